@@ -16,7 +16,7 @@ struct Settings {
   // Otherwise the processes are taken to have equally many devices, and making a client waits for none of them.
   bool asks_peers = true;
   std::string address, coordinator;
-  double timeout_seconds = 300;
+  double timeout_seconds = 30 * 60;  // As in XLA.
 };
 
 Result<Settings> read_settings(std::span<const NamedValue> options);

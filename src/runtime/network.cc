@@ -1,18 +1,15 @@
 #include "runtime/network.h"
 
 #include <dlfcn.h>
-#include <netdb.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <chrono>
-#include <cstring>
 #include <filesystem>
 #include <set>
 #include <utility>
+
+#include "runtime/address.h"
 
 namespace canter::runtime {
 namespace {
@@ -26,31 +23,16 @@ constexpr double kNotedShare = 0.25, kNoteWait = 0.2;
 
 std::string note_key(int process, int64_t number) { return fmt::format("waits/{}/{}", process, number); }
 
-// The address that this machine would send from. Connecting a datagram socket sends nothing.
-Result<std::string> address_that_reaches(const std::string& coordinator) {
+std::string address_key(int process) { return fmt::format("address/{}", process); }
+
+// The address of a process that has not been told one.
+Result<std::string> address_toward(const std::string& coordinator) {
   const size_t colon = coordinator.rfind(':');
   if (colon == std::string::npos) return error("set CANTER_ADDRESS to the address that this process is to listen on");
   std::string host = coordinator.substr(0, colon);
   std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (const int code = getaddrinfo(host.c_str(), coordinator.c_str() + colon + 1, &hints, &found))
-    return error("cannot find the coordinator {}: {}", coordinator, gai_strerror(code));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  for (; found; found = found->ai_next) {
-    sockaddr_storage storage{};
-    auto* own = reinterpret_cast<sockaddr*>(&storage);
-    socklen_t size = sizeof storage;
-    char text[NI_MAXHOST];
-    const int probe = socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (probe < 0) continue;
-    const bool reaches = connect(probe, found->ai_addr, found->ai_addrlen) == 0 &&
-                         getsockname(probe, own, &size) == 0 &&
-                         getnameinfo(own, size, text, sizeof text, nullptr, 0, NI_NUMERICHOST) == 0;
-    close(probe);
-    if (reaches) return std::string(text);
-  }
-  return error("no address of this machine reaches the coordinator {}; set CANTER_ADDRESS", coordinator);
+  Result<std::string> address = address_that_reaches(host);
+  return address.ok() ? address : address.status().prefixed("the coordinator is out of reach");
 }
 
 // The adapter lies beside the library that this code is in.
@@ -84,14 +66,14 @@ class Network::Waiter final : public gloo::Host {
   Waiter(Network& network, Watch& watch) : network_(network), options_(network.options_), watch_(watch) {}
 
   bool publish(std::string_view key, std::string_view value) override {
-    stopped = options_.store.put(full(key), value);
+    stopped = options_.store.put(key, value);
     return stopped.ok();
   }
 
   bool look_up(std::string_view key, std::string_view& value) override {
     do {
       Result<std::optional<std::string>> found =
-          options_.store.get(full(key), std::min(kStoreWait, options_.timeout_seconds));
+          options_.store.get(key, std::min(kStoreWait, options_.timeout_seconds));
       if (stopped = found.status(); !found.ok()) return false;
       if (const std::optional<std::string>& text = *found) {
         value = value_ = *text;
@@ -99,6 +81,19 @@ class Network::Waiter final : public gloo::Host {
       }
     } while (keeps_waiting());
     return false;
+  }
+
+  // A process on the coordinator's machine may reach it over loopback, where no other machine can reach that process.
+  // It then listens on the address from which it reaches the peer.
+  bool choose_address(int peer, const char*& address) override {
+    std::string_view of_peer;
+    if (!look_up(address_key(peer), of_peer)) return false;
+    address = network_.address_.c_str();
+    if (is_numeric(options_.address) || !is_loopback(network_.address_)) return true;
+    Result<std::string> routed = address_that_reaches(std::string(of_peer));
+    if (stopped = routed.status(); !routed.ok()) return false;
+    address = (value_ = *std::move(routed)).c_str();
+    return true;
   }
 
   bool keeps_waiting() override {
@@ -111,8 +106,6 @@ class Network::Waiter final : public gloo::Host {
   Status stopped;  // If it was not the time that ran out.
 
  private:
-  static std::string full(std::string_view key) { return fmt::format("gloo/{}", key); }
-
   Network& network_;
   const NetworkOptions& options_;
   Watch& watch_;
@@ -122,13 +115,11 @@ class Network::Waiter final : public gloo::Host {
 
 Status Network::open() {
   CANTER_ASSIGN(const gloo::Open open_endpoint, load_adapter());
-  std::string address = options_.address;
-  if (address.empty()) {
-    CANTER_ASSIGN(address, address_that_reaches(options_.coordinator));
-  }
+  CANTER_ASSIGN(address_, options_.address.empty() ? address_toward(options_.coordinator) : options_.address);
+  CANTER_TRY(options_.store.put(address_key(options_.process), address_));
   const char* why = "";
-  endpoint_.reset(open_endpoint(options_.process, address.c_str(), options_.timeout_seconds, &why));
-  return endpoint_ ? Status() : error("cannot listen on {}: {}", address, why);
+  endpoint_.reset(open_endpoint(options_.process, options_.timeout_seconds, &why));
+  return endpoint_ ? Status() : error("cannot start Gloo: {}", why);
 }
 
 // A note that is lost costs only the precision of a message.
@@ -172,7 +163,7 @@ Status Network::send(std::span<const gloo::Message> messages, Watch& watch, bool
   if (named >= 0) {
     return error("process {} has died or stalled, as process {} found", named, peer).coded(StatusCode::kUnavailable);
   }
-  if (is_lost) return error("lost the connection to process {}: {}", peer, detail).coded(StatusCode::kUnavailable);
+  if (is_lost) return error("no connection to process {}: {}", peer, detail).coded(StatusCode::kUnavailable);
   return error("process {} has not answered for {} seconds; CANTER_PEER_TIMEOUT sets that limit", peer,
                options_.timeout_seconds)
       .coded(StatusCode::kDeadlineExceeded);

@@ -23,7 +23,8 @@ struct KeyValueStore {
 struct NetworkOptions {
   int process = 0;
   KeyValueStore store;
-  // To listen on. If it is empty, that is the address from which `coordinator`, a HOST:PORT, is reached.
+  // To listen on. If it is empty, that is the address from which `coordinator`, a HOST:PORT, is reached. If that
+  // address or a host name turns out to be loopback, it is the one from which each peer is reached.
   std::string address, coordinator;
   double timeout_seconds = 0;  // For any one peer to answer.
 };
@@ -65,6 +66,7 @@ class Network {
 
   const NetworkOptions options_;
   std::recursive_mutex mutex_;
+  std::string address_;  // As the peers are told it.
   std::unique_ptr<gloo::Endpoint> endpoint_;
   std::vector<uint64_t> rounds_;  // By peer: the exchanges so far.
   int awaited_ = -1;              // As in the last note.

@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -102,32 +101,28 @@ def communicate():
     print("devices", [x.process_index for x in jax.devices()])
 
 
-def listen():
-    """The first process prints where it listens for the others, which wait for input."""
+def add():
+    numbers = np.arange(1, jax.device_count() + 1, dtype=np.int32)
+    total = on_each_device(lambda x: lax.psum(x, "all"), numbers)
+    print("total", total.addressable_data(0).item())
 
-    def listening():
+
+def connect():
+    """Prints the addresses at the ends of the connections that a collective makes."""
+
+    def connections():
         own = {
             os.path.realpath(x.path).split("/")[-1] for x in os.scandir("/proc/self/fd")
         }
-        found = set()
-        for table in ("tcp", "tcp6"):
-            with open(f"/proc/net/{table}") as file:
-                rows = [line.split() for line in file]
-            found |= {x[1] for x in rows if x[3] == "0A" and f"socket:[{x[9]}]" in own}
-        return found
+        with open("/proc/net/tcp") as file:
+            rows = [line.split() for line in file]
+        return {(x[1], x[2]) for x in rows if f"socket:[{x[9]}]" in own}
 
     jax.devices()
-    before = listening()
-    if jax.process_index() > 0:
-        sys.stdin.read()
-    with ThreadPoolExecutor() as pool:
-        ones = np.ones(jax.device_count())
-        total = pool.submit(on_each_device, lambda x: lax.psum(x, "all"), ones)
-        while not (new := listening() - before) and not total.done():
-            time.sleep(0.05)
-        hosts = {bytes.fromhex(x.split(":")[0])[::-1] for x in new}
-        print("listens", *(".".join(map(str, x)) for x in hosts), flush=True)
-        assert_blocks(total.result(), ones * len(ones))
+    before = connections()
+    add()
+    ends = {end.split(":")[0] for pair in connections() - before for end in pair}
+    print("joins", *(".".join(map(str, bytes.fromhex(x)[::-1])) for x in ends))
 
 
 def fail(how):

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from harness import ROOT, TIMEOUT_SECONDS
+from harness import ROOT, TIMEOUT_SECONDS, run
 
 PEER_TIMEOUT = 15
 
@@ -60,11 +60,9 @@ def test_sharded_weights_take_a_share_of_the_memory():
 @pytest.mark.parametrize(
     ("given", "used"), [("", "127.0.0.1"), ("127.0.0.2", "127.0.0.2")]
 )
-def test_gloo_listens_on_one_address(given, used):
-    with job("listen", [1, 1], CANTER_ADDRESS=given) as (first, second):
-        assert first.stdout.readline() == f"listens {used}\n"
-        second.stdin.close()
-        assert [x.wait(TIMEOUT_SECONDS) for x in (first, second)] == [0, 0]
+def test_gloo_connects_at_the_given_address(given, used):
+    for printed in outputs("connect", [1, 1], CANTER_ADDRESS=given):
+        assert used in printed.split("joins")[1].split()
 
 
 @pytest.mark.parametrize("how", ["kill", "stall", "raise"])
@@ -82,3 +80,42 @@ def test_the_others_name_a_process_that_fails(how):
             )
             assert "has failed before" in second
             assert last == "done\n"
+
+
+# Two network namespaces stand for two machines. Each calls itself 127.0.1.1.
+TWO_MACHINES = """
+set -e
+mount -t tmpfs none /run
+ip netns add second
+ip link add name wire type veth peer name wire netns second
+ip address add 192.0.2.1/24 dev wire
+ip -n second address add 192.0.2.2/24 dev wire
+for link in lo wire; do ip link set $link up; ip -n second link set $link up; done
+hostname first-host
+echo 127.0.1.1 first-host > /run/first.hosts
+echo 192.0.2.1 first-host > /run/second.hosts
+echo 127.0.1.1 second-host >> /run/second.hosts
+mount --bind /run/first.hosts /etc/hosts
+ip netns exec second unshare --uts sh -c '
+  hostname second-host && mount --bind /run/second.hosts /etc/hosts && "$@"' - "$@" 3 1 &
+second=$!
+CANTER_ADDRESS=$FIRST_ADDRESS "$@" 3 2 &
+third=$!
+CANTER_ADDRESS=$FIRST_ADDRESS "$@" 3 0
+wait $second
+wait $third
+"""
+
+
+@pytest.mark.parametrize("given", ["", "first-host"])
+def test_machines_meet_though_the_first_calls_itself_loopback(given):
+    apart = ["unshare", "--map-root-user", "--net", "--mount", "--uts"]
+    apart += ["--pid", "--mount-proc", "--kill-child"]
+    if subprocess.run([*apart, "ip", "link"], capture_output=True).returncode != 0:
+        pytest.skip("needs iproute2, and the right to make namespaces")
+    env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    env |= {"JAX_PLATFORMS": "canter", "PYTHONPATH": str(ROOT / "bench")}
+    env |= {"CANTER_PEER_TIMEOUT": "120", "FIRST_ADDRESS": given}
+    script = [sys.executable, ROOT / "tests/python/job.py", "add", "first-host:1234"]
+    command = [*apart, "sh", "-c", TWO_MACHINES, "-", *script]
+    assert run(*command, env=env, timeout=TIMEOUT_SECONDS).count("6") == 3

@@ -18,6 +18,8 @@ class Host {
   virtual bool publish(std::string_view key, std::string_view value) = 0;
   // Waits for the key. The value lasts until the next call.
   virtual bool look_up(std::string_view key, std::string_view& value) = 0;
+  // Where to listen for `peer`. It waits for that peer, and the address lasts until the next call.
+  virtual bool choose_address(int peer, const char*& address) = 0;
   // Asked several times a second.
   virtual bool keeps_waiting() = 0;
 
@@ -42,7 +44,8 @@ struct Failure {
   const char* detail = "";
 };
 
-// This process's connections, each made when it is first needed. One thread at a time.
+// This process's connections, each made when it is first needed. No message travels on one until each end has sent a
+// secret that the other left in the store. One thread at a time.
 class Endpoint {
  public:
   virtual ~Endpoint() = default;
@@ -53,7 +56,7 @@ class Endpoint {
   virtual int culprit_named_by(int peer) const = 0;
 };
 
-// Listens on `address` only. Gives null on failure, and then sets `why`.
-using Open = Endpoint* (*)(int process, const char* address, double timeout_seconds, const char** why);
+// Gives null on failure, and then sets `why`.
+using Open = Endpoint* (*)(int process, double timeout_seconds, const char** why);
 
 }  // namespace canter::runtime::gloo

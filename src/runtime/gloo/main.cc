@@ -3,6 +3,7 @@
 #include <gloo/rendezvous/store.h>
 #include <gloo/transport/tcp/device.h>
 #include <gloo/transport/unbound_buffer.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -10,6 +11,7 @@
 #include <mutex>
 #include <set>
 #include <stdexcept>
+#include <system_error>
 #include <thread>
 
 #include "adapter.h"
@@ -18,16 +20,40 @@ namespace canter::runtime::gloo {
 namespace {
 
 using namespace std::chrono_literals;
+using ::gloo::rendezvous::Context;
 using Buffer = ::gloo::transport::UnboundBuffer;
 
 constexpr auto kTick = 50ms;
 // Gloo's own time limit closes the connection and names no process, so it is never reached.
 constexpr std::chrono::milliseconds kForEver = 24h * 365;
 // Gloo waits this many times its time limit for a connection.
-constexpr double kConnectFactor = 5;
-constexpr uint64_t kFarewellTag = 0;
+constexpr int kConnectFactor = 5;
+// An attempt to connect begins when both processes are ready for it, so it need not wait long. It fails if someone else
+// reaches the port first, since Gloo takes only one caller.
+constexpr std::chrono::milliseconds kAttemptTime = 5s;
+constexpr int kAttempts = 4;
+constexpr size_t kSecretBytes = 32;
+// The tags of transfers are odd.
+constexpr uint64_t kFarewellTag = 0, kSecretTag = 2;
 
 struct GaveUp {};
+
+std::vector<char> new_secret() {
+  std::vector<char> secret(kSecretBytes);
+  if (getentropy(secret.data(), secret.size()) != 0) throw std::system_error(errno, std::generic_category());
+  return secret;
+}
+
+// Gloo took its store by reference until April 2025, and shares it since.
+template <typename AnyContext>
+void connect_full_mesh(AnyContext& context, const std::shared_ptr<::gloo::rendezvous::Store>& store,
+                       std::shared_ptr<::gloo::transport::Device>& device) {
+  if constexpr (requires { context.connectFullMesh(store, device); }) {
+    context.connectFullMesh(store, device);
+  } else {
+    context.connectFullMesh(*store, device);
+  }
+}
 
 class Store final : public ::gloo::rendezvous::Store {
  public:
@@ -82,10 +108,9 @@ class Ticker {
 
 class TcpEndpoint final : public Endpoint {
  public:
-  TcpEndpoint(int process, const char* address, double timeout_seconds)
+  TcpEndpoint(int process, double timeout_seconds)
       : process_(process),
-        connect_timeout_(std::max<int64_t>(1, static_cast<int64_t>(1e3 * timeout_seconds / kConnectFactor))),
-        device_(::gloo::transport::tcp::CreateDevice(address)) {}
+        attempt_time_(std::min(kAttemptTime, std::chrono::milliseconds(static_cast<int64_t>(1e3 * timeout_seconds)))) {}
 
   Failure exchange(std::span<const Message> messages, Host& host) override {
     int& peer = host.awaited;
@@ -95,7 +120,7 @@ class TcpEndpoint final : public Endpoint {
       for (const Message& message : messages) {
         if (!peers_.contains(message.peer)) strangers.insert(message.peer);
       }
-      for (const int stranger : strangers) connect(peer = stranger, host);
+      for (const int stranger : strangers) meet(peer = stranger, host);
 
       for (const bool sends : {false, true}) {
         for (const Message& message : messages) {
@@ -143,18 +168,79 @@ class TcpEndpoint final : public Endpoint {
 
  private:
   struct Connection {
-    std::shared_ptr<::gloo::rendezvous::Context> context;
+    std::shared_ptr<Context> context;
     int culprit = -1;
     std::unique_ptr<Buffer> farewell;
   };
 
-  void connect(int peer, Host& host) {
-    const auto context = std::make_shared<::gloo::rendezvous::Context>(process_ > peer, 2);
-    context->setTimeout(connect_timeout_);
-    Store store(host, std::to_string(std::min(process_, peer)) + "-" + std::to_string(std::max(process_, peer)) + "/");
-    context->connectFullMesh(store, device_);
-    Connection& made = peers_[peer] = {context};
-    made.farewell = post({peer, false, kFarewellTag, reinterpret_cast<std::byte*>(&made.culprit), sizeof made.culprit});
+  std::shared_ptr<::gloo::transport::Device>& device_at(const std::string& address) {
+    std::shared_ptr<::gloo::transport::Device>& device = devices_[address];
+    try {
+      if (!device) device = ::gloo::transport::tcp::CreateDevice(address.c_str());
+    } catch (const std::exception& exception) {
+      throw std::runtime_error("cannot listen on " + address + ": " + exception.what());
+    }
+    return device;
+  }
+
+  // Both ends learn from the store how an attempt went for the other, so they keep the same one.
+  void meet(int peer, Host& host) {
+    const char* address = nullptr;
+    if (!host.choose_address(peer, address)) throw GaveUp();
+    std::shared_ptr<::gloo::transport::Device>& device = device_at(address);
+    const std::string own = std::to_string(process_), other = std::to_string(peer);
+    const std::string pair = "gloo/" + (process_ < peer ? own + "-" + other : other + "-" + own) + "/";
+    for (int attempt = 1;; ++attempt) {
+      const auto store = std::make_shared<Store>(host, pair + std::to_string(attempt) + "/");
+      const std::vector<char> own_secret = new_secret();
+      store->set("secret/" + own, own_secret);
+      // No port is open during this wait.
+      std::vector<char> its_secret = store->get("secret/" + other);
+
+      const auto context = std::make_shared<Context>(process_ > peer, 2);
+      context->setTimeout(attempt_time_ / kConnectFactor);
+      std::string flaw;
+      try {
+        connect_full_mesh(*context, store, device);
+        trade_secrets(*context, its_secret, own_secret, host);
+      } catch (const std::exception& exception) {
+        flaw = exception.what();
+      }
+      const std::string verdict = "+" + flaw;  // A store need not keep an empty value.
+      store->set("flaw/" + own, {verdict.begin(), verdict.end()});
+      if (const std::vector<char> its = store->get("flaw/" + other); flaw.empty() && !its.empty())
+        flaw.assign(its.begin() + 1, its.end());
+      if (flaw.empty()) {
+        Connection& made = peers_[peer] = {context};
+        made.farewell =
+            post({peer, false, kFarewellTag, reinterpret_cast<std::byte*>(&made.culprit), sizeof made.culprit});
+        return;
+      }
+      failed_.push_back(context);
+      if (attempt == kAttempts) throw std::runtime_error(flaw);
+    }
+  }
+
+  // Sends the peer's secret, and throws unless this process's own comes back.
+  void trade_secrets(Context& context, std::vector<char>& its_secret, const std::vector<char>& own_secret, Host& host) {
+    const auto deadline = std::chrono::steady_clock::now() + attempt_time_;
+    std::vector<char> shown(kSecretBytes);
+    const auto received = context.createUnboundBuffer(shown.data(), shown.size());
+    const auto sent = context.createUnboundBuffer(its_secret.data(), its_secret.size());
+    try {
+      received->recv(1 - context.rank, kSecretTag);
+      sent->send(1 - context.rank, kSecretTag);
+      for (const bool is_sent : {false, true}) {
+        while (!ticker_.wait(is_sent ? *sent : *received, is_sent)) {
+          if (!host.keeps_waiting()) throw GaveUp();
+          if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("the other end showed no secret");
+        }
+      }
+      if (shown != own_secret) throw std::runtime_error("the other end showed a wrong secret");
+    } catch (...) {
+      context.closeConnections();
+      throw;
+    }
   }
 
   std::unique_ptr<Buffer> post(const Message& message) {
@@ -165,8 +251,10 @@ class TcpEndpoint final : public Endpoint {
   }
 
   const int process_;
-  const std::chrono::milliseconds connect_timeout_;
-  std::shared_ptr<::gloo::transport::Device> device_;
+  const std::chrono::milliseconds attempt_time_;
+  std::map<std::string, std::shared_ptr<::gloo::transport::Device>> devices_;  // By address.
+  // A device may still call back into the context of an attempt that has failed.
+  std::vector<std::shared_ptr<Context>> failed_;
   std::map<int, Connection> peers_;
   std::vector<std::pair<const Message*, std::unique_ptr<Buffer>>> pending_;
   int culprit_ = -1;
@@ -176,11 +264,11 @@ class TcpEndpoint final : public Endpoint {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] Endpoint* canter_open_gloo(int process, const char* address,
-                                                                     double timeout_seconds, const char** why) {
+extern "C" [[gnu::visibility("default")]] Endpoint* canter_open_gloo(int process, double timeout_seconds,
+                                                                     const char** why) {
   static thread_local std::string reason;
   try {
-    return new TcpEndpoint(process, address, timeout_seconds);
+    return new TcpEndpoint(process, timeout_seconds);
   } catch (const std::exception& exception) {
     *why = (reason = exception.what()).c_str();
     return nullptr;
