@@ -31,7 +31,7 @@ export CCACHE_BASEDIR ?= $(or $(shell ccache --get-config base_dir 2>/dev/null),
 
 BUILD_PACKAGES := ccache clang-19 cmake lld-19 ninja-build python3-dev python3-venv \
   libclang-rt-19-dev libcli11-dev libflatbuffers-dev libfmt-dev libgloo-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev libxbyak-dev \
-  liblapack3 libprotozero-dev nlohmann-json3-dev zlib1g-dev
+  libopenblas0 libprotozero-dev nlohmann-json3-dev zlib1g-dev
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \

@@ -5,6 +5,7 @@ Two LAPACKs may differ in the signs of vectors, so those are compared by magnitu
 
 import importlib
 import re
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -183,3 +184,11 @@ def test_a_missing_library_is_named(tmp_path):
     env = {"CANTER_LAPACK": str(tmp_path / "liblapack.so")}
     done = canter("run", "-", input=CHOLESKY, env=env, status=1)
     assert "cannot load the LAPACK that CANTER_LAPACK names" in done.stderr
+
+
+def test_openblas_is_taken_even_where_the_system_has_chosen_another(tmp_path):
+    (tmp_path / "liblapack.so.3").symlink_to(next(Path("/lib").glob("*/libm.so.6")))
+    env = {"LD_LIBRARY_PATH": str(tmp_path), "LD_DEBUG": "files"}
+    env |= {"LD_DEBUG_OUTPUT": str(tmp_path / "loaded")}
+    canter("run", "-", input=CHOLESKY, env=env)
+    assert "file=libopenblas.so.0" in next(tmp_path.glob("loaded.*")).read_text()

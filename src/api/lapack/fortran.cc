@@ -13,8 +13,11 @@
 namespace canter::api::lapack {
 namespace {
 
-// Debian's name for whichever implementation is installed, and then those of other systems.
-constexpr const char* kLibraries[] = {"liblapack.so.3", "libopenblas.so.0", "libflexiblas.so.3", "liblapack.so"};
+// OpenBLAS comes first, since liblapack.so.3 is whichever implementation the system has chosen, and Netlib's takes up
+// to 18 times as long.
+constexpr const char* kLibraries[] = {"libopenblas.so.0", "libflexiblas.so.3", "liblapack.so.3", "liblapack.so"};
+// OpenBLAS can be built with only the few routines of LAPACK that it has tuned. This is not one of them.
+constexpr const char* kSignOfWholeLapack = "dgesdd_";
 // zgesvd has the most: 15, and the lengths of its two strings.
 constexpr size_t kMaxArguments = 17;
 // A length comes back as a float, and may have been rounded down.
@@ -27,12 +30,12 @@ Result<void*> open_library() {
     return error("cannot load the LAPACK that CANTER_LAPACK names: {}", dlerror()).coded(StatusCode::kNotFound);
   }
   for (const char* name : kLibraries) {
-    if (void* library = dlopen(name, RTLD_NOW)) return library;
+    if (void* library = dlopen(name, RTLD_NOW); library && dlsym(library, kSignOfWholeLapack)) return library;
   }
   return error(
-             "this program needs LAPACK, and there is no {}. Install one, as with `apt install libopenblas0`, or set "
-             "CANTER_LAPACK to its path",
-             kLibraries[0])
+             "this program needs LAPACK, and there is no libopenblas.so.0 or liblapack.so.3. Install one, as with `apt "
+             "install "
+             "libopenblas0`, or set CANTER_LAPACK to its path")
       .coded(StatusCode::kNotFound);
 }
 
