@@ -131,8 +131,8 @@ def cxx_function(record: Record) -> str:
         for p in record.parameters
         if p.name not in RARE and not (p.name == "result_types" and p.keyword_only)
     ]
-    operands = [p for p in parameters if p.kind == "value"]
-    others = [p for p in parameters if p.kind != "value" and not p.required]
+    operands = [p for p in parameters if p.kind == "value" and not p.keyword_only]
+    others = [p for p in parameters if p not in operands and not p.required]
     positional, options = parameters, []
     if len(others) > 1 and not all(p.assumed for p in others):
         positional = [p for p in parameters if p.required or p in operands]

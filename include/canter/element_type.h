@@ -16,6 +16,9 @@ enum class ElementType : uint8_t {
   kBF16, kF16, kTF32, kF32, kF64,
   kC64, kC128,
   kToken,  // Orders side effects and holds no bytes.
+  // Later types come last, so that the numbers of the others stay.
+  kF8E5M3FNU,
+  kC32, kBC32,  // Pairs of f16, and of bf16.
 };
 // clang-format on
 

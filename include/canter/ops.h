@@ -197,7 +197,7 @@ inline Values collective_reduce(const Operands& operands, const Body& computatio
 }
 
 // comparison_direction: one of EQ, NE, GE, GT, LE, LT.
-// compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED.
+// compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED, WEAKORDER.
 inline Value compare(const Operand& lhs, const Operand& rhs, const std::string& comparison_direction,
     const std::optional<std::string>& compare_type = {}, Location at = Location::here()) {
   return op("stablehlo.compare", {{"lhs", lhs}, {"rhs", rhs}, {"comparison_direction", comparison_direction},
@@ -341,8 +341,11 @@ struct DotGeneralOptions {
   std::optional<int64_t> num_primitive_operations{};  // By default 1.
   std::optional<bool> allow_imprecise_accumulation{};  // By default false.
   std::optional<Type> dtype{};
+  Operands ext_operands{};
   Argument dot_dimension_numbers{};
   Argument algorithm{};
+  Argument block_scaling_config{};
+  Argument sparsity_config{};
 };
 inline Value dot_general(const Operand& lhs, const Operand& rhs, const DotGeneralOptions& options = {},
     Location at = Location::here()) {
@@ -357,7 +360,9 @@ inline Value dot_general(const Operand& lhs, const Operand& rhs, const DotGenera
       {"rhs_component_count", options.rhs_component_count},
       {"num_primitive_operations", options.num_primitive_operations},
       {"allow_imprecise_accumulation", options.allow_imprecise_accumulation}, {"dtype", options.dtype},
-      {"dot_dimension_numbers", options.dot_dimension_numbers}, {"algorithm", options.algorithm}}, at);
+      {"ext_operands", options.ext_operands}, {"dot_dimension_numbers", options.dot_dimension_numbers},
+      {"algorithm", options.algorithm}, {"block_scaling_config", options.block_scaling_config},
+      {"sparsity_config", options.sparsity_config}}, at);
 }
 
 struct DynamicBroadcastInDimOptions {
@@ -479,6 +484,10 @@ inline Value einsum(const Operand& lhs, const Operand& rhs, const std::string& e
       {"shape", detail::unless_empty(shape)}}, at);
 }
 
+inline Value exp2(const Operand& operand, Location at = Location::here()) {
+  return op("stablehlo.exp2", {{"operand", operand}}, at);
+}
+
 inline Value exponential(const Operand& operand, Location at = Location::here()) {
   return op("stablehlo.exponential", {{"operand", operand}}, at);
 }
@@ -497,6 +506,10 @@ inline Value fft(const Operand& operand, const std::string& fft_type, const std:
 
 inline Value floor(const Operand& operand, Location at = Location::here()) {
   return op("stablehlo.floor", {{"operand", operand}}, at);
+}
+
+inline Value fma(const Operand& a, const Operand& b, const Operand& c, Location at = Location::here()) {
+  return op("stablehlo.fma", {{"a", a}, {"b", b}, {"c", c}}, at);
 }
 
 struct GatherOptions {
@@ -561,6 +574,10 @@ inline Value is_finite(const Operand& x, Location at = Location::here()) {
 
 inline Value log(const Operand& operand, Location at = Location::here()) {
   return op("stablehlo.log", {{"operand", operand}}, at);
+}
+
+inline Value log2(const Operand& operand, Location at = Location::here()) {
+  return op("stablehlo.log2", {{"operand", operand}}, at);
 }
 
 inline Value log_plus_one(const Operand& operand, Location at = Location::here()) {

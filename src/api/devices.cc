@@ -44,7 +44,7 @@ void fit_to_caller(hlo::ShardedSignature& signature, const std::optional<HostFre
   }
   for (auto* annotations : {&signature.parameters, &signature.results}) {
     for (hlo::Annotation& annotation : *annotations) {
-      annotation.sharding.unreduced = {};
+      annotation.sharding = {annotation.sharding.dims};
       annotation.is_absent = false;
     }
   }

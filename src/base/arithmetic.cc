@@ -5,6 +5,7 @@
 #include <cmath>
 #include <compare>
 #include <complex>
+#include <numbers>
 
 #include "base/status.h"
 
@@ -87,11 +88,13 @@ double apply_to_floats(ScalarOp op, double x, double y) {
     case kCeil: return std::ceil(x);
     case kCos: return std::cos(x);
     case kExp: return std::exp(x);
+    case kExp2: return std::exp2(x);
     case kExpm1: return std::expm1(x);
     case kFloor: return std::floor(x);
     case kImag: return 0;
     case kLog: return std::log(x);
     case kLog1p: return std::log1p(x);
+    case kLog2: return std::log2(x);
     case kLogistic: return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x));
     case kNegate: return -x;
     case kRoundAway: return std::round(x);
@@ -113,6 +116,15 @@ double apply_to_floats(ScalarOp op, double x, double y) {
     case kMinimum: return std::isnan(x) || x < y || (x == y && std::signbit(x)) ? x : y;
     default: unreachable("the op is not defined for floats");
   }
+}
+
+// The angle is taken in the widest type, since its rounding error grows with it.
+template <typename T>
+std::complex<T> complex_exp2(std::complex<T> z) {
+  if (z.imag() == 0) return {std::exp2(z.real()), z.imag()};
+  const long double angle = z.imag() * std::numbers::ln2_v<long double>;
+  const long double length = std::exp2(static_cast<long double>(z.real()));
+  return {static_cast<T>(length * std::cos(angle)), static_cast<T>(length * std::sin(angle))};
 }
 
 template <typename T>
@@ -152,9 +164,11 @@ Scalar apply_in_wider_complex(ScalarOp op, Scalar a, Scalar b) {
     case kCbrt: return pack(std::cbrt(std::abs(z)) * std::exp(Complex(0, std::arg(z) / 3)));
     case kCos: return pack(std::cos(z));
     case kExp: return pack(std::isinf(z.imag()) ? Complex(NAN, NAN) : std::exp(z));
+    case kExp2: return pack(complex_exp2(z));
     case kExpm1: return pack(complex_expm1(z));
     case kLog: return pack(std::log(z));
     case kLog1p: return pack(complex_log1p(z));
+    case kLog2: return pack(std::log(z) * std::numbers::log2e_v<T>);
     case kLogistic: return pack(z.real() < 0 ? std::exp(z) / (T{1} + std::exp(z)) : T{1} / (T{1} + std::exp(-z)));
     case kRsqrt: return pack(T{1} / std::sqrt(z));
     case kSign:
@@ -186,13 +200,13 @@ Scalar apply_to_complex(ScalarOp op, Scalar a, Scalar b) {
     case kMinimum: return compare(Direction::kLe, false, a, b) ? a : b;
     default: break;
   }
-  return a.type == ElementType::kC64 ? apply_in_wider_complex<double>(op, a, b)
-                                     : apply_in_wider_complex<long double>(op, a, b);
+  return a.type == ElementType::kC128 ? apply_in_wider_complex<long double>(op, a, b)
+                                      : apply_in_wider_complex<double>(op, a, b);
 }
 
 // A float's rank in the total order.
 int64_t total_order_key(Scalar value) {
-  if (value.type == ElementType::kF8E8M0FNU) return static_cast<int64_t>(value.bits);
+  if (is_unsigned_float(value.type)) return static_cast<int64_t>(value.bits);
   const uint64_t sign = sign_bit(value.type);
   if (info(value.type).specials == Specials::kNanNegativeZero && value.bits == sign) return INT64_MIN;
   const auto magnitude = static_cast<int64_t>(value.bits & (sign - 1));
@@ -235,6 +249,16 @@ Scalar apply(ScalarOp op, Scalar a, Scalar b) {
     if (op == kNegate) return {a.type, a.bits ^ sign_bit(a.type)};
   }
   return Scalar::from_double(a.type, apply_to_floats(op, a.to_double(), b.to_double()));
+}
+
+Scalar fma(Scalar a, Scalar b, Scalar c) {
+  const double addend = c.to_double();
+  if (a.type == ElementType::kF64) return Scalar::from_double(a.type, std::fma(a.to_double(), b.to_double(), addend));
+  // A double holds the product exactly. If the sum is not exact, making its last bit odd lets it round as if it were.
+  const double product = a.to_double() * b.to_double(), sum = product + addend, kept = sum - product;
+  const double lost = (product - (sum - kept)) + (addend - kept);
+  const bool stays = !std::isfinite(sum) || lost == 0 || std::bit_cast<uint64_t>(sum) % 2 == 1;
+  return Scalar::from_double(a.type, stays ? sum : std::nextafter(sum, lost * INFINITY));
 }
 
 bool compare(Direction direction, bool total_order, Scalar a, Scalar b) {

@@ -22,6 +22,9 @@ ElementType result_type(ScalarOp op, ElementType operand);
 // The op must be defined for the operands' type. A unary op ignores `b`.
 Scalar apply(ScalarOp op, Scalar a, Scalar b = {});
 
+// a * b + c for floats of one type, rounded once.
+Scalar fma(Scalar a, Scalar b, Scalar c);
+
 // `total_order` orders floats as IEEE 754's totalOrder does. Complex numbers compare by real, then imaginary part.
 bool compare(Direction direction, bool total_order, Scalar a, Scalar b);
 

@@ -17,12 +17,14 @@ constexpr std::string_view kNumpyNames[] = {
     "float8_e5m2fnuz", "float8_e8m0fnu",
     "bfloat16", "float16", "", "float32", "float64",
     "complex64", "complex128",
-    ""};
+    "",
+    "float8_e5m3fnu", "complex32", "bcomplex32"};
 // clang-format on
-static_assert(std::size(kNumpyNames) == static_cast<size_t>(ElementType::kToken) + 1);
+static_assert(std::size(kNumpyNames) == static_cast<size_t>(ElementType::kBC32) + 1);
 
 Shape checked_shape(ElementType type, DimsView dims) {
-  if (type > ElementType::kToken) throw Error(fmt::format("{} is not an element type", static_cast<int>(type)));
+  if (type > all_element_types().back().type)
+    throw Error(fmt::format("{} is not an element type", static_cast<int>(type)));
   Shape shape{type, Dims(dims)};
   if (checked_bytes(shape)) return shape;
   const bool negative = std::ranges::any_of(dims, [](int64_t size) { return size < 0; });

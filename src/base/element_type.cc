@@ -39,6 +39,9 @@ constexpr ElementInfo kElementInfos[] = {
     {kC64, "complex<f32>", "c64", Kind::kComplex, 64, 8},
     {kC128, "complex<f64>", "c128", Kind::kComplex, 128, 16},
     {kToken, "!stablehlo.token", "token", Kind::kToken, 0, 0},
+    {kF8E5M3FNU, "f8E5M3FNU", "f8e5m3fnu", Kind::kFloat, 8, 1, 5, 3, 15, kNanAllOnes},  // No sign.
+    {kC32, "complex<f16>", "c32", Kind::kComplex, 32, 4},
+    {kBC32, "complex<bf16>", "bc32", Kind::kComplex, 32, 4},
 };
 
 std::span<const ElementInfo> all_element_types() { return kElementInfos; }
@@ -57,8 +60,23 @@ std::optional<ElementType> integer_type(int bits, bool is_signed) {
   return std::nullopt;
 }
 
-ElementType real_type(ElementType type) { return type == kC64 ? kF32 : type == kC128 ? kF64 : type; }
+ElementType real_type(ElementType type) {
+  switch (type) {
+    case kBC32: return kBF16;
+    case kC32: return kF16;
+    case kC64: return kF32;
+    case kC128: return kF64;
+    default: return type;
+  }
+}
 
-ElementType complex_type(ElementType part) { return part == kF64 ? kC128 : kC64; }
+ElementType complex_type(ElementType part) {
+  switch (part) {
+    case kBF16: return kBC32;
+    case kF16: return kC32;
+    case kF64: return kC128;
+    default: return kC64;
+  }
+}
 
 }  // namespace canter

@@ -48,12 +48,16 @@ inline bool is_unsigned(ElementType type) { return info(type).kind == ElementKin
 inline bool is_integer(ElementType type) { return is_signed(type) || is_unsigned(type); }
 inline bool is_float(ElementType type) { return info(type).kind == ElementKind::kFloat; }
 inline bool is_complex(ElementType type) { return info(type).kind == ElementKind::kComplex; }
+inline bool is_unsigned_float(ElementType type) {
+  return is_float(type) && info(type).exponent_bits + info(type).mantissa_bits == bit_width(type);
+}
 
 std::optional<ElementType> element_type_named(std::string_view mlir_name);
 std::optional<ElementType> integer_type(int bits, bool is_signed);
 // The type of a complex number's parts; any other type is its own.
 ElementType real_type(ElementType type);
-// The complex type with parts of type `part`, which is f32 or f64.
+// The complex type with parts of type `part`, which is f16, bf16, f32 or f64.
 ElementType complex_type(ElementType part);
+inline bool is_complex_part(ElementType type) { return real_type(complex_type(type)) == type; }
 
 }  // namespace canter

@@ -75,6 +75,7 @@ double decode_narrow_float(ElementType type, uint32_t bits) {
 uint32_t encode_narrow_float(ElementType type, double value) {
   if (type == ElementType::kF8E8M0FNU) return encode_power_of_two(value);
   const Format f(type);
+  if (is_unsigned_float(type)) value = value < 0 ? NAN : std::fabs(value);
   return encode(f, value) << f.padding;
 }
 

@@ -40,7 +40,7 @@ Scalar Scalar::from_double(ElementType type, double value) {
   const ElementType real = real_type(type);
   if (real == ElementType::kF64) return {type, std::bit_cast<uint64_t>(value)};
   if (real == ElementType::kF32) return {type, std::bit_cast<uint32_t>(static_cast<float>(value))};
-  if (is_float(type)) return {type, encode_narrow_float(type, value)};
+  if (is_float(real)) return {type, encode_narrow_float(real, value)};
   return is_bool(type) ? from_bool(value != 0) : saturate(type, value);
 }
 
@@ -52,7 +52,7 @@ Scalar Scalar::from_int(ElementType type, int64_t value) {
 Scalar Scalar::from_uint(ElementType type, uint64_t value) { return from_magnitude(type, false, value); }
 
 Scalar Scalar::lowest(ElementType type) {
-  if (type == ElementType::kF8E8M0FNU) return {type, 0};
+  if (is_unsigned_float(type)) return {type, 0};
   if (is_float(type)) return from_double(type, -highest(type).to_double());
   return {type, is_signed(type) ? uint64_t{1} << (bit_width(type) - 1) : 0};
 }
@@ -81,7 +81,7 @@ double Scalar::to_double() const {
   const ElementType real = real_type(type);
   if (real == ElementType::kF64) return std::bit_cast<double>(bits);
   if (real == ElementType::kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  if (is_float(type)) return decode_narrow_float(type, static_cast<uint32_t>(bits));
+  if (is_float(real)) return decode_narrow_float(real, static_cast<uint32_t>(bits));
   return is_signed(type) ? static_cast<double>(to_int()) : static_cast<double>(bits);
 }
 

@@ -60,7 +60,7 @@ Scalar random_element(ElementType type, std::mt19937& random) {
   }
   if (!is_float(type)) return Scalar::from_int(type, random() % (bit_width(type) > 2 ? 4 : 2));
   const double unit = (random() + 0.5) * 0x1p-32;
-  return Scalar::from_double(type, type == ElementType::kF8E8M0FNU ? unit : unit - 0.5);
+  return Scalar::from_double(type, is_unsigned_float(type) ? unit : unit - 0.5);
 }
 
 Result<Tensor> make_up(stablehlo::Type type, uint32_t seed) {

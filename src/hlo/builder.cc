@@ -91,6 +91,8 @@ Value Builder::binary(Op op, Value a, Value b) {
   return add({.op = op, .shape = a.shape().with_type(result_type(*scalar_op(op), a.type()))}, {a, b});
 }
 
+Value Builder::fma(Value a, Value b, Value c) { return add({.op = Op::kFma, .shape = a.shape()}, {a, b, c}); }
+
 Value Builder::compare(Direction direction, Value a, Value b, bool total_order) {
   return add({.op = Op::kCompare,
               .shape = a.shape().with_type(ElementType::kBool),
@@ -125,8 +127,10 @@ Value Builder::bitcast(Value x, ElementType type) {
   if (is_complex(type)) {
     const Dims column = concat(x.sizes(), Dims{1});
     const Values parts{reshape(unary(Op::kReal, x), column), reshape(unary(Op::kImag, x), column)};
-    const Value pairs = bitcast(concatenate(parts, x.rank()), real_type(type));
-    const DimsView sizes = DimsView(pairs.sizes()).first(pairs.rank() - 1);
+    const Dims sizes = from < to ? whole : concat(whole, Dims{from / to});
+    Value pairs = concatenate(parts, x.rank());
+    if (from < to) pairs = reshape(pairs, concat(sizes, Dims{2, to / from}));
+    pairs = reshape(bitcast(pairs, real_type(type)), concat(sizes, Dims{2}));
     const Value real = reshape(slice(pairs, pairs.rank() - 1, 0, 1), sizes);
     return binary(Op::kComplex, real, reshape(slice(pairs, pairs.rank() - 1, 1, 2), sizes));
   }

@@ -27,6 +27,7 @@ class Builder {
 
   Value unary(Op op, Value x);
   Value binary(Op op, Value a, Value b);
+  Value fma(Value a, Value b, Value c);
   Value compare(Direction direction, Value a, Value b, bool total_order = false);
   Value select(Value condition, Value on_true, Value on_false);  // The condition may be a scalar.
   Value clamp(Value low, Value x, Value high);                   // So may the bounds.

@@ -12,8 +12,8 @@ double count(const Shape& shape) { return static_cast<double>(shape.count()); }
 double products(Value x, double terms) { return (is_complex(x.type()) ? 8 : 2) * count(x.shape()) * terms; }
 
 bool is_transcendental(Op op) {
-  constexpr Op kOps[] = {Op::kAtan2,    Op::kCbrt,  Op::kCos,   Op::kExp, Op::kExpm1, Op::kLog, Op::kLog1p,
-                         Op::kLogistic, Op::kPower, Op::kRsqrt, Op::kSin, Op::kSqrt,  Op::kTan, Op::kTanh};
+  constexpr Op kOps[] = {Op::kAtan2, Op::kCbrt,     Op::kCos,   Op::kExp,   Op::kExp2, Op::kExpm1, Op::kLog, Op::kLog1p,
+                         Op::kLog2,  Op::kLogistic, Op::kPower, Op::kRsqrt, Op::kSin,  Op::kSqrt,  Op::kTan, Op::kTanh};
   return std::ranges::count(kOps, op) > 0;
 }
 
@@ -48,6 +48,7 @@ double own_flops(Value x) {
     case Op::kFft: return 5 * count(x.shape()) * std::log2(std::max<int64_t>(product(x->dims), 1));
     case Op::kCholesky: return products(x, size(x, Dims{x.rank() - 1}) / 6);
     case Op::kTriangularSolve: return products(x, size(x.operand(0), Dims{x.rank() - 1}) / 2);
+    case Op::kFma: return products(x, 1);
     case Op::kMap: return 0;
     default: return family(x->op) == Family::kElementwise ? count(x.shape()) : 0;
   }

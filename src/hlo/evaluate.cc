@@ -52,6 +52,7 @@ Scalar evaluate_element(const Node& node, std::span<const Scalar> operands) {
       const auto& how = node.as<Comparison>();
       return Scalar::from_bool(compare(how.direction, how.total_order, a, operands[1]));
     }
+    case Op::kFma: return fma(a, operands[1], operands[2]);
     case Op::kSelect: return a.bits ? operands[1] : operands[2];
     case Op::kConvert: return convert(a, node.shape.type);
     case Op::kReducePrecision: return reduce_precision(a, node.dims[0], node.dims[1]);

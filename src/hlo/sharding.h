@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/shape.h"
+#include "hlo/op.h"
 
 // How arrays are spread over the devices of a program, which are numbered from zero. Nothing here names a mesh or an
 // axis: an axis, a part of one and a list of several are all just ways to deal the devices into numbered parts.
@@ -60,8 +61,9 @@ std::vector<Dims> groups_along(const Split& along, const Split& held, int64_t de
 // Each device holds one block of the array. The splits are independent, and their counts divide the sizes.
 struct Sharding {
   std::vector<Split> dims;
-  // The array is the sum of what the parts of this split hold.
+  // The array is what the parts of this split hold, combined.
   Split unreduced;
+  Op combiner = Op::kAdd;
 
   static Sharding replicated(int rank) { return {std::vector<Split>(rank)}; }
   // All its splits, joined. Devices in the same part of that hold the same elements.
@@ -69,7 +71,9 @@ struct Sharding {
   Shape block(Shape whole) const;
   // The index of the first element of a device's block.
   Dims corner(const Shape& whole, int64_t device) const;
-  friend bool operator==(const Sharding&, const Sharding&) = default;
+  friend bool operator==(const Sharding& a, const Sharding& b) {
+    return a.dims == b.dims && a.unreduced == b.unreduced && (!a.unreduced || a.combiner == b.combiner);
+  }
 };
 
 // As XLA writes it, such as {devices=[2,1,2]0,2,1,3 last_tile_dim_replicate}.

@@ -62,6 +62,7 @@ Values rebuild(Builder& b, const Node& node, const Values& x) {
   const size_t count = node.results().size();
   switch (node.op) {
     case Op::kCompare: return {b.compare(Direction::kEq, x[0], x[1])};
+    case Op::kFma: return {b.fma(x[0], x[1], x[2])};
     case Op::kSelect: return {b.select(x[0], x[1], x[2])};
     case Op::kTranspose: return {b.transpose(x[0], node.dims)};
     case Op::kReverse: return {x[0]};

@@ -23,9 +23,9 @@ struct NumpyType {
   std::string_view code;
   ElementType type;
 };
-constexpr NumpyType kNumpyTypes[] = {{"b1", kBool}, {"i1", kI8},   {"i2", kI16}, {"i4", kI32}, {"i8", kI64},
-                                     {"u1", kU8},   {"u2", kU16},  {"u4", kU32}, {"u8", kU64}, {"f2", kF16},
-                                     {"f4", kF32},  {"f4", kTF32}, {"f8", kF64}, {"c8", kC64}, {"c16", kC128}};
+constexpr NumpyType kNumpyTypes[] = {
+    {"b1", kBool}, {"i1", kI8},  {"i2", kI16}, {"i4", kI32},  {"i8", kI64}, {"u1", kU8},  {"u2", kU16},   {"u4", kU32},
+    {"u8", kU64},  {"f2", kF16}, {"f4", kF32}, {"f4", kTF32}, {"f8", kF64}, {"c8", kC64}, {"c16", kC128}, {"c4", kC32}};
 // A header may say anything that numpy.dtype takes, such as these letters and names, though numpy.save does not.
 constexpr std::pair<std::string_view, std::string_view> kOtherCodes[] = {
     {"?", "b1"},       {"b", "i1"},         {"h", "i2"},          {"i", "i4"},       {"q", "i8"},

@@ -107,6 +107,12 @@ Comparison comparison(const Op& op) {
   return {static_cast<Direction>(op.integer("comparison_direction")), op.text("compare_type") == "TOTALORDER"};
 }
 
+bool is_weak_order(const Op& op) { return op.text("compare_type") == "WEAKORDER"; }
+
+Attr block_scaling(const Op& op, size_t side) { return op.attr("block_scaling_config").get(side ? "rhs" : "lhs"); }
+
+Attr sparsity(const Op& op, size_t side) { return op.attr("sparsity_config").get(side ? "rhs" : "lhs"); }
+
 SliceBounds slice_bounds(const Op& op) {
   return {Dims(op.dims("start_indices")), Dims(op.dims("limit_indices")), Dims(op.dims("strides"))};
 }

@@ -20,6 +20,11 @@ SliceBounds slice_bounds(const Op& op);  // slice
 Padding padding(const Op& op);           // pad
 Window window(const Op& op);             // reduce_window, select_and_scatter
 DotDims dot_dims(const Op& op);          // dot_general, dot, chlo.ragged_dot
+// Whether a comparison takes the two zeros as equal, and all NaNs as equal and above every number.
+bool is_weak_order(const Op& op);
+// The part for operand `side`, 0 or 1, of a dot_general's block_scaling_config and sparsity_config; or null.
+Attr block_scaling(const Op& op, size_t side);
+Attr sparsity(const Op& op, size_t side);
 // convolution; and dynamic_conv, with padding of zero. The window's sizes are the kernel's, so they may be kDynamic.
 Convolution convolution(const Op& op);
 ConvDims conv_dims(Attr dimension_numbers);

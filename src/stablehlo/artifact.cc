@@ -72,6 +72,20 @@ std::string place_of(const Op& op) {
                                          : place;
 }
 
+// The ops of VHLO never change, so a later release's file fails only by what is new in it. New ops have names, and new
+// types and attributes only numbers, so the ops are told even if reading stopped before it came to them.
+Status from_later_release(const Status& failure, const bytecode::Tables& tables, Version version) {
+  std::string unknown;
+  for (const bytecode::Tables::OpName& op : tables.op_names) {
+    if (!op.layout) unknown += fmt::format("{}{}.{}", unknown.empty() ? "" : ", ", op.dialect, op.name);
+  }
+  Diagnostic first = failure.diagnostics()[0];
+  if (!unknown.empty()) first = {.message = fmt::format("Canter does not know {:.400}", unknown)};
+  first.message += fmt::format("; the file is for StableHLO {}, and the newest that Canter knows is {}",
+                               to_string(version), to_string(kCurrentVersion));
+  return Status(std::move(first)).hint(fmt::format("export it for {} or earlier", to_string(kCurrentVersion)));
+}
+
 }  // namespace
 
 bool is_bytecode(std::string_view file) { return file.starts_with(bytecode::kMagic) || bytecode::is_jax_export(file); }
@@ -90,14 +104,11 @@ Result<Module> read_bytecode(std::string_view file, std::shared_ptr<const void> 
   Module module;
   bytecode::Tables tables(input, module.context());
   CANTER_TRY(tables.fault.status);
-  if (const auto version = version_of(tables.header.producer); version && version->without_patch() > kCurrentVersion) {
-    return error("the file is for StableHLO {}, and the newest that Canter knows is {}", to_string(*version),
-                 to_string(kCurrentVersion))
-        .hint(fmt::format("export it for {} or earlier", to_string(kCurrentVersion)));
-  }
-  CANTER_TRY(read_module(tables, all_codecs(), module));
-  CANTER_TRY(verify(module));
-  return module;
+  Status status = read_module(tables, all_codecs(), module);
+  if (status.ok()) status = verify(module);
+  if (status.ok()) return module;
+  const std::optional<Version> version = version_of(tables.header.producer);
+  return version && version->without_patch() > kCurrentVersion ? from_later_release(status, tables, *version) : status;
 }
 
 Status check_target(Version target) {

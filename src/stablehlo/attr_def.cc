@@ -8,7 +8,7 @@ namespace {
 using enum AttrForm;
 
 constexpr std::string_view kDirections[] = {"EQ", "NE", "GE", "GT", "LE", "LT"};
-constexpr std::string_view kComparisonTypes[] = {"NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"};
+constexpr std::string_view kComparisonTypes[] = {"NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED", "WEAKORDER"};
 constexpr std::string_view kPrecisions[] = {"DEFAULT", "HIGH", "HIGHEST"};
 constexpr std::string_view kFftTypes[] = {"FFT", "IFFT", "RFFT", "IRFFT"};
 constexpr std::string_view kTransposes[] = {"TRANSPOSE_INVALID", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
@@ -47,6 +47,18 @@ constexpr AttrDef kAxisRefFields[] = {{"name", kString}, struct_attr("sub_axis_i
 constexpr AttrDef kMeshAxisFields[] = {{"name", kString}, {"size", kI64}};
 constexpr AttrDef kMeshFields[] = {struct_attr("axes", kMeshAxis).array(), AttrDef{"device_ids", kElements}.optional()};
 constexpr AttrDef kMeshAxesFields[] = {{"mesh"}, AttrDef{"axes"}.array()};
+constexpr AttrDef kTensorScalingFields[] = {
+    {"scale_idx", kI64}, AttrDef{"zero_idx", kI64}.optional(), list("strides"), list("steps"), list("block_sizes")};
+constexpr AttrDef kScalingFields[] = {struct_attr("lhs", kTensorBlockScaling).optional(),
+                                      struct_attr("rhs", kTensorBlockScaling).optional()};
+constexpr AttrDef kTensorSparsityFields[] = {
+    {"num_non_zero", kI64}, {"block_size", kI64}, {"dimension", kI64}, {"stride", kI64}, {"idx", kI64}};
+constexpr AttrDef kSparsityFields[] = {struct_attr("lhs", kTensorSparsity).optional(),
+                                       struct_attr("rhs", kTensorSparsity).optional()};
+
+constexpr StructDef whole(std::string_view name, std::span<const AttrDef> fields) {
+  return {.name = name, .fields = fields, .stays_whole = true};
+}
 
 bool conforms_at(Attr value, const AttrDef& def, int depth) {
   if (depth > 0) {
@@ -135,13 +147,17 @@ constexpr StructDef kDotDimensions{"stablehlo.dot", std::span(kRaggedDotFields).
 constexpr StructDef kGatherDimensions{"stablehlo.gather", kGatherFields};
 constexpr StructDef kScatterDimensions{"stablehlo.scatter", kScatterFields};
 constexpr StructDef kOutputOperandAlias{"stablehlo.output_operand_alias", kAliasFields};
-constexpr StructDef kResultAccuracy{"stablehlo.result_accuracy", kAccuracyFields};
+constexpr StructDef kResultAccuracy = whole("stablehlo.result_accuracy", kAccuracyFields);
 constexpr StructDef kRaggedDotDimensions{"chlo.ragged_dot", kRaggedDotFields};
 constexpr StructDef kSubAxisInfo{"stablehlo.sub_axis_info", kSubAxisFields};
 constexpr StructDef kAxisRef{"stablehlo.axis_ref", kAxisRefFields};
 constexpr StructDef kMeshAxis{"stablehlo.mesh_axis", kMeshAxisFields};
 constexpr StructDef kMesh{"stablehlo.mesh", kMeshFields};
 constexpr StructDef kReplicaGroupMeshAxes{"stablehlo.replica_group_mesh_axes", kMeshAxesFields};
+constexpr StructDef kBlockScaling = whole("stablehlo.block_scaling_config", kScalingFields);
+constexpr StructDef kTensorBlockScaling = whole("stablehlo.tensor_block_scaling_config", kTensorScalingFields);
+constexpr StructDef kSparsity = whole("stablehlo.sparsity_config", kSparsityFields);
+constexpr StructDef kTensorSparsity = whole("stablehlo.tensor_sparsity_config", kTensorSparsityFields);
 
 const EnumDef* find_enum(std::string_view dialect, std::string_view name) {
   for (const EnumDef* def :
@@ -153,9 +169,10 @@ const EnumDef* find_enum(std::string_view dialect, std::string_view name) {
 }
 
 const StructDef* find_struct(std::string_view name) {
-  for (const StructDef* def : {&kChannelHandle, &kConvDimensions, &kDotAlgorithm, &kDotDimensions, &kGatherDimensions,
-                               &kScatterDimensions, &kOutputOperandAlias, &kResultAccuracy, &kRaggedDotDimensions,
-                               &kSubAxisInfo, &kAxisRef, &kMeshAxis, &kMesh, &kReplicaGroupMeshAxes}) {
+  for (const StructDef* def :
+       {&kChannelHandle, &kConvDimensions, &kDotAlgorithm, &kDotDimensions, &kGatherDimensions, &kScatterDimensions,
+        &kOutputOperandAlias, &kResultAccuracy, &kRaggedDotDimensions, &kSubAxisInfo, &kAxisRef, &kMeshAxis, &kMesh,
+        &kReplicaGroupMeshAxes, &kBlockScaling, &kTensorBlockScaling, &kSparsity, &kTensorSparsity}) {
     if (def->name == name) return def;
   }
   return nullptr;

@@ -82,6 +82,7 @@ struct StructDef {
   bool (*parse)(AttrParser&, Attr&) = nullptr;
   void (*spell)(std::string&, Attr) = nullptr;
   bool name_inside = false;  // `#dialect<name...>`, and not `#dialect.name...`.
+  bool stays_whole = false;  // Otherwise VHLO and the builder spread its fields among the op's attributes.
 };
 
 // Comparison directions and FFT types have the values of base's Direction and FftType.
@@ -89,7 +90,7 @@ extern const EnumDef kComparisonDirection, kComparisonType, kPrecision, kFftType
     kRngDistribution, kResultAccuracyMode, kChloComparisonDirection, kChloComparisonType, kChloPrecision;
 extern const StructDef kChannelHandle, kConvDimensions, kDotAlgorithm, kDotDimensions, kGatherDimensions,
     kScatterDimensions, kOutputOperandAlias, kResultAccuracy, kRaggedDotDimensions, kSubAxisInfo, kAxisRef, kMeshAxis,
-    kMesh, kReplicaGroupMeshAxes;
+    kMesh, kReplicaGroupMeshAxes, kBlockScaling, kTensorBlockScaling, kSparsity, kTensorSparsity;
 
 const EnumDef* find_enum(std::string_view dialect, std::string_view name);
 const StructDef* find_struct(std::string_view name);

@@ -73,7 +73,7 @@ struct Context::Tables {
   HashTable<const AttrStorage*> attrs;
   std::deque<Quantization> quantizations;
   std::deque<Tensor> tensors;
-  Type scalars[static_cast<int>(ElementType::kToken)];
+  Type scalars[static_cast<int>(ElementType::kBC32) + 1];
 };
 
 Context::Context(std::shared_ptr<const Context> base) : base_(std::move(base)), tables_(std::make_unique<Tables>()) {}

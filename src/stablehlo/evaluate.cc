@@ -1,6 +1,7 @@
 #include "stablehlo/evaluate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/arithmetic.h"
@@ -79,6 +80,11 @@ void pad(Tensor& result, const Tensor& operand, Scalar filler, const Padding& pa
   });
 }
 
+// A float whose total order is the weak order: the zeros are equal, and so are the NaNs, which come last.
+Scalar weak_key(Scalar x) {
+  return Scalar::from_double(ElementType::kF64, std::isnan(x.to_double()) ? NAN : x.to_double() + 0.0);
+}
+
 void fill(Tensor& result, const Op& op, Operands in) {
   const ElementType type = result.type();
   if (const std::optional<ScalarOp> scalar_op = op.def().scalar_op) {
@@ -92,9 +98,13 @@ void fill(Tensor& result, const Op& op, Operands in) {
         return apply(ScalarOp::kMinimum, raised, get_or_only(in[2], i));
       });
     case kCompare:
-      return fill_by_position(result, [&, how = comparison(op)](int64_t i) {
-        return Scalar::from_bool(compare(how.direction, how.total_order, in[0].get(i), in[1].get(i)));
+      return fill_by_position(result, [&, how = comparison(op), weak = is_weak_order(op)](int64_t i) {
+        const Scalar a = in[0].get(i), b = in[1].get(i);
+        return Scalar::from_bool(weak ? compare(how.direction, true, weak_key(a), weak_key(b))
+                                      : compare(how.direction, how.total_order, a, b));
       });
+    case kFma:
+      return fill_by_position(result, [&](int64_t i) { return fma(in[0].get(i), in[1].get(i), in[2].get(i)); });
     case kConvert: return fill_by_position(result, [&](int64_t i) { return convert(in[0].get(i), type); });
     case kReducePrecision: {
       const auto exponent = static_cast<int>(op.integer("exponent_bits"));
@@ -144,6 +154,7 @@ bool can_evaluate(OpKind kind) {
                                 kClamp,
                                 kCompare,
                                 kConvert,
+                                kFma,
                                 kReducePrecision,
                                 kSelect,
                                 kBroadcastInDim,

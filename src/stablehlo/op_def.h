@@ -113,7 +113,7 @@ struct VhloForm {
   // An attribute of the form before that meant nothing.
   std::string_view drops;
 };
-using VhloForms = FixedList<VhloForm, 2>;
+using VhloForms = FixedList<VhloForm, 3>;
 constexpr VhloForm kFirstForm{kMinimumVersion};
 
 // A use of an op that the releases before `since` reject, though they have its form.

@@ -10,12 +10,12 @@ enum class OpKind : uint16_t {
   // builtin and func
   kModule, kFunc, kCall, kFuncReturn,
   // StableHLO: elementwise ops with a ScalarOp, under its name
-  kAbs, kCbrt, kCeil, kClz, kCos, kExp, kExpm1, kFloor, kImag, kIsFinite, kLog, kLog1p, kLogistic, kNegate, kNot,
-  kPopcnt, kReal, kRoundAway, kRoundEven, kRsqrt, kSign, kSin, kSqrt, kTan, kTanh, kAdd, kAnd, kAtan2, kComplex,
-  kDivide, kMaximum, kMinimum, kMultiply, kOr, kPower, kRemainder, kShiftLeft, kShiftRightArithmetic,
+  kAbs, kCbrt, kCeil, kClz, kCos, kExp, kExp2, kExpm1, kFloor, kImag, kIsFinite, kLog, kLog1p, kLog2, kLogistic,
+  kNegate, kNot, kPopcnt, kReal, kRoundAway, kRoundEven, kRsqrt, kSign, kSin, kSqrt, kTan, kTanh, kAdd, kAnd, kAtan2,
+  kComplex, kDivide, kMaximum, kMinimum, kMultiply, kOr, kPower, kRemainder, kShiftLeft, kShiftRightArithmetic,
   kShiftRightLogical, kSubtract, kXor,
   // StableHLO: other elementwise ops
-  kBitcastConvert, kClamp, kCompare, kConvert, kReducePrecision, kSelect, kUniformDequantize, kUniformQuantize,
+  kBitcastConvert, kClamp, kCompare, kConvert, kFma, kReducePrecision, kSelect, kUniformDequantize, kUniformQuantize,
   // StableHLO: shapes and data movement
   kBroadcast, kBroadcastInDim, kConcatenate, kConstant, kDynamicSlice, kDynamicUpdateSlice, kIota, kPad, kReshape,
   kReverse, kSlice, kTranspose,

@@ -21,8 +21,11 @@ constexpr AttrDef kSubAxisFields[] = {{"pre_size", AttrForm::kI64}, kSize};
 constexpr AttrDef kAxisFields[] = {kName, struct_attr("sub_axis_info", kSdySubAxis).optional()};
 constexpr AttrDef kDimFields[] = {
     list_of("axes", kSdyAxis), {"is_closed", AttrForm::kBool}, AttrDef{"priority", AttrForm::kI64}.optional()};
-constexpr AttrDef kShardingFields[] = {
-    {"mesh"}, list_of("dims", kSdyDimSharding), list_of("replicated", kSdyAxis), list_of("unreduced", kSdyAxis)};
+constexpr AttrDef kShardingFields[] = {{"mesh"},
+                                       list_of("dims", kSdyDimSharding),
+                                       list_of("replicated", kSdyAxis),
+                                       list_of("unreduced", kSdyAxis),
+                                       {"reduction_op", AttrForm::kI64}};
 constexpr AttrDef kShardingsFields[] = {list_of("shardings", kSdySharding)};
 constexpr AttrDef kManualAxesFields[] = {AttrDef{"axes", AttrForm::kString}.array()};
 constexpr AttrDef kAxisListFields[] = {list_of("axes", kSdyAxis)};
@@ -161,6 +164,7 @@ void spell_dim_sharding(std::string& out, Attr dim) {
 
 bool parse_sharding(AttrParser& in, Attr& out) {
   Attrs fields(std::size(kShardingFields), in.context().array({}));
+  fields.back() = in.context().integer(0);
   const auto mesh = [&] {
     return in.accept("mesh") ? parse_mesh(in, fields[0]) : in.short_attr({"mesh", AttrForm::kSymbol}, fields[0]);
   };
@@ -169,7 +173,9 @@ bool parse_sharding(AttrParser& in, Attr& out) {
   while (in.accept(',')) {
     const size_t i = in.accept("replicated") ? 2 : in.accept("unreduced") ? 3 : 0;
     if (i == 0) return in.expected("'replicated' or 'unreduced'");
-    if (!in.expect('=') || !parse_list(in, "{}", kShardingFields[i], fields[i])) return false;
+    if (!in.expect('=')) return false;
+    if (i == 3) fields.back() = in.context().integer(parse_reduction(in));
+    if (!parse_list(in, "{}", kShardingFields[i], fields[i])) return false;
   }
   const char* end = in.position();
   if (!in.expect('>') || !make(in, kSdySharding, fields, out)) return false;
@@ -180,8 +186,11 @@ void spell_sharding(std::string& out, Attr sharding) {
   const Attr mesh = sharding.get("mesh");
   spell_short(out += mesh.is(AttrKind::kSymbol) ? "<" : "<mesh", mesh);
   spell_items(out += ", ", "[]", sharding.get("dims"));
-  for (const char* name : {"replicated", "unreduced"}) {
-    if (!sharding.get(name).items().empty()) spell_items(out += fmt::format(", {}=", name), "{}", sharding.get(name));
+  if (const Attr axes = sharding.get("replicated"); !axes.items().empty())
+    spell_items(out += ", replicated=", "{}", axes);
+  if (const Attr axes = sharding.get("unreduced"); !axes.items().empty()) {
+    const int64_t reduction = sharding.get("reduction_op").integer();
+    spell_items(out.append(", unreduced=").append(reduction ? kSdyReductions[reduction] : ""), "{}", axes);
   }
   out += '>';
 }
@@ -324,6 +333,10 @@ std::string sdy_flaw(Attr value) {
   if (def == &kSdySharding) {
     const Attr mesh = value.get("mesh");
     if (!mesh.is(AttrKind::kSymbol) && !conforms(mesh, struct_attr("mesh", kSdyMesh))) return "a sharding needs a mesh";
+    const int64_t reduction = value.get("reduction_op").integer();
+    if (reduction < 0 || reduction >= std::ssize(kSdyReductions))
+      return "unreduced axes are reduced by sum, max or min";
+    if (reduction != 0 && value.get("unreduced").items().empty()) return "only unreduced axes have a reduction";
   }
   const auto are_factors = [](Attr list) {
     return std::ranges::all_of(list.dims(), [](int64_t factor) { return factor >= 0 && factor <= INT32_MAX; });
@@ -332,6 +345,11 @@ std::string sdy_flaw(Attr value) {
                      : def == &kSdyRule     ? std::ranges::all_of(value.items().subspan(kFirstFactorSet), are_factors)
                                             : true;
   return valid ? "" : "a sharding rule names a factor that cannot exist";
+}
+
+int64_t parse_reduction(AttrParser& in) {
+  const auto* found = std::ranges::find_if(kSdyReductions, [&](std::string_view word) { return in.accept(word); });
+  return found == std::end(kSdyReductions) ? 0 : found - kSdyReductions;
 }
 
 bool parse_shardings(AttrParser& in, Attr& out) { return parse_bracketed<kSdyShardings, '[', ']'>(in, out); }

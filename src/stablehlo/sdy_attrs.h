@@ -12,7 +12,7 @@ extern const StructDef kSdyMesh;           // <["x"=2], device_ids=[1, 0]>
 extern const StructDef kSdySubAxis;        // (1)2
 extern const StructDef kSdyAxis;           // "x":(1)2
 extern const StructDef kSdyDimSharding;    // {"x", ?}p1
-extern const StructDef kSdySharding;       // <@mesh, [{"x"}, {}], replicated={"y"}, unreduced={"z"}>
+extern const StructDef kSdySharding;       // <@mesh, [{"x"}, {}], replicated={"y"}, unreduced=max{"z"}>
 extern const StructDef kSdyShardings;      // <[<@mesh, []>, ...]>
 extern const StructDef kSdyManualAxes;     // {"x", "y"}
 extern const StructDef kSdyAxisList;       // {"x", "y":(1)2}
@@ -22,6 +22,11 @@ extern const StructDef kSdyAllToAlls;      // [{"x"}: 0->1, ...]
 extern const StructDef kSdyDimMapping;     // ij
 extern const StructDef kSdyTensorMapping;  // [i, jk]
 extern const StructDef kSdyRule;           // <([i, j])->([ij]) {i=2, j=4} reduction={j}, custom>
+
+// How unreduced parts combine, by the value of `reduction_op`.
+inline constexpr std::string_view kSdyReductions[] = {"sum", "max", "min"};
+// Reads one of those words, if it is there, and gives its value.
+int64_t parse_reduction(AttrParser& in);
 
 // By full name; null if there is none.
 const StructDef* find_sdy_struct(std::string_view name);

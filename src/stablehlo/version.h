@@ -18,7 +18,7 @@ struct Version {
   friend auto operator<=>(const Version&, const Version&) = default;
 };
 
-constexpr Version kMinimumVersion{0, 9, 0}, kCurrentVersion{1, 20, 0};
+constexpr Version kMinimumVersion{0, 9, 0}, kCurrentVersion{1, 27, 0};
 
 std::string to_string(Version version);
 

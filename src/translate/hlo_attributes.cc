@@ -164,6 +164,18 @@ Attr read_algorithm(Scanner& in, Context& context) {
     rest.remove_prefix(std::min(rest.find('_'), rest.size() - 1) + 1);
     return rest.substr(0, rest.find('_'));
   };
+  // These two cut bf16 into 8-bit pieces.
+  if (rest == "dot_bf16_bf16_fp8x3" || rest == "dot_bf16_bf16_fp8x4") {
+    const Attr piece = context.type_attr(context.scalar_type(ElementType::kF8E4M3FN)), one = context.integer(1);
+    const Attr fields[] = {piece,
+                           piece,
+                           context.type_attr(context.scalar_type(ElementType::kF32)),
+                           one,
+                           one,
+                           context.integer(rest.back() - '0'),
+                           context.boolean(false)};
+    return context.structure(stablehlo::kDotAlgorithm, fields);
+  }
   SmallVector<Attr, 7> fields;
   for (int i = 0; i < 3; ++i) {
     const auto type = std::ranges::find(all_element_types(), next(), &ElementInfo::hlo_name);
@@ -176,6 +188,45 @@ Attr read_algorithm(Scanner& in, Context& context) {
       products.starts_with('x') ? context.integer(ahead.within(in.span_of(products.substr(1))).integer()) : one;
   for (const Attr field : {one, one, count, context.boolean(false)}) fields.push_back(field);
   return context.structure(stablehlo::kDotAlgorithm, fields);
+}
+
+// {lhs={scale_idx=2 strides=0x4 steps=0x2} rhs={sparsity=1x4 dimension=1 stride=1 idx=3}}
+Attr read_extension(Scanner& in, Context& context, const stablehlo::StructDef& def) {
+  SmallVector<Attr, 5> fields(def.fields.size());
+  in.expect("{");
+  while (in.ok() && !in.accept("}")) {
+    if (&def == &stablehlo::kTensorSparsity && in.accept("sparsity")) {
+      in.expect("=");
+      fields[0] = context.integer(in.integer());
+      in.expect("x");
+      fields[1] = context.integer(in.integer());
+      continue;
+    }
+    const auto field = std::ranges::find_if(def.fields, [&](const AttrDef& each) { return in.accept(each.name); });
+    if (field == def.fields.end()) {
+      in.expected(fmt::format("a field of {}, or '}}'", def.name));
+      break;
+    }
+    in.expect("=");
+    fields[field - def.fields.begin()] = field->struct_def ? read_extension(in, context, *field->struct_def)
+                                         : field->form == AttrForm::kDims ? context.dims(read_crossed(in))
+                                                                          : context.integer(in.integer());
+    in.accept(",");
+  }
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i] || def.fields[i].presence == stablehlo::Presence::kOptional) continue;
+    fields[i] = def.fields[i].form == AttrForm::kDims ? context.dims({}) : context.integer(0);
+  }
+  return in.ok() ? context.structure(def, fields) : Attr();
+}
+
+// The `order` of a comparison, which took the place of its `type`.
+Attr read_order(Scanner& in, Context& context) {
+  if (in.accept("PARTIAL")) return {};
+  const bool is_weak = in.accept("WEAK");
+  if (!is_weak && !in.accept("TOTAL")) in.expected("PARTIAL, TOTAL or WEAK");
+  return context.enum_case(stablehlo::kComparisonType,
+                           *stablehlo::kComparisonType.find(is_weak ? "WEAKORDER" : "TOTALORDER"));
 }
 
 // [2,4]<=[4,2]T(1,0): the numbers from 0, shaped as the second list says, transposed, and cut into groups.
@@ -368,6 +419,13 @@ WrittenAttrs HloAttributes::irregular(const OpDef& def, int64_t replica_count) {
   } else if (def.kind == OpKind::kDotGeneral) {
     attrs.push_back({"algorithm", {}, span("algorithm")});
     optional("algorithm", [&](Scanner& in) { attrs.back().value = read_algorithm(in, context_); });
+    for (const AttrDef& attr : def.attrs) {
+      if (!attr.struct_def || !attr.struct_def->stays_whole) continue;
+      attrs.push_back({attr.name, {}, span(attr.name)});
+      optional(attr.name, [&](Scanner& in) { attrs.back().value = read_extension(in, context_, *attr.struct_def); });
+    }
+  } else if (def.kind == OpKind::kCompare) {
+    optional("order", [&](Scanner& in) { attrs.push_back({"compare_type", read_order(in, context_), span("order")}); });
   }
   return attrs;
 }

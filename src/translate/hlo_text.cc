@@ -42,6 +42,7 @@ constexpr OpKind kNamesakes[] = {OpKind::kAfterAll,
                                  OpKind::kClamp,
                                  OpKind::kCollectiveBroadcast,
                                  OpKind::kCollectivePermute,
+                                 OpKind::kCollectiveReduce,
                                  OpKind::kConcatenate,
                                  OpKind::kConvolution,
                                  OpKind::kDynamicSlice,
@@ -78,7 +79,7 @@ constexpr OpKind kNamesakes[] = {OpKind::kAfterAll,
 // Null if there is none.
 const OpDef* counterpart(std::string_view opcode) {
   if (opcode == "broadcast") return &op_def(OpKind::kBroadcastInDim);
-  if (opcode == "dot") return &op_def(OpKind::kDotGeneral);
+  if (opcode == "dot" || opcode == "dot-general") return &op_def(OpKind::kDotGeneral);
   if (opcode == "opt-barrier") return &op_def(OpKind::kOptimizationBarrier);
   if (opcode.find('_') != std::string_view::npos) return nullptr;
   std::string name(opcode);

@@ -53,6 +53,7 @@ Result<Value> lower_array_op(Builder& b, const Op& op, ValuesView x) {
     case OpKind::kConvert: return b.convert(x[0], result.element_type());
     case OpKind::kReducePrecision:
       return b.reduce_precision(x[0], op.integer("exponent_bits"), op.integer("mantissa_bits"));
+    case OpKind::kFma: return b.fma(x[0], x[1], x[2]);
     case OpKind::kSelect: return b.select(x[0], x[1], x[2]);
 
     case OpKind::kBroadcastInDim: return b.broadcast(x[0], result.dims(), op.dims("broadcast_dimensions"));

@@ -110,6 +110,8 @@ Result<Annotation> Placement::annotation(const Op& op, Attr sharding, int rank, 
     if (!dims[d].get("is_closed").integer()) made.open.push_back(d);
   }
   CANTER_TRY(read(sharding.get("unreduced"), made.sharding.unreduced));
+  constexpr hlo::Op kCombiners[] = {hlo::Op::kAdd, hlo::Op::kMaximum, hlo::Op::kMinimum};
+  if (made.sharding.unreduced) made.sharding.combiner = kCombiners[sharding.get("reduction_op").integer()];
   CANTER_TRY(read(sharding.get("replicated"), made.replicated));
   return made;
 }

@@ -50,6 +50,7 @@ Result<Form> form_of(Context& c, const Node& node) {
                   {{"comparison_direction", stablehlo::to_attr(c, how.direction)},
                    {"compare_type", how.total_order ? total : Attr()}}};
     }
+    case Op::kFma: return Form{OpKind::kFma};
     case Op::kSelect: return Form{OpKind::kSelect};
     case Op::kConvert: return Form{OpKind::kConvert};
     case Op::kBitcast: return Form{OpKind::kBitcastConvert};

@@ -79,10 +79,15 @@ TEST(Container, UsesLargeConstantsInPlace) {
 }
 
 TEST(Container, NamesBothVersionsOfANewerFile) {
-  std::string bytes = artifact("module {}");
-  bytes.replace(bytes.find("1.20.0"), 6, "1.21.0");
-  EXPECT_EQ(read_bytecode(bytes).status().message(),
-            "the file is for StableHLO 1.21.0, and the newest that Canter knows is 1.20.0");
+  std::string bytes = artifact("func.func private @f()");
+  const std::string current = to_string(kCurrentVersion);
+  bytes.replace(bytes.find(current), current.size(), "9.10.0");
+  EXPECT_TRUE(read_bytecode(bytes).ok());
+  bytes.replace(bytes.find("func_v1"), 7, "func_v9");
+  EXPECT_EQ(
+      read_bytecode(bytes).status().message(),
+      "Canter does not know vhlo.func_v9; the file is for StableHLO 9.10.0, and the newest that Canter knows is " +
+          current);
   bytes[4] = 7 << 1 | 1;
   EXPECT_EQ(read_bytecode(bytes).status().message(),
             "byte 5: the file has MLIR bytecode version 7, and the newest that Canter knows is 6");

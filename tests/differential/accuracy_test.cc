@@ -21,6 +21,8 @@ using Real = long double;
 constexpr Function kFunctions[] = {
     {"exponential", [](Real x, Real) { return std::exp(x); }},
     {"exponential_minus_one", [](Real x, Real) { return std::expm1(x); }},
+    {"exp2", [](Real x, Real) { return std::exp2(x); }},
+    {"log2", [](Real x, Real) { return std::log2(x); }},
     {"log", [](Real x, Real) { return std::log(x); }},
     {"log_plus_one", [](Real x, Real) { return std::log1p(x); }},
     {"tanh", [](Real x, Real) { return std::tanh(x); }},

@@ -40,6 +40,8 @@ UNARY = {
     "abs": (X, np.abs),
     "cbrt": (X, np.cbrt),
     "ceil": (X, np.ceil),
+    "exp2": (X, np.exp2),
+    "log2": (POSITIVE, np.log2),
     "cosine": (X, np.cos),
     "count_leading_zeros": (INTS, lambda _: i32([[29, 0, 28], [32, 26, 0]])),
     "exponential": (X, np.exp),
@@ -153,6 +155,7 @@ case("compare", [X, Y], X < Y, comparison_direction="LT")
 case("broadcast_compare", [X, Y[0]], Y[0] <= X, comparison_direction="GE")
 case("select", [X > 0, X, Y], np.where(X > 0, X, Y))
 case("broadcast_select", [X[0] > 0, X, Y[1]], np.where(X[0] > 0, X, Y[1]))
+case("fma", [X, Y, UNIT], X * Y + UNIT)
 case("clamp", [X], np.clip(X, -1, 2), lambda x: hlo.clamp(-1, x, 2))
 case("mulhi", [INTS << 20, OTHER << 20], i32((np.int64(INTS) * OTHER << 40) >> 32))
 case(

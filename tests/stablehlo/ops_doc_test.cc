@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kIntroduction = R"(# Ops
 <!-- Generated from the op records. To refresh it: CANTER_BLESS=1 build/dev/bin/stablehlo_test --gtest_filter='OpsDoc.*' -->
 
-Canter reads every op of StableHLO 1.20.0 and of CHLO, and the `func`, `sdy`, `util`, `check` and `interpreter` ops that programs use with them.
+Canter reads every op of StableHLO 1.27.0 and of CHLO, and the `func`, `sdy`, `util`, `check` and `interpreter` ops that programs use with them.
 Their meaning is in `docs/spec.md` of openxla/stablehlo. An error ends with the spec's label for the broken rule: `[transpose C2]` is
 a constraint, and `[floor I1]` the type of an input.
 

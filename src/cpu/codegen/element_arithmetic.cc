@@ -123,9 +123,11 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
     case Op::kSqrt: return b_.emit(vir::Op::kSqrt, x);
     case Op::kRsqrt: x = b_.emit(vir::Op::kSqrt, x); return b_.div(number(1), x);
     case Op::kExp: return vir::exp(b_, x);
+    case Op::kExp2: return vir::exp2(b_, x);
     case Op::kExpm1: return vir::expm1(b_, x);
     case Op::kLog: return vir::log(b_, x);
     case Op::kLog1p: return vir::log1p(b_, x);
+    case Op::kLog2: return vir::log2(b_, x);
     case Op::kTanh: return vir::tanh(b_, x);
     case Op::kLogistic: return vir::logistic(b_, x);
     case Op::kIsFinite: x = vir::abs(b_, x); return b_.less(x, number(INFINITY));

@@ -40,6 +40,16 @@ void run_lanes(const vir::Call& call, vir::CallSlots& slots, int lanes) {
   std::memcpy(slots[0].data(), results.data(), lanes * out_bytes);
 }
 
+// For floats that are narrower than their lanes.
+void run_fma_lanes(const vir::Call& call, vir::CallSlots& slots, int lanes) {
+  const auto type = static_cast<ElementType>(call.data[kOperandType]);
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto at = [&](int slot) { return slots[slot].data() + lane * sizeof(uint32_t); };
+    const Scalar result = fma(Scalar::load(type, at(0)), Scalar::load(type, at(1)), Scalar::load(type, at(2)));
+    std::memcpy(at(0), &result.bits, sizeof(uint32_t));
+  }
+}
+
 Math vector_math(Op op) {
   switch (op) {
     case Op::kSin: return Math::kSin;
@@ -58,8 +68,8 @@ Element Elements::call_library(Op op, ElementType result, Element x, Element y, 
                                vir::Value needed) {
   SmallVector<vir::Value, 4> operands;
   for (const Element& operand : {x, y.value ? y : x}) {
-    operands.push_back(to_memory(x.type, operand.value));
-    if (is_complex(x.type)) operands.push_back(operand.imag);
+    operands.push_back(to_memory(real_type(x.type), operand.value));
+    if (is_complex(x.type)) operands.push_back(to_memory(real_type(x.type), operand.imag));
   }
   const auto part = [&](int which) {
     const vir::Call call{
@@ -70,6 +80,12 @@ Element Elements::call_library(Op op, ElementType result, Element x, Element y, 
     return from_memory(real_type(result), b_.call(call, lanes, operands, needed));
   };
   return {result, part(0), is_complex(result) ? part(1) : vir::Value{}};
+}
+
+Element Elements::call_library_fma(Element x, Element y, Element z) {
+  const vir::Value operands[] = {to_memory(x.type, x.value), to_memory(x.type, y.value), to_memory(x.type, z.value)};
+  const vir::Call call{run_fma_lanes, {static_cast<int>(Op::kFma), static_cast<int>(x.type)}};
+  return {x.type, from_memory(x.type, b_.call(call, vir::Type::kI32, operands))};
 }
 
 }  // namespace canter::cpu

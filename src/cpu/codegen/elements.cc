@@ -17,7 +17,7 @@ using vir::Value;
 namespace {
 
 // The floats that `widen` and `narrow` take.
-bool is_common_float(ElementType type) { return is_float(type) && type != kTF32 && type != kF8E8M0FNU; }
+bool is_common_float(ElementType type) { return is_float(type) && type != kTF32 && !is_unsigned_float(type); }
 
 constexpr int kF32MantissaBits = 23;
 constexpr int kF32Bias = 127;
@@ -44,7 +44,7 @@ vir::Memory memory_of(ElementType type) {
 Element Elements::constant(Scalar value) {
   const Type lanes = lane_type(value.type);
   if (value.type == kBool) return {kBool, b_.mask(value.bits)};
-  if (is_complex(value.type)) return {value.type, b_.bits(lanes, value.bits), b_.bits(lanes, value.imag_bits)};
+  if (is_complex(value.type)) return {value.type, constant(value.real()).value, constant(value.imag()).value};
   return {value.type, b_.bits(lanes, value.type == kBF16 ? value.bits << 16 : value.to_int())};
 }
 
@@ -145,6 +145,7 @@ Element Elements::narrow(ElementType type, Value x) {
 Element Elements::evaluate(const hlo::Node& node, std::span<const Element> operands) {
   switch (node.op) {
     case Op::kCompare: return compare(node.as<hlo::Comparison>(), operands[0], operands[1]);
+    case Op::kFma: return fma(operands[0], operands[1], operands[2]);
     case Op::kSelect: return select(operands[0].value, operands[1], operands[2]);
     case Op::kConvert: return convert(operands[0], node.shape.type);
     case Op::kBitcast: return bitcast(operands[0], node.shape.type);
@@ -161,7 +162,7 @@ Element Elements::apply(Op op, Element x, Element y) {
   } else if (is_integer(x.type)) {
     result.value = apply_to_integers(op, x.type, x.value, y.value);
   } else if (is_complex(x.type)) {
-    result = apply_to_complex(op, x, y);
+    if (bit_width(x.type) >= 64) result = apply_to_complex(op, x, y);
   } else if (op == Op::kComplex) {
     result = {type, x.value, y.value};
   } else if (is_common_float(x.type)) {
@@ -172,6 +173,12 @@ Element Elements::apply(Op op, Element x, Element y) {
     if (wide) result = keeps_precision ? Element{type, wide} : narrow(type, wide);
   }
   return result.value ? result : call_library(op, type, x, y);
+}
+
+// Computing a narrower float in f32 would round twice.
+Element Elements::fma(Element x, Element y, Element z) {
+  if (x.type == kF32 || x.type == kF64) return {x.type, b_.fma(x.value, y.value, z.value)};
+  return call_library_fma(x, y, z);
 }
 
 Value Elements::compare_lanes(Direction direction, Value x, Value y) {
@@ -187,6 +194,10 @@ Value Elements::compare_lanes(Direction direction, Value x, Value y) {
 }
 
 Element Elements::compare(hlo::Comparison how, Element x, Element y) {
+  if (is_complex(x.type) && bit_width(x.type) < 64) {
+    const Element first = convert(x, kC64);
+    return compare(how, first, convert(y, kC64));
+  }
   if (is_complex(x.type)) {
     const Value tie = b_.equal(x.value, y.value);
     const Value by_imag = compare_lanes(how.direction, x.imag, y.imag);
@@ -272,15 +283,18 @@ Element Elements::convert(Element x, ElementType to) {
 }
 
 Element Elements::bitcast(Element x, ElementType to) {
-  if (is_complex(x.type)) {
-    const auto widened = [&](Value part) { return convert({kU32, part.as_int()}, kU64).value; };
-    const Value low = widened(x.value);
-    return {to, b_.bit_or(low, b_.shl(widened(x.imag), 32)).as(lane_type(to))};
+  if (is_complex(x.type) || is_complex(to)) {
+    const int half = bit_width(to) / 2;
+    const ElementType whole = *integer_type(2 * half, false), piece = *integer_type(half, false);
+    if (is_complex(x.type)) {
+      const auto widened = [&](Value part) { return convert(bitcast({real_type(x.type), part}, piece), whole).value; };
+      const Value low = widened(x.value);
+      return bitcast({whole, b_.bit_or(low, b_.shl(widened(x.imag), half))}, to);
+    }
+    const auto part = [&](Value bits) { return bitcast(convert({whole, bits}, piece), real_type(to)).value; };
+    return {to, part(x.value.as_int()), part(b_.shr(x.value.as_int(), half))};
   }
   const Value bits = x.type == kBF16 ? to_memory(kBF16, x.value) : x.value.as_int();
-  if (is_complex(to)) {
-    return {to, b_.convert(bits, Type::kI32).as_float(), b_.convert(b_.shr(bits, 32), Type::kI32).as_float()};
-  }
   if (to == kBF16) return {to, from_memory(kBF16, bits)};
   return {to, (byte_width(to) < 4 ? wrap(to, bits) : bits).as(lane_type(to))};
 }

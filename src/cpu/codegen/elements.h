@@ -12,7 +12,7 @@ namespace canter::cpu {
 //   f32, f64           themselves
 //   bf16               the f32 of equal value
 //   any other float    its bits, in an i32
-//   a complex number   two floats
+//   a complex number   two such floats
 struct Element {
   ElementType type = ElementType::kBool;
   vir::Value value;
@@ -35,6 +35,7 @@ class Elements {
   // Any elementwise op but map.
   Element evaluate(const hlo::Node& node, std::span<const Element> operands);
   Element apply(hlo::Op op, Element x, Element y = {});
+  Element fma(Element x, Element y, Element z);
   Element compare(hlo::Comparison how, Element x, Element y);
   Element select(vir::Value condition, Element on_true, Element on_false);
   Element convert(Element x, ElementType to);
@@ -72,6 +73,7 @@ class Elements {
 
   Element call_library(hlo::Op op, ElementType result, Element x, Element y = {}, int first = 0, int second = 0,
                        vir::Value needed = {});
+  Element call_library_fma(Element x, Element y, Element z);
 
   vir::Builder& b_;
 };

@@ -73,7 +73,8 @@ Element NestBuilder::read(int buffer, const Shape& shape, const Place& at, bool 
 void NestBuilder::write(int buffer, const Shape& shape, const Place& at, Element value) {
   const int parts = is_complex(shape.type) ? 2 : 1;
   vir::Inst store = access(vir::Op::kWrite, shape.type, {buffer, at.flat * parts, shape.count() * parts, true});
-  store.in = {vir::kNoId, value.imag.id, at.guard.id, elements.to_memory(shape.type, value.value).id};
+  const auto stored = [&](vir::Value part) { return part ? elements.to_memory(real_type(shape.type), part) : part; };
+  store.in = {vir::kNoId, stored(value.imag).id, at.guard.id, stored(value.value).id};
   vir.emit(store);
 }
 

@@ -103,7 +103,7 @@ KeyCodes<Code>::KeyCodes(Isa isa, ElementType type, bool descending)
       shift(8 * sizeof(Code) - (key_bytes == 1 ? bit_width(type) : 8 * key_bytes)),
       negative_zero_is_nan(info(type).specials == Specials::kNanNegativeZero) {
   constexpr Code kSign = Code{1} << (8 * sizeof(Code) - 1);
-  const bool signed_float = is_float(type) && info(type).exponent_bits < bit_width(type);
+  const bool signed_float = is_float(type) && !is_unsigned_float(type);
   if (signed_float) flip_if_negative = ~kSign;
   if (signed_float || is_signed(type)) flip = kSign;
   if (descending) flip = ~flip;

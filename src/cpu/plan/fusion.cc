@@ -72,6 +72,7 @@ bool is_simple(Value x) {
                                Op::kAdd,
                                Op::kSubtract,
                                Op::kMultiply,
+                               Op::kFma,
                                Op::kMaximum,
                                Op::kMinimum,
                                Op::kAnd,

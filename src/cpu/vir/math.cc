@@ -67,12 +67,19 @@ struct Floats {
   const Format& format;
 };
 
-// x = n ln 2 + r, with n whole and |r| <= ln 2 / 2.
+enum class Base : uint8_t { kE, kTwo };
+
+// base^x = 2^n e^r, with n whole and |r| <= ln 2 / 2.
 struct Reduced {
-  Reduced(const Floats& f, Value x)
-      : shifted(f.b.fma(x, f(std::numbers::log2e), f.shifter())), n(f.b.sub(shifted, f.shifter())) {
-    r = f.b.fma(n, f(-f.format.ln2_high), x);
-    r = f.b.fma(n, f(-f.format.ln2_low), r);
+  Reduced(const Floats& f, Value x, Base base = Base::kE)
+      : shifted(base == Base::kE ? f.b.fma(x, f(std::numbers::log2e), f.shifter()) : f.b.add(x, f.shifter())),
+        n(f.b.sub(shifted, f.shifter())) {
+    if (base == Base::kE) {
+      r = f.b.fma(n, f(-f.format.ln2_high), x);
+      r = f.b.fma(n, f(-f.format.ln2_low), r);
+    } else {
+      r = f.b.mul(f.b.sub(x, n), f(std::numbers::ln2));
+    }
     tail = f.polynomial(r, f.format.exp_terms);
   }
 
@@ -81,8 +88,25 @@ struct Reduced {
   Value shifted, n, r, tail;
 };
 
-// log(x) + correction, where the correction is tiny and may be absent.
-Value corrected_log(Builder& b, Value x, Value correction) {
+Value power_of(Builder& b, Base base, Value x) {
+  const Floats f(b, x.type);
+  const double unit = base == Base::kE ? 1 : std::numbers::log2e;
+  const double low = f.format.exp_low * unit, high = f.format.exp_high * unit;
+  const bool scales = b.target().has_scale;
+  const Reduced parts(f, scales ? b.min(f(high), x) : f.clamp(x, low, high), base);
+  // A masked score must give its zero without an underflow, which takes some processors a hundred cycles.
+  const Value vanishes = b.less(x, f(low));
+  const Value mantissa = b.select(vanishes, f(0), b.fma(b.fma(parts.tail, parts.r, f(1)), parts.r, f(1)));
+  if (scales) return b.emit(Op::kScale, mantissa, parts.n);
+  // In two steps, since 2^n itself may be out of range.
+  const Value first = b.fma(parts.n, f(0.5), f.shifter());
+  const Value second = b.sub(parts.shifted, b.sub(first, f.shifter()));
+  const Value partly = b.mul(mantissa, f.power_of_two(first));
+  return b.mul(partly, f.power_of_two(second));
+}
+
+// The logarithm of x. To the natural one, a tiny correction may be added.
+Value logarithm(Builder& b, Base base, Value x, Value correction = {}) {
   const Floats f(b, x.type);
   const int mantissa_bits = f.format.mantissa_bits;
   const Value subnormal = b.less(x, f(std::ldexp(1, 1 - f.format.bias)));
@@ -103,9 +127,15 @@ Value corrected_log(Builder& b, Value x, Value correction) {
   const Value square = b.mul(s, s);
   const Value h = b.mul(b.mul(m, f(0.5)), m);
   const Value inner = b.fma(f.polynomial(square, f.format.log_terms), square, h);
-  const Value low = correction ? b.fma(e, f(f.format.ln2_low), correction) : b.mul(e, f(f.format.ln2_low));
-  const Value small = b.sub(b.fma(s, inner, low), h);
-  const Value result = b.fma(e, f(f.format.ln2_high), b.add(m, small));
+  Value result;
+  if (base == Base::kE) {
+    const Value low = correction ? b.fma(e, f(f.format.ln2_low), correction) : b.mul(e, f(f.format.ln2_low));
+    const Value small = b.sub(b.fma(s, inner, low), h);
+    result = b.fma(e, f(f.format.ln2_high), b.add(m, small));
+  } else {
+    const Value small = b.mul(b.fma(s, inner, h, Signs::kNegateAddend), f(std::numbers::log2e));
+    result = b.add(e, b.fma(m, f(std::numbers::log2e), small));
+  }
 
   const Value not_positive = b.select(b.equal(x, f(0)), f(-INFINITY), f(NAN));
   const Value finite = b.select(b.less(x, f(INFINITY)), result, x);
@@ -179,20 +209,9 @@ Value hypot(Builder& b, Value x, Value y) {
   return b.select(b.bit_or(x_infinite, b.equal(y, f(INFINITY))), f(INFINITY), result);
 }
 
-Value exp(Builder& b, Value x) {
-  const Floats f(b, x.type);
-  const bool scales = b.target().has_scale;
-  const Reduced parts(f, scales ? b.min(f(f.format.exp_high), x) : f.clamp(x, f.format.exp_low, f.format.exp_high));
-  // A masked score must give its zero without an underflow, which takes some processors a hundred cycles.
-  const Value vanishes = b.less(x, f(f.format.exp_low));
-  const Value mantissa = b.select(vanishes, f(0), b.fma(b.fma(parts.tail, parts.r, f(1)), parts.r, f(1)));
-  if (scales) return b.emit(Op::kScale, mantissa, parts.n);
-  // In two steps, since 2^n itself may be out of range.
-  const Value first = b.fma(parts.n, f(0.5), f.shifter());
-  const Value second = b.sub(parts.shifted, b.sub(first, f.shifter()));
-  const Value partly = b.mul(mantissa, f.power_of_two(first));
-  return b.mul(partly, f.power_of_two(second));
-}
+Value exp(Builder& b, Value x) { return power_of(b, Base::kE, x); }
+
+Value exp2(Builder& b, Value x) { return power_of(b, Base::kTwo, x); }
 
 Value expm1(Builder& b, Value x) {
   const Floats f(b, x.type);
@@ -205,13 +224,15 @@ Value expm1(Builder& b, Value x) {
   return b.select(tiny, x, b.add(half, half));
 }
 
-Value log(Builder& b, Value x) { return corrected_log(b, x, {}); }
+Value log(Builder& b, Value x) { return logarithm(b, Base::kE, x); }
+
+Value log2(Builder& b, Value x) { return logarithm(b, Base::kTwo, x); }
 
 Value log1p(Builder& b, Value x) {
   const Floats f(b, x.type);
   const Value sum = b.add(x, f(1));
   const Value lost = b.sub(x, b.sub(sum, f(1)));
-  const Value result = corrected_log(b, sum, b.div(lost, sum));
+  const Value result = logarithm(b, Base::kE, sum, b.div(lost, sum));
   return b.select(b.equal(sum, f(1)), x, result);
 }
 

@@ -16,9 +16,11 @@ Value round_away(Builder& b, Value x);
 Value hypot(Builder& b, Value x, Value y);
 
 Value exp(Builder& b, Value x);
+Value exp2(Builder& b, Value x);
 Value expm1(Builder& b, Value x);
 Value log(Builder& b, Value x);
 Value log1p(Builder& b, Value x);
+Value log2(Builder& b, Value x);
 Value tanh(Builder& b, Value x);
 Value logistic(Builder& b, Value x);
 

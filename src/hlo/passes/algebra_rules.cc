@@ -90,7 +90,7 @@ Values small_power(Rewriter& rw, Value x) {
 
 // -(-x), not(not(x)) -> x.
 Values cancel_involution(Rewriter&, Value x) {
-  if (x.type() == ElementType::kF8E8M0FNU) return {};  // It has no negative numbers.
+  if (is_unsigned_float(x.type())) return {};
   return x.operand(0).is(x->op) ? Values{x.operand(0).operand(0)} : Values{};
 }
 

@@ -158,9 +158,9 @@ std::vector<Block> local_op(Builder& b, Resharder& mover, Value x, const Factors
   Node node = *x;
   std::vector<Block> results;
   for (size_t i = 0; i < x->results().size(); ++i) {
-    const Sharding sharding{rule.compose(operands.size() + i, splits).dims, reduced};
+    const Sharding sharding{rule.compose(operands.size() + i, splits).dims, reduced, combiner.value_or(Op::kAdd)};
     (node.is_tuple ? node.tuple[i] : node.shape) = sharding.block(x->results()[i]);
-    results.push_back({{}, sharding, combiner.value_or(Op::kAdd)});
+    results.push_back({{}, sharding});
   }
   if (combines_in_f32(combiner, x.type()) && (x.is(Op::kDot) || x.is(Op::kConvolution) || x.is(Op::kReduce))) {
     node.shape.type = ElementType::kF32;

@@ -45,10 +45,11 @@ class Partitioner {
     return values;
   }
 
-  // The split along which the program has asked for the array to be left unreduced.
+  // The split along which the program has asked for the array to be left as the terms of a sum.
   Split left_unreduced(Value x) const {
     const Array& array = arrays_[first_[x.id()]];
-    return array.is_left_unreduced ? array.forms[0].sharding.unreduced : Split();
+    const Sharding& computed = array.forms[0].sharding;
+    return array.is_left_unreduced && computed.combiner == Op::kAdd ? computed.unreduced : Split();
   }
 
  private:
@@ -78,8 +79,7 @@ class Partitioner {
         std::erase_if(array.forms, [&](const Form& form) { return form.kept_until.value_or(gathered_) < gathered_; }));
     const Form* source = array.forms.data();
     for (const Form& form : array.forms) {
-      const bool is_sum = !form.sharding.unreduced || form.combiner == Op::kAdd;
-      if (form.sharding == wanted && is_sum) return form.value;
+      if (form.sharding == wanted) return form.value;
       if (wanted.unreduced || form.sharding.unreduced) continue;
       const bool holds_it = std::ranges::equal(wanted.dims, form.sharding.dims, &Split::begins_with);
       if (holds_it || source->sharding.unreduced) source = &form;
@@ -144,7 +144,7 @@ class Partitioner {
     for (Block& result : local_op(b_, mover_, x, rule, splits, blocks)) {
       result.sharding.unreduced = join(unreduced, result.sharding.unreduced);
       const auto narrowed = [&](Value value) { return x->is_tuple ? value : b_.convert(value, x.type()); };
-      define({narrowed(result.value), result.sharding, result.combiner}, static_cast<bool>(unreduced));
+      define({narrowed(result.value), result.sharding}, static_cast<bool>(unreduced));
       // Partial results are combined at once, since that may leave far less to keep.
       if (unreduced || !result.sharding.unreduced) continue;
       const Sharding summed{plan_.of(x).dims};
@@ -254,13 +254,18 @@ class Partitioner {
     for (size_t i = 0; i < x->operands.size(); ++i) {
       Sharding inside = plan_.of(from.value(from.parameters()[i]));
       const Split unreduced = left_unreduced(x.operand(i));
-      if (independent(unreduced, join(region.within(context_), inside.used()))) inside.unreduced = unreduced;
+      if (region.operands[i].combiner == Op::kAdd &&
+          independent(unreduced, join(region.within(context_), inside.used())))
+        inside.unreduced = unreduced;
       arguments.push_back({get(x.operand(i), outside(region.operands[i], inside)), inside});
     }
     Partitioner inner(from, plan_, grid_, b_, region.within(context_));
     inner.run(arguments);
     Shardings shardings;
-    for (size_t i = 0; i < from.roots.size(); ++i) shardings.push_back(inner.home(from.root(i)));
+    for (size_t i = 0; i < from.roots.size(); ++i) {
+      shardings.push_back(inner.home(from.root(i)));
+      if (region.results[i].combiner != Op::kAdd) shardings.back().unreduced = {};
+    }
     const Values results = inner.roots(shardings);
     for (size_t i = 0; i < results.size(); ++i) define({results[i], outside(region.results[i], shardings[i])});
   }

@@ -62,7 +62,10 @@ class Propagation::Solver {
     if (!given) return slot;
     // What does not divide the array, or is manual here, is left out.
     Annotation& own = slots_.back();
-    if (independent(given->sharding.unreduced, context)) own.sharding.unreduced = given->sharding.unreduced;
+    if (independent(given->sharding.unreduced, context)) {
+      own.sharding.unreduced = given->sharding.unreduced;
+      own.sharding.combiner = given->sharding.combiner;
+    }
     for (int d = 0; d < shape.rank(); ++d) offer(slot, d, given->sharding.dims[d]);
     own.open = given->open;
     if (independent(given->replicated, join(context, own.sharding.used()))) own.replicated = given->replicated;

@@ -41,15 +41,15 @@ std::vector<Dims> Resharder::groups(const Split& along, const Sharding& sharding
 // Leaves only unreduced parts that `to` has too. A reduce-scatter sends half of what an all-reduce does.
 void Resharder::reduce(Block& x, const Sharding& to) {
   Sharding& from = x.sharding;
-  if (x.combiner == Op::kAdd && to.unreduced.determines(from.unreduced)) return;
-  const Split kept = x.combiner == Op::kAdd && from.unreduced.determines(to.unreduced) ? to.unreduced : Split();
+  if (from.combiner == to.combiner && to.unreduced.determines(from.unreduced)) return;
+  const Split kept = from.combiner == to.combiner && from.unreduced.determines(to.unreduced) ? to.unreduced : Split();
   Split surplus = from.unreduced.without(kept);
   for (int d = 0; d < x.value.rank(); ++d) {
     const Split gained = after(from.dims[d], to.dims[d]);
     for (int64_t count = gained.count(); count > 1; --count) {
       if (gained.count() % count != 0 || !surplus.determines(gained.major(count))) continue;
       const Split along = gained.major(count);
-      x.value = reduce_scatter(b_, x.value, d, groups(along, from), x.combiner);
+      x.value = reduce_scatter(b_, x.value, d, groups(along, from), from.combiner);
       surplus = surplus.without(along);
       from.dims[d] = join(from.dims[d], along);
       from.unreduced = join(kept, surplus);
@@ -57,7 +57,7 @@ void Resharder::reduce(Block& x, const Sharding& to) {
     }
   }
   slice(x, to);
-  if (surplus) x.value = all_reduce(b_, x.value, groups(surplus, from), x.combiner);
+  if (surplus) x.value = all_reduce(b_, x.value, groups(surplus, from), from.combiner);
   from.unreduced = kept;
 }
 
@@ -132,9 +132,9 @@ bool Resharder::try_all_to_all(Block& x, const Sharding& to) {
 }
 
 Value Resharder::reshard(Block x, const Sharding& to, std::string_view reason) {
-  if (x.sharding == to && (!to.unreduced || x.combiner == Op::kAdd)) return x.value;
+  if (x.sharding == to) return x.value;
   reduce(x, to);
-  spread(x, to);
+  if (to.combiner == Op::kAdd) spread(x, to);
   for (slice(x, to); x.sharding.dims != to.dims; slice(x, to)) {
     if (try_permute(x, to) || try_all_to_all(x, to)) continue;
     // Gathering one dimension may free the axis that another is waiting for. Some dimension does begin wrongly, or
@@ -145,7 +145,7 @@ Value Resharder::reshard(Block x, const Sharding& to, std::string_view reason) {
     x.value = all_gather(b_, x.value, d, {groups(after(kept, x.sharding.dims[d]), x.sharding), std::string(reason)});
     x.sharding.dims[d] = std::move(kept);
   }
-  return keep_once(x.value, to.unreduced.without(x.sharding.unreduced), Op::kAdd);
+  return keep_once(x.value, to.unreduced.without(x.sharding.unreduced), to.combiner);
 }
 
 }  // namespace canter::hlo

@@ -8,7 +8,6 @@ namespace canter::hlo {
 struct Block {
   Value value;
   Sharding sharding;
-  Op combiner = Op::kAdd;  // Of the unreduced parts.
 };
 
 // Moves the blocks of arrays between devices, with the collectives that send the fewest bytes.

@@ -70,16 +70,17 @@ __all__ = ["_asin_acos_kernel", "abs", "acos", "acosh", "add", "after_all", "all
     "constant_like", "convert", "convolution", "cosh", "cosine", "count_leading_zeros", "create_token",
     "cross_replica_sum", "custom_call", "digamma", "divide", "dot", "dot_general", "dynamic_broadcast_in_dim",
     "dynamic_conv", "dynamic_gather", "dynamic_iota", "dynamic_pad", "dynamic_reshape", "dynamic_slice",
-    "dynamic_update_slice", "einsum", "erf", "erf_inv", "erfc", "exponential", "exponential_minus_one", "fft", "floor",
-    "gather", "get_dimension_size", "get_tuple_element", "if_", "imag", "infeed", "iota", "is_finite", "is_inf",
-    "is_neg_inf", "is_pos_inf", "lgamma", "log", "log_plus_one", "logistic", "map", "maximum", "minimum", "mulhi",
-    "multiply", "negate", "next_after", "not_", "optimization_barrier", "or_", "outfeed", "pad", "partition_id",
-    "polygamma", "popcnt", "power", "ragged_dot", "real", "real_dynamic_slice", "recv", "reduce", "reduce_precision",
-    "reduce_scatter", "reduce_window", "remainder", "replica_id", "reshape", "reverse", "rng", "rng_bit_generator",
-    "round_nearest_afz", "round_nearest_even", "rsqrt", "scan", "scatter", "select", "select_and_scatter", "send",
-    "set_dimension_size", "shift_left", "shift_right_arithmetic", "shift_right_logical", "sign", "sine", "sinh",
-    "slice", "sort", "sqrt", "square", "subtract", "tan", "tanh", "top_k", "torch_index_select", "transpose",
-    "triangular_solve", "tuple", "unary_einsum", "uniform_dequantize", "uniform_quantize", "while_", "xor", "zeta"]
+    "dynamic_update_slice", "einsum", "erf", "erf_inv", "erfc", "exp2", "exponential", "exponential_minus_one", "fft",
+    "floor", "fma", "gather", "get_dimension_size", "get_tuple_element", "if_", "imag", "infeed", "iota", "is_finite",
+    "is_inf", "is_neg_inf", "is_pos_inf", "lgamma", "log", "log2", "log_plus_one", "logistic", "map", "maximum",
+    "minimum", "mulhi", "multiply", "negate", "next_after", "not_", "optimization_barrier", "or_", "outfeed", "pad",
+    "partition_id", "polygamma", "popcnt", "power", "ragged_dot", "real", "real_dynamic_slice", "recv", "reduce",
+    "reduce_precision", "reduce_scatter", "reduce_window", "remainder", "replica_id", "reshape", "reverse", "rng",
+    "rng_bit_generator", "round_nearest_afz", "round_nearest_even", "rsqrt", "scan", "scatter", "select",
+    "select_and_scatter", "send", "set_dimension_size", "shift_left", "shift_right_arithmetic", "shift_right_logical",
+    "sign", "sine", "sinh", "slice", "sort", "sqrt", "square", "subtract", "tan", "tanh", "top_k", "torch_index_select",
+    "transpose", "triangular_solve", "tuple", "unary_einsum", "uniform_dequantize", "uniform_quantize", "while_", "xor",
+    "zeta"]
 
 def abs(operand: Operand, *, result_types: DTypeLike | Sequence[DTypeLike] | None = None,
         attributes: Mapping[str, Any] | None = None, func: Function | None = None) -> Value:
@@ -479,7 +480,7 @@ def compare(lhs: Operand, rhs: Operand, comparison_direction: str, compare_type:
         lhs: a tensor (not quantized per axis)
         rhs: a tensor (not quantized per axis)
         comparison_direction: one of EQ, NE, GE, GT, LE, LT
-        compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED; optional
+        compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED, WEAKORDER; optional
         result_types: the types of the results; optional
         attributes: a dictionary of further attributes; optional
         func: the function to add the op to; optional
@@ -691,8 +692,9 @@ def dot_general(lhs: Operand, rhs: Operand, lhs_batching_dimensions: Integers | 
         accumulation_type: DTypeLike | None = None, lhs_component_count: SupportsIndex | None = None,
         rhs_component_count: SupportsIndex | None = None, num_primitive_operations: SupportsIndex | None = None,
         allow_imprecise_accumulation: bool | None = None, dtype: DTypeLike | None = None, *,
-        dot_dimension_numbers: Struct | None = None, batching_dims: Matrix | None = None,
-        contracting_dims: Matrix | None = None, algorithm: Struct | None = None,
+        ext_operands: Operands | None = None, dot_dimension_numbers: Struct | None = None,
+        batching_dims: Matrix | None = None, contracting_dims: Matrix | None = None, algorithm: Struct | None = None,
+        block_scaling_config: Struct | None = None, sparsity_config: Struct | None = None,
         result_types: DTypeLike | Sequence[DTypeLike] | None = None, attributes: Mapping[str, Any] | None = None,
         func: Function | None = None) -> Value:
     """Add a `stablehlo.dot_general` op.
@@ -713,10 +715,13 @@ def dot_general(lhs: Operand, rhs: Operand, lhs_batching_dimensions: Integers | 
         num_primitive_operations: an integer; by default 1
         allow_imprecise_accumulation: true or false; by default false
         dtype: the element type of the result; optional
+        ext_operands: a list, each a tensor (not quantized per axis); optional
         dot_dimension_numbers: a dictionary of lhs_batching_dimensions, rhs_batching_dimensions, lhs_contracting_dimensions, rhs_contracting_dimensions; optional
         batching_dims: two lists of dimensions, of lhs and of rhs; optional
         contracting_dims: two lists of dimensions, of lhs and of rhs; optional
         algorithm: a dictionary of lhs_precision_type, rhs_precision_type, accumulation_type, lhs_component_count, rhs_component_count, num_primitive_operations, allow_imprecise_accumulation; optional
+        block_scaling_config: a dictionary of lhs, rhs; optional
+        sparsity_config: a dictionary of lhs, rhs; optional
         result_types: the types of the results; optional
         attributes: a dictionary of further attributes; optional
         func: the function to add the op to; optional
@@ -894,6 +899,19 @@ def einsum(lhs: Operand, rhs: Operand, einsum_config: str, shape: Shape | None =
         func: the function to add the op to; optional
     """
 
+def exp2(operand: Operand, *, result_accuracy: Struct | None = None,
+        result_types: DTypeLike | Sequence[DTypeLike] | None = None, attributes: Mapping[str, Any] | None = None,
+        func: Function | None = None) -> Value:
+    """Add a `stablehlo.exp2` op.
+
+    Args:
+        operand: a tensor of floats, complex numbers or per-tensor quantized values
+        result_accuracy: a dictionary of atol, rtol, ulps, mode; optional
+        result_types: the types of the results; optional
+        attributes: a dictionary of further attributes; optional
+        func: the function to add the op to; optional
+    """
+
 def exponential(operand: Operand, *, result_accuracy: Struct | None = None,
         result_types: DTypeLike | Sequence[DTypeLike] | None = None, attributes: Mapping[str, Any] | None = None,
         func: Function | None = None) -> Value:
@@ -940,6 +958,19 @@ def floor(operand: Operand, *, result_types: DTypeLike | Sequence[DTypeLike] | N
 
     Args:
         operand: a tensor of floats or per-tensor quantized values
+        result_types: the types of the results; optional
+        attributes: a dictionary of further attributes; optional
+        func: the function to add the op to; optional
+    """
+
+def fma(a: Operand, b: Operand, c: Operand, *, result_types: DTypeLike | Sequence[DTypeLike] | None = None,
+        attributes: Mapping[str, Any] | None = None, func: Function | None = None) -> Value:
+    """Add a `stablehlo.fma` op.
+
+    Args:
+        a: a tensor of floats
+        b: a tensor of floats
+        c: a tensor of floats
         result_types: the types of the results; optional
         attributes: a dictionary of further attributes; optional
         func: the function to add the op to; optional
@@ -1069,6 +1100,19 @@ def log(operand: Operand, *, result_accuracy: Struct | None = None,
         result_types: DTypeLike | Sequence[DTypeLike] | None = None, attributes: Mapping[str, Any] | None = None,
         func: Function | None = None) -> Value:
     """Add a `stablehlo.log` op.
+
+    Args:
+        operand: a tensor of floats, complex numbers or per-tensor quantized values
+        result_accuracy: a dictionary of atol, rtol, ulps, mode; optional
+        result_types: the types of the results; optional
+        attributes: a dictionary of further attributes; optional
+        func: the function to add the op to; optional
+    """
+
+def log2(operand: Operand, *, result_accuracy: Struct | None = None,
+        result_types: DTypeLike | Sequence[DTypeLike] | None = None, attributes: Mapping[str, Any] | None = None,
+        func: Function | None = None) -> Value:
+    """Add a `stablehlo.log2` op.
 
     Args:
         operand: a tensor of floats, complex numbers or per-tensor quantized values

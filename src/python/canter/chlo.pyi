@@ -159,7 +159,7 @@ def broadcast_compare(lhs: Operand, rhs: Operand, broadcast_dimensions: Integers
         rhs: a tensor
         broadcast_dimensions: a list of integers; optional
         comparison_direction: one of EQ, NE, GE, GT, LE, LT
-        compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED; optional
+        compare_type: one of NOTYPE, FLOAT, TOTALORDER, SIGNED, UNSIGNED, WEAKORDER; optional
         result_types: the types of the results; optional
         attributes: a dictionary of further attributes; optional
         func: the function to add the op to; optional

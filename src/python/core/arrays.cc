@@ -41,7 +41,7 @@ std::optional<ElementType> lookup(nb::handle dtype) {
 std::optional<Code> native_code(ElementType type) {
   const bool whole_bytes = bit_width(type) == 8 * byte_width(type);
   if (is_bool(type)) return Code::Bool;
-  if (is_complex(type)) return Code::Complex;
+  if (is_complex(type) && bit_width(type) >= 64) return Code::Complex;
   if (is_integer(type) && whole_bytes) return is_signed(type) ? Code::Int : Code::UInt;
   if (is_float(type) && byte_width(type) > 1 && type != ElementType::kBF16) return Code::Float;
   return std::nullopt;

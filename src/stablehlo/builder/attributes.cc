@@ -46,7 +46,7 @@ class Reader {
     for (size_t f = 0; f < fields.size(); ++f) {
       const AttrDef& field = def.fields[f];
       const std::string_view name = names.empty() ? field.name : names[f];
-      const Default* fallback = fields[f] ? nullptr : find_default(call_.def().kind, name);
+      const Default* fallback = fields[f] || def.stays_whole ? nullptr : find_default(call_.def().kind, name);
       Result<Attr> value = Attr();
       if (fields[f] || fallback) {
         value = fallback ? read(fallback->make(call_), field, name) : read(*fields[f], field, name);

@@ -32,7 +32,7 @@ void add_attribute(std::vector<Parameter>& parameters, const ir::OpDef& def, uin
   if (!is_spelled_out(attr)) {
     const Default* fallback = needed ? find_default(def.kind, attr.name) : nullptr;
     parameters.push_back({attr.name, Role::kAttribute, index, 0, &attr, fallback, false, needed && !fallback,
-                          attr.struct_def == &ir::kResultAccuracy});
+                          attr.struct_def && attr.struct_def->stays_whole});
     return;
   }
   parameters.push_back(
@@ -62,7 +62,11 @@ Signature derive(const ir::OpDef& def) {
   std::vector<Parameter>& parameters = signature.parameters;
   for (uint8_t i = 0; i < static_cast<uint8_t>(def.operands.size()); ++i) {
     const ir::ValueDef& group = def.operands[i];
-    parameters.push_back({.name = group.name, .index = i, .variadic = group.variadic, .required = !group.variadic});
+    parameters.push_back({.name = group.name,
+                          .index = i,
+                          .variadic = group.variadic,
+                          .required = !group.variadic,
+                          .keyword_only = group.name == "ext_operands"});
   }
   for (uint8_t i = 0; i < static_cast<uint8_t>(def.attrs.size()); ++i) {
     if (def.attrs[i].form != AttrForm::kSegments) add_attribute(parameters, def, i);

@@ -52,7 +52,7 @@ struct Parameter {
 
 // The spec has no input for an accuracy, and lists the fields of the other structs one by one.
 inline bool is_spelled_out(const ir::AttrDef& attr) {
-  return attr.form == ir::AttrForm::kStruct && attr.array_depth == 0 && attr.struct_def != &ir::kResultAccuracy;
+  return attr.form == ir::AttrForm::kStruct && attr.array_depth == 0 && !attr.struct_def->stays_whole;
 }
 
 constexpr size_t kMaxParameters = 32;

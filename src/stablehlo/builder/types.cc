@@ -149,7 +149,8 @@ ir::Type Access::type(ir::Context& context, const Type& type) {
 }
 
 Type::Type(ElementType element, std::vector<int64_t> shape, std::vector<int64_t> bounds) {
-  if (element > ElementType::kToken) throw Error(fmt::format("{} is not an element type", static_cast<int>(element)));
+  if (element > all_element_types().back().type)
+    throw Error(fmt::format("{} is not an element type", static_cast<int>(element)));
   *this = shape.empty() && bounds.empty() ? scalar(element) : make_type(element, shape, bounds);
 }
 

@@ -11,8 +11,7 @@ namespace canter::stablehlo::mhlo {
 namespace {
 
 constexpr std::string_view kDialect = "mhlo";
-constexpr OpKind kNotInMhlo[] = {OpKind::kAsyncDone, OpKind::kAsyncStart, OpKind::kCollectiveReduce,
-                                 OpKind::kUnaryEinsum};
+constexpr OpKind kNotInMhlo[] = {OpKind::kAsyncDone, OpKind::kAsyncStart, OpKind::kUnaryEinsum};
 constexpr OpKind kFromChlo[] = {OpKind::kChloAcos,  OpKind::kChloAcosh, OpKind::kChloAsin,
                                 OpKind::kChloAsinh, OpKind::kChloAtanh, OpKind::kChloCosh,
                                 OpKind::kChloErf,   OpKind::kChloMulhi, OpKind::kChloSinh};
@@ -34,7 +33,8 @@ struct Spelling {
   const OpDef& form() const { return own_form ? *own_form : *counterpart; }
 };
 
-// `largest` stands where chlo.top_k has `is_stable`, and must be true, as both are by default.
+// `largest` stands where chlo.top_k has `is_stable`, and must be true, as both are by default. MHLO's own
+// `is_stable` comes after it and is dropped, since a stable order is always allowed.
 bool takes_smallest(const OpDef& def, std::span<const AttrSlot> slots) {
   return def.kind == OpKind::kChloTopK && slots[1].value && slots[1].value.integer() == 0;
 }
@@ -44,7 +44,8 @@ void to_slots(bytecode::Decoder& in, const bytecode::OpLayout& layout, std::span
   const OpDef& form = *find_op(fmt::format("{}.{}", kDialect, layout.name));
   for (size_t i = 0; i < properties.size(); ++i) {
     const int slot = form.attr_index(layout.properties[i].name);
-    if (slot >= 0) slots[slot].value = modernized(in.context(), form.attrs[slot], properties[i]);
+    if (slot >= 0 && slot < std::ssize(slots))
+      slots[slot].value = modernized(in.context(), form.attrs[slot], properties[i]);
   }
   if (takes_smallest(*layout.def, slots)) in.fail("{}", kSmallestRefused);
 }
@@ -80,10 +81,10 @@ const std::map<std::string_view, Spelling>& spellings() {
       return form;
     };
     for (const OpKind kind : kFromChlo) borrow(op_def(kind).short_name(), kind, op_def(OpKind::kAdd).syntax);
-    OpDef& top_k =
-        borrow("topk", OpKind::kChloTopK,
-               "({operands}, k = {k}{?, largest = {largest}?}) {attrs} : {operand_types} -> ({result_types})");
-    top_k.attrs = {top_k.attrs[0], AttrDef{"largest", AttrForm::kBool}.defaulted(1)};
+    OpDef& top_k = borrow("topk", OpKind::kChloTopK,
+                          "({operands}, k = {k}{?, largest = {largest}?}{?, is_stable = {is_stable}?}) "
+                          "{attrs} : {operand_types} -> ({result_types})");
+    top_k.attrs = {top_k.attrs[0], AttrDef{"largest", AttrForm::kBool}.defaulted(1), top_k.attrs[1]};
     for (auto& [name, spelling] : table) spelling.layout = layout_of(name, spelling);
     return table;
   }();
@@ -130,6 +131,7 @@ const OpDef* find_op(std::string_view name) {
 
 Status adopt(Context& context, OpParts& parts) {
   parts.def = stablehlo::find_op(parts.def->name);
+  parts.slots = parts.slots.first(parts.def->attrs.size());
   if (takes_smallest(*parts.def, parts.slots)) return error("{}", kSmallestRefused);
   SmallVector<NamedAttr, 4> kept;
   for (size_t i = 0; i < parts.extra_attrs.size(); ++i) {

@@ -69,10 +69,13 @@ Status infer_broadcasting(Infer& op) {
   const Type lhs = op.operand(op.operand_count() - 2), rhs = op.operand(op.operand_count() - 1);
   CANTER_TRY(op.expect_like_elements("", "the operands", lhs, rhs));
   Type element = lhs.element();
-  if (op.op().kind() == OpKind::kChloBroadcastCompare) element = op.context().scalar_type(ElementType::kBool);
+  if (op.op().kind() == OpKind::kChloBroadcastCompare) {
+    CANTER_TRY(check_compare_type(op, ""));
+    element = op.context().scalar_type(ElementType::kBool);
+  }
   if (op.op().kind() == OpKind::kChloBroadcastComplex) {
-    if (lhs.element_type() != ElementType::kF32 && lhs.element_type() != ElementType::kF64) {
-      return op.fail("", "the parts of a complex number must be f32 or f64, not {}", element);
+    if (!is_complex_part(lhs.element_type())) {
+      return op.fail("", "the parts of a complex number must be f16, bf16, f32 or f64, not {}", element);
     }
     element = op.context().scalar_type(complex_type(lhs.element_type()));
   }

@@ -40,6 +40,8 @@ Status check_callee(Infer& op, const SymbolTable& symbols, std::string_view attr
 Status infer_same_type(Infer& op);
 // In elementwise.cc. The result has the operand's shape, and booleans.
 Status infer_predicate(Infer& op);
+// In elementwise.cc, for compare and chlo.broadcast_compare.
+Status check_compare_type(Infer& op, const char* rule);
 
 // In shape.cc, for the static ops and their dynamic twins, which number these constraints alike.
 Status check_broadcast(Infer& op, Type result);
@@ -65,6 +67,11 @@ Result<Size> window_positions(Infer& op, const Window& window, int d, Size input
 
 // In collective.cc, for collective_permute, send and recv.
 Status check_source_target_pairs(Infer& op);
+
+// In dot_extensions.cc. The sizes of operand `side` of a dot_general once its sparsity is undone.
+Sizes dense_sizes(Infer& op, size_t side);
+// In dot_extensions.cc: the configurations of block scaling and sparsity, and the operands that they name.
+Status check_dot_extensions(Infer& op);
 
 // In dot.cc, for dot_general and convolution.
 Status check_precision(Infer& op, const char* rule);

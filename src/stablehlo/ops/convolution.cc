@@ -78,6 +78,18 @@ Status check_groups(Infer& op, const ConvDims& dims) {
   return expect_multiple("C16", "the kernel's number of output features", made, kFeatures);
 }
 
+bool mixes_byte_floats(const Op& op) {
+  const Type lhs = op.operand(0).type().element(), rhs = op.operand(1).type().element();
+  const auto is_byte_float = [](Type type) {
+    return is_float(type.element_type()) && bit_width(type.element_type()) == 8;
+  };
+  return lhs != rhs && is_byte_float(lhs) && is_byte_float(rhs);
+}
+
+VhloNeed convolution_needs(const Op& op) {
+  return mixes_byte_floats(op) ? VhloNeed{{1, 20}, "of two kinds of 8-bit float"} : VhloNeed();
+}
+
 Status check_elements(Infer& op, const ConvDims& dims) {
   const Quantization *kernel = op.operand(1).quantization(), *result = product_element(op).quantization();
   if (kernel && kernel->per_axis() && kernel->axis != dims.kernel_output_feature) {
@@ -97,7 +109,8 @@ Status infer_convolution(Infer& op) {
   if (lhs.rank() != rhs.rank() || lhs.rank() < 2) {
     return op.fail("C1", "lhs and rhs must have the same rank, of 2 or more, but are {} and {}", lhs, rhs).about("rhs");
   }
-  if (!lhs.quantization() && !rhs.quantization()) CANTER_TRY(op.expect_same_elements("C27", "lhs and rhs", lhs, rhs));
+  if (!lhs.quantization() && !rhs.quantization() && !mixes_byte_floats(op.op()))
+    CANTER_TRY(op.expect_same_elements("C27", "lhs and rhs", lhs, rhs));
   const int spatial = lhs.rank() - 2;
   const ConvDims dims = conv_dims(op.attr("dimension_numbers"));
   CANTER_TRY(check_layout(op, dims, lhs.rank()));
@@ -231,6 +244,7 @@ constexpr AttrDef kFeatureGroups = integer_attr("feature_group_count"),
 constexpr OpDef kOps[] = {
     {.kind = OpKind::kConvolution,
      .name = "stablehlo.convolution",
+     .vhlo_needs = convolution_needs,
      .operands = {{"lhs", kTensors}, {"rhs", kAllTensors}},
      .attrs = {kStrides, kPaddingAttr, kLhsDilation, kRhsDilation, kReversal, kNumbers, kFeatureGroups, kBatchGroups,
                kPrecisionAttr},
@@ -242,6 +256,7 @@ constexpr OpDef kOps[] = {
     {.kind = OpKind::kDynamicConv,
      .name = "stablehlo.dynamic_conv",
      .vhlo = {kFirstForm, {.since = {0, 20}, .drops = "padding"}},
+     .vhlo_needs = convolution_needs,
      .operands = {{"lhs", kTensors}, {"rhs", kTensors}, {"padding", kIntegers | kRank2 | kStatic}},
      .attrs = {kStrides, kLhsDilation, kRhsDilation, kReversal, kNumbers, kFeatureGroups, kBatchGroups, kPrecisionAttr},
      .results = {{"result", kTensors}},

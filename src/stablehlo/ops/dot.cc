@@ -13,6 +13,7 @@ Result<Sizes> product_sizes(Infer& op, const DotDims& dims, DimsView skipped = {
   const bool numbered = op.op().kind() == OpKind::kDotGeneral;
   const auto rule = [&](const char* label) { return Rule(numbered ? label : "", "dot_dimension_numbers"); };
   const Type lhs = op.operand(0), rhs = op.operand(1);
+  const Sizes lhs_sizes = dense_sizes(op, 0), rhs_sizes = dense_sizes(op, 1);
   struct Pairing {
     const char *name, *length_rule, *size_rule;
     const Dims &left, &right;
@@ -35,7 +36,7 @@ Result<Sizes> product_sizes(Infer& op, const DotDims& dims, DimsView skipped = {
   Sizes sizes;
   for (const Pairing& p : pairings) {
     for (size_t i = 0; i < p.left.size(); ++i) {
-      const Size left = lhs.size(p.left[i]), right = rhs.size(p.right[i]);
+      const Size left = lhs_sizes[p.left[i]], right = rhs_sizes[p.right[i]];
       if (!sizes_compatible(left, right)) {
         return op
             .fail(rule(p.size_rule), "{} dimension {} of lhs has size {}, but dimension {} of rhs has size {}", p.name,
@@ -57,20 +58,21 @@ bool is_known_algorithm(Attr algorithm) {
     ElementType operands, accumulator;
     int64_t steps;
   };
-  constexpr Known kKnown[] = {{kF16, kF16, 1},  {kF16, kF32, 1},  {kBF16, kBF16, 1}, {kBF16, kF32, 1},
-                              {kBF16, kF32, 3}, {kBF16, kF32, 6}, {kBF16, kF32, 9},  {kTF32, kF32, 1},
-                              {kTF32, kF32, 3}, {kF32, kF32, 1},  {kF64, kF64, 1}};
+  constexpr Known kKnown[] = {{kF16, kF16, 1},     {kF16, kF32, 1},  {kBF16, kBF16, 1}, {kBF16, kF32, 1},
+                              {kBF16, kF32, 3},    {kBF16, kF32, 6}, {kBF16, kF32, 9},  {kTF32, kF32, 1},
+                              {kTF32, kF32, 3},    {kF32, kF32, 1},  {kF64, kF64, 1},   {kF8E4M3FN, kF32, 3},
+                              {kF8E4M3FN, kF32, 4}};
   const auto type = [&](const char* field) {
     const Type given = algorithm.get(field).type();
     return given.kind() == TypeKind::kScalar ? given.element_type() : kToken;
   };
-  const auto is_f8 = [](ElementType t) { return is_float(t) && bit_width(t) == 8 && t != kF8E8M0FNU; };
+  const auto is_f8 = [](ElementType t) { return is_float(t) && bit_width(t) == 8 && !is_unsigned_float(t); };
   const ElementType lhs = type("lhs_precision_type"), rhs = type("rhs_precision_type"), sum = type("accumulation_type");
   const int64_t steps = algorithm.get("num_primitive_operations").integer();
   if (algorithm.get("lhs_component_count").integer() != 1 || algorithm.get("rhs_component_count").integer() != 1) {
     return false;
   }
-  if (is_f8(lhs) && is_f8(rhs)) return sum == kF32 && steps == 1;
+  if (is_f8(lhs) && is_f8(rhs) && steps == 1) return sum == kF32;
   return lhs == rhs && algorithm.get("allow_imprecise_accumulation").integer() == 0 &&
          std::ranges::any_of(kKnown,
                              [&](Known k) { return k.operands == lhs && k.accumulator == sum && k.steps == steps; });
@@ -96,6 +98,7 @@ Status check_algorithm(Infer& op, Attr algorithm) {
 
 Status infer_dot_general(Infer& op) {
   const DotDims dims = dot_dims(op.op());
+  CANTER_TRY(check_dot_extensions(op));
   CANTER_ASSIGN(const Sizes sizes, product_sizes(op, dims));
   CANTER_TRY(check_precision(op, "C11"));
   if (const Attr algorithm = op.attr("algorithm")) CANTER_TRY(check_algorithm(op, algorithm));
@@ -111,8 +114,17 @@ Status infer_dot_general(Infer& op) {
   return check_quantized_product(op, {"C14", "C17", "C18", "C19", "C20"});
 }
 
-// batching_dims = [0] x [0], contracting_dims = [2] x [1]
-bool parse_dot_dims(OpParser& p) {
+VhloNeed dot_general_needs(const Op& op) {
+  const Attr algorithm = op.attr("algorithm");
+  const bool splits = algorithm.get("num_primitive_operations").integer() > 1 &&
+                      algorithm.get("lhs_precision_type").type().element_type() == ElementType::kF8E4M3FN;
+  return splits ? VhloNeed{{1, 21}, "with an algorithm of several 8-bit products"} : VhloNeed();
+}
+
+// %lhs, %rhs, [%scale], batching_dims = [0] x [0], contracting_dims = [2] x [1]
+bool parse_dot_general(OpParser& p) {
+  if (!p.operand_list() || !p.in.expect(',')) return false;
+  if (p.in.accept('[') && !(p.operand_list() && p.in.expect(']') && p.in.expect(','))) return false;
   const char* begin = p.in.position();
   DotDims dims;
   const auto pair = [&](Dims& left, Dims& right) {
@@ -124,7 +136,10 @@ bool parse_dot_dims(OpParser& p) {
   return true;
 }
 
-void print_dot_dims(OpPrinter& p) {
+void print_dot_general(OpPrinter& p) {
+  const ValuesView extra = p.op.operands().subspan(2);
+  p << p.op.operands().first(2) << ", ";
+  if (!extra.empty()) p << "[" << extra << "], ";
   p.take("dot_dimension_numbers");
   const DotDims dims = dot_dims(p.op);
   if (!dims.lhs_batch.empty()) {
@@ -188,16 +203,18 @@ Status infer_ragged_dot(Infer& op) {
 constexpr OpDef kOps[] = {
     {.kind = OpKind::kDotGeneral,
      .name = "stablehlo.dot_general",
-     .vhlo = {kFirstForm, {{1, 6}, {"algorithm"}}},
-     .operands = {{"lhs", kTensors}, {"rhs", kAllTensors}},
+     .vhlo = {kFirstForm, {{1, 6}, {"algorithm"}}, {{1, 26}, {"block_scaling_config", "sparsity_config"}}},
+     .vhlo_needs = dot_general_needs,
+     .operands = {{"lhs", kTensors}, {"rhs", kAllTensors}, {"ext_operands", kTensors, kVariadic}},
      .attrs = {struct_attr("dot_dimension_numbers", kDotDimensions), kPrecisionAttr,
-               struct_attr("algorithm", kDotAlgorithm).optional()},
+               struct_attr("algorithm", kDotAlgorithm).optional(),
+               struct_attr("block_scaling_config", kBlockScaling).optional(),
+               struct_attr("sparsity_config", kSparsity).optional()},
      .results = {{"result", kAllTensors}},
-     .syntax = "{operands}, {custom}{?, precision = {precision_config}?}{?, algorithm = {algorithm}?} {attrs} : "
-               "{signature}",
+     .syntax = "{custom}{?, precision = {precision_config}?}{?, algorithm = {algorithm}?} {attrs} : {signature}",
      .infer = infer_dot_general,
-     .parse = parse_dot_dims,
-     .print = print_dot_dims},
+     .parse = parse_dot_general,
+     .print = print_dot_general},
     {.kind = OpKind::kDot,
      .name = "stablehlo.dot",
      .operands = {{"lhs", kTensors}, {"rhs", kAllTensors}},

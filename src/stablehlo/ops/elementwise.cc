@@ -77,8 +77,8 @@ Status infer_add(Infer& op) {
 
 Status infer_complex(Infer& op) {
   const ElementType part = op.operand(0).element_type();
-  if (part != ElementType::kF32 && part != ElementType::kF64) {
-    return op.fail("I1", "the parts of a complex number must be f32 or f64, not {}", name(part));
+  if (!is_complex_part(part)) {
+    return op.fail("I1", "the parts of a complex number must be f16, bf16, f32 or f64, not {}", name(part));
   }
   CANTER_TRY(op.expect_same_elements("C1", "lhs and rhs", op.operand(0), op.operand(1)));
   CANTER_TRY(op.expect_same_shapes("C1", "lhs and rhs", op.operands()));
@@ -123,7 +123,7 @@ constexpr OpDef unary(OpKind kind, std::string_view name, ScalarOp scalar, TypeS
 constexpr OpDef elementary(OpKind kind, std::string_view name, ScalarOp scalar, Version accurate = {1, 10},
                            Version first = kMinimumVersion) {
   OpDef def = unary(kind, name, scalar, kInexact);
-  def.vhlo = {{first}, {accurate, {"result_accuracy"}}};
+  def.vhlo = first == accurate ? VhloForms{{first}} : VhloForms{{first}, {accurate, {"result_accuracy"}}};
   def.attrs = {struct_attr("result_accuracy", kResultAccuracy).optional()};
   def.infer = infer_accurate;
   return def;
@@ -147,8 +147,11 @@ constexpr OpDef binary(OpKind kind, std::string_view name, ScalarOp scalar, Type
 
 Status infer_compare(Infer& op) {
   CANTER_TRY(op.expect_like_elements("C1", "lhs and rhs", op.operand(0), op.operand(1)));
+  CANTER_TRY(check_compare_type(op, "C3"));
   return infer_with_element(op, op.context().scalar_type(ElementType::kBool), "C2", "C2");
 }
+
+VhloNeed compare_needs(const Op& op) { return is_weak_order(op) ? VhloNeed{{1, 22}, "with WEAKORDER"} : VhloNeed(); }
 
 Status expect_scalar_or_shaped(Infer& op, const char* rule, std::string_view name, Type type, Type like) {
   if (type.rank() == 0 || shapes_compatible(type, like)) return {};
@@ -284,9 +287,11 @@ constexpr OpDef kOps[] = {
     elementary(OP(Cbrt, "cbrt")),
     elementary(OP(Cos, "cosine")),
     elementary(OP(Exp, "exponential"), {1, 9}),
+    elementary(OP(Exp2, "exp2"), {1, 23}, {1, 23}),
     elementary(OP(Expm1, "exponential_minus_one")),
     elementary(OP(Log, "log")),
     elementary(OP(Log1p, "log_plus_one")),
+    elementary(OP(Log2, "log2"), {1, 23}, {1, 23}),
     elementary(OP(Logistic, "logistic")),
     elementary(OP(Rsqrt, "rsqrt")),
     elementary(OP(Sin, "sine")),
@@ -328,6 +333,7 @@ constexpr OpDef kOps[] = {
      .scalar_op = ScalarOp::kComplex},
     {.kind = OpKind::kCompare,
      .name = "stablehlo.compare",
+     .vhlo_needs = compare_needs,
      .operands = {{"lhs", kTensors}, {"rhs", kTensors}},
      .attrs = {enum_attr("comparison_direction", kComparisonDirection),
                enum_attr("compare_type", kComparisonType).optional()},
@@ -342,6 +348,14 @@ constexpr OpDef kOps[] = {
      .syntax = kSameTypeSyntax,
      .traits = kElementwise,
      .infer = infer_clamp},
+    {.kind = OpKind::kFma,
+     .name = "stablehlo.fma",
+     .vhlo = {{{1, 24}}},
+     .operands = {{"a", kFloats}, {"b", kFloats}, {"c", kFloats}},
+     .results = {{"result", kFloats}},
+     .syntax = kSameTypeSyntax,
+     .traits = kElementwise,
+     .infer = infer_same_type},
     {.kind = OpKind::kSelect,
      .name = "stablehlo.select",
      .operands = {{"pred", kBools}, {"on_true", kTensors}, {"on_false", kTensors}},
@@ -400,15 +414,22 @@ const char* first_rule(const Infer& op) { return op.op().name().starts_with("chl
 
 Status infer_same_type(Infer& op) {
   Type type = op.operand(0);
-  if (op.operand_count() == 2 && op.operand(1) != type) {
-    if (!compatible(type, op.operand(1))) {
+  for (size_t i = 1; i < op.operand_count(); ++i) {
+    const Type other = op.operand(i);
+    if (other == type) continue;
+    if (!compatible(type, other)) {
       return op.mismatch(
-          op.fail(first_rule(op), "the operands must have the same type, but are {} and {}", type, op.operand(1)), type,
-          op.operand(1));
+          op.fail(first_rule(op), "the operands must have the same type, but are {} and {}", type, other), type, other);
     }
-    type = meet(op.context(), type, op.operand(1));
+    type = meet(op.context(), type, other);
   }
   return op.result(type, first_rule(op));
+}
+
+Status check_compare_type(Infer& op, const char* rule) {
+  const Quantization* q = op.operand(0).quantization();
+  if (!is_weak_order(op.op()) || is_float(q ? q->expressed : op.operand(0).element_type())) return {};
+  return op.fail({rule, "compare_type"}, "WEAKORDER compares floats, not {}", op.operand(0).element());
 }
 
 Status infer_predicate(Infer& op) {

@@ -51,8 +51,10 @@ Status infer_fft(Infer& op) {
   }
   const ElementType element = operand.element_type();
   const bool from_real = type == FftType::kRfft, to_real = type == FftType::kIrfft;
-  if (from_real ? element != ElementType::kF32 && element != ElementType::kF64 : !is_complex(element)) {
-    return op.fail("C2", "{} takes {}, not {}", name, from_real ? "f32 or f64" : "complex numbers", operand.element())
+  if (from_real ? !is_complex_part(element) : !is_complex(element)) {
+    return op
+        .fail("C2", "{} takes {}, not {}", name, from_real ? "f16, bf16, f32 or f64" : "complex numbers",
+              operand.element())
         .about("operand");
   }
   if (lengths.size() > operand.rank()) {

@@ -156,18 +156,42 @@ constexpr OpDef identity(OpKind kind, std::string_view name, FixedList<AttrDef, 
           .check_symbols = check_shardings};
 }
 
+bool parse_axes(OpParser& p) {
+  const AttrDef& first = p.def().attrs[0];
+  Attr value;
+  if (!p.in.short_attr(first, value)) return false;
+  p.set_attr(first.name, value);
+  return true;
+}
+
+void print_axes(OpPrinter& p) { spell_short(p.out, p.take(p.op.def().attrs[0].name)); }
+
 // It moves parts between devices, and its operand and result are the whole tensor.
 constexpr OpDef collective(OpKind kind, std::string_view name, AttrDef axes) {
   OpDef def = identity(kind, name, {axes, kOutSharding},
                        "{custom} {operands} out_sharding={out_sharding} {attrs} : {same_type}");
-  def.parse = [](OpParser& p) {
-    const AttrDef& first = p.def().attrs[0];
-    Attr value;
-    if (!p.in.short_attr(first, value)) return false;
-    p.set_attr(first.name, value);
-    return true;
+  def.parse = parse_axes;
+  def.print = print_axes;
+  return def;
+}
+
+constexpr OpDef reduction(OpKind kind, std::string_view name, AttrDef axes) {
+  OpDef def = collective(kind, name, axes);
+  def.attrs = {axes, kOutSharding, AttrDef{"reduction_op", AttrForm::kI32}.defaulted()};
+  def.infer = [](Infer& op) {
+    const int64_t how = op.integer("reduction_op");
+    if (how >= 0 && how < std::ssize(kSdyReductions)) return infer_identity(op);
+    return op.fail({"", "reduction_op"}, "reduction_op must be sum, max or min");
   };
-  def.print = [](OpPrinter& p) { spell_short(p.out, p.take(p.op.def().attrs[0].name)); };
+  def.parse = [](OpParser& p) {
+    if (const int64_t how = parse_reduction(p.in))
+      p.set_attr("reduction_op", p.context().integer(how, ElementType::kI32));
+    return parse_axes(p);
+  };
+  def.print = [](OpPrinter& p) {
+    if (const int64_t how = p.take("reduction_op").integer()) p << kSdyReductions[how] << " ";
+    print_axes(p);
+  };
   return def;
 }
 
@@ -221,10 +245,10 @@ constexpr OpDef kOps[] = {
      .syntax = "{operands} group_id={group_id} {attrs} : {operand_types}",
      .traits = kPlacement},
     collective(OpKind::kSdyAllGather, "sdy.all_gather", struct_attr("gathering_axes", kSdyAxisLists)),
-    collective(OpKind::kSdyAllReduce, "sdy.all_reduce", struct_attr("reduction_axes", kSdyAxisList)),
+    reduction(OpKind::kSdyAllReduce, "sdy.all_reduce", struct_attr("reduction_axes", kSdyAxisList)),
     collective(OpKind::kSdyAllSlice, "sdy.all_slice", struct_attr("slicing_axes", kSdyAxisLists)),
     collective(OpKind::kSdyAllToAll, "sdy.all_to_all", struct_attr("params", kSdyAllToAlls)),
-    collective(OpKind::kSdyReduceScatter, "sdy.reduce_scatter", struct_attr("reduce_scatter_axes", kSdyAxisLists)),
+    reduction(OpKind::kSdyReduceScatter, "sdy.reduce_scatter", struct_attr("reduce_scatter_axes", kSdyAxisLists)),
     collective(OpKind::kSdyReplicatedToUnreduced, "sdy.replicated_to_unreduced", struct_attr("axes", kSdyAxisList)),
     collective(OpKind::kSdyShardedToUnreduced, "sdy.sharded_to_unreduced", struct_attr("axes", kSdyAxisLists)),
     computation(OpKind::kSdyManualComputation, "sdy.manual_computation",

@@ -173,8 +173,8 @@ bool AttrParser::complex_attr(Attr& out) {
   const char* begin = position();
   Type part, whole;
   if (!expect('<') || !expect(':') || !type(part)) return false;
-  if (part.text() != "f32" && part.text() != "f64") {
-    return fail(span_from(begin), "a complex number has f32 or f64 parts, not {}", part.text());
+  if (part.kind() != TypeKind::kScalar || !is_complex_part(part.element_type())) {
+    return fail(span_from(begin), "a complex number has f16, bf16, f32 or f64 parts, not {}", part.text());
   }
   Scalar real, imag;
   if (!element(part.element_type(), real) || !expect(',') || !element(part.element_type(), imag)) return false;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "stablehlo/accessors.h"
 #include "stablehlo/defined.h"
 #include "stablehlo/devices.h"
 #include "stablehlo/transforms/expansions.h"
@@ -61,6 +62,21 @@ bool computes(const Op& op) {
   }
 }
 
+// Whether the op computes with complex numbers of 16-bit parts, which the core only moves and converts.
+bool computes_narrow_complex(const Op& op) {
+  const auto is_narrow = [](Value value) {
+    const ElementType type = value.type().element_type();
+    return (type == ElementType::kC32 || type == ElementType::kBC32) && value.type().is_tensor();
+  };
+  if (std::ranges::none_of(op.operands(), is_narrow) && std::ranges::none_of(op.results(), is_narrow)) return false;
+  return op.kind() != kConvert && (computes(op) || op.kind() == kFft || (!op.results().empty() && promoted_to(op, 1)));
+}
+
+ElementType widened(ElementType type) {
+  if (real_type(type) != ElementType::kF16 && real_type(type) != ElementType::kBF16) return type;
+  return is_complex(type) ? ElementType::kC64 : ElementType::kF32;
+}
+
 class Decomposer {
  public:
   Decomposer(const Module& source, Function entry, Devices devices)
@@ -79,6 +95,8 @@ class Decomposer {
 
  private:
   Type core_type(Type type) {
+    if (widens_ && type.is_tensor() && !type.quantization())
+      return context_.with_element(type, widened(type.element_type()));
     if (is_core(type)) return type;
     return type.quantization() ? context_.with_element(type, type.element_type())
                                : context_.tuple_type(core_types(type.members()));
@@ -102,7 +120,7 @@ class Decomposer {
     for (const Op& op : from) {
       if (op.def().has(kTerminator)) break;
       b.set_origin(op);
-      const Result<Exprs> results = rewrite(op, b, to_exprs(b, mapped(op.operands())));
+      const Result<Exprs> results = widen_and_rewrite(op, b, to_exprs(b, mapped(op.operands())));
       Status status = b.status().ok() ? results.status() : b.status();
       if (!status.ok()) return std::move(status).at(op.span());
       for (size_t i = 0; i < op.results().size(); ++i) {
@@ -123,6 +141,24 @@ class Decomposer {
     CANTER_TRY(inline_region(from, b, to.arguments()));
     b.copy(from.back(), mapped(from.returned()), {});
     return {};
+  }
+
+  // Complex numbers of 16-bit parts are computed in f32. The body of a reduction stays wide, so that it rounds once.
+  Result<Exprs> widen_and_rewrite(const Op& op, Builder& b, Exprs in) {
+    const bool widens = computes_narrow_complex(op) || (widens_ && computes(op));
+    if (!widens && !widens_) return rewrite(op, b, std::move(in));
+    const auto fit = [&](Exprs& exprs, ValuesView values) {
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (values[i].type().is_tensor()) exprs[i] = exprs[i].to(core_type(values[i].type()).element_type());
+      }
+    };
+    const bool outer = std::exchange(widens_, widens);
+    fit(in, op.operands());
+    CANTER_TRY(b.status());
+    CANTER_ASSIGN(Exprs results, rewrite(op, b, std::move(in)));
+    widens_ = outer;
+    fit(results, op.results());
+    return results;
   }
 
   // Quantized ops work as the spec says: dequantize, compute, quantize.
@@ -174,6 +210,14 @@ class Decomposer {
         return Exprs{in[0].broadcast(result().dims, places)};
       }
       case kDot: return Exprs{in[0].dot(in[1], {{}, {}, {in[0].rank() - 1}, {0}}, result().type)};
+      case kDotGeneral: {
+        if (in.size() == 2) break;
+        CANTER_ASSIGN(const Expr product, expand_extended_dot(op, in, result().type));
+        return Exprs{product};
+      }
+      case kCompare:
+        if (is_weak_order(op)) return Exprs{compare_weakly(comparison(op).direction, in[0], in[1])};
+        break;
       case kEinsum:
       case kUnaryEinsum: {
         CANTER_ASSIGN(const Expr product, expand_einsum(op, in, result()));
@@ -272,6 +316,7 @@ class Decomposer {
   ModuleCopy copy_;
   Context& context_;
   std::vector<Value> values_;  // By the ids of the function being copied.
+  bool widens_ = false;        // Whether 16-bit floats, and pairs of them, are held in f32 here.
   uint64_t random_streams_ = 0;
 };
 
@@ -320,7 +365,9 @@ Status check_one_device(const Op& op) {
 
 bool needs_decomposition(const Op& op) {
   if (op.kind() == kFunc) return !is_core(op.attr("function_type").type());
-  return !is_core(op.kind()) || std::ranges::any_of(op.results(), [](Value value) { return !is_core(value.type()); });
+  if (op.kind() == kDotGeneral ? op.operands().size() > 2 : op.kind() == kCompare && is_weak_order(op)) return true;
+  return !is_core(op.kind()) || computes_narrow_complex(op) ||
+         std::ranges::any_of(op.results(), [](Value value) { return !is_core(value.type()); });
 }
 
 Result<Lowered> decompose(const Module& module, Function entry, Devices devices) {

@@ -139,9 +139,9 @@ Expr next_after_by_spacing(Expr from, Expr to) {
 Expr next_after(Expr x, Expr y) {
   const ElementType type = x.type();
   if (!integer_type(bit_width(type), false)) return next_after_by_spacing(x, y);
-  const Expr bits = bits_of(x), outward = equal(x < y, x > 0);
+  const Expr bits = bits_of(x), outward = is_unsigned_float(type) ? x < y : equal(x < y, x > 0);
   Expr next = select(outward, bits + 1, bits - 1).bitcast(type);
-  if (type != ElementType::kF8E8M0FNU) {
+  if (!is_unsigned_float(type)) {
     const double least = Scalar{type, 1}.to_double();
     next = select(equal(x, -least) & (y > x), -0.0, next);  // Not every format has a -0 to step to.
     next = select(equal(x, 0), select(y < 0, -least, x.like(least)), next);

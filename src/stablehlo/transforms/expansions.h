@@ -30,6 +30,12 @@ Result<Expr> expand_einsum(const Op& op, Exprs operands, const Shape& result);
 Expr expand_index_select(const Op& op, Expr operand, Expr index);
 Expr expand_ragged_dot(const Op& op, Expr lhs, Expr rhs, Expr group_sizes, ElementType result);
 
+// A comparison in the weak order, as one of keys in the total order, which a sort can use.
+Expr compare_weakly(Direction direction, Expr x, Expr y);
+
+// extended_dot.cc: a dot_general with block scaling or sparsity, as a plain one of the operands that they stand for.
+Result<Expr> expand_extended_dot(const Op& op, std::span<const Expr> operands, ElementType result);
+
 // random.cc
 // The new state, then the bits.
 Result<Exprs> expand_rng_bit_generator(const Op& op, Expr state, const Shape& output);

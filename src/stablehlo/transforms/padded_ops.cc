@@ -344,7 +344,9 @@ Result<Leaves> refine_padded_op(Site& s) {
     case kConcatenate: return concatenate(s);
     case kConvolution: return convolve(s);
     case kDot:
-    case kDotGeneral: return dot(s);
+    case kDotGeneral:
+      if (s.in.size() > 2) break;  // Blocks and groups need sizes that are known.
+      return dot(s);
     case kDynamicSlice:
     case kDynamicUpdateSlice: return dynamic_slice(s);
     case kGather: return gather(s);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <string>
 
 #include "stablehlo/accessors.h"
@@ -68,9 +69,21 @@ Expr expand_implicit_broadcast(const Op& op, Exprs operands, const Dims& result_
   if (kind != OpKind::kCompare) return make_op(operands[0].builder(), kind, operands, 1)[0];
   Context& context = operands[0].context();
   const auto [direction, total_order] = comparison(op);
+  if (is_weak_order(op)) return compare_weakly(direction, operands[0], operands[1]);
   const Attr order = total_order ? context.enum_case(kComparisonType, *kComparisonType.find("TOTALORDER")) : Attr();
   return operands[0].make(kind, {operands[1]},
                           {{"comparison_direction", to_attr(context, direction)}, {"compare_type", order}});
+}
+
+Expr compare_weakly(Direction direction, Expr x, Expr y) {
+  const auto key = [](Expr value) {
+    if (bit_width(value.type()) < 16) value = value.to(ElementType::kF32);  // Its NaN may have no other sign.
+    return select(unequal(value, value), NAN, select(equal(value, 0), 0, value));
+  };
+  Context& context = x.context();
+  const Attr total = context.enum_case(kComparisonType, *kComparisonType.find("TOTALORDER"));
+  return key(x).make(OpKind::kCompare, {key(y)},
+                     {{"comparison_direction", to_attr(context, direction)}, {"compare_type", total}});
 }
 
 Exprs expand_batch_norm(const Op& op, std::span<const Expr> operands) {

@@ -83,12 +83,14 @@ constexpr std::pair<uint8_t, ElementType> kScalarTypes[] = {
     {34, ElementType::kTF32},       {35, ElementType::kF8E4M3},
     {36, ElementType::kF8E3M4},     {37, ElementType::kF4E2M1FN},
     {38, ElementType::kF6E2M3FN},   {39, ElementType::kF6E3M2FN},
-    {40, ElementType::kF8E8M0FNU},
+    {40, ElementType::kF8E8M0FNU},  {43, ElementType::kF8E5M3FNU},
 };
 
-constexpr std::pair<uint8_t, Version> kTypeReleases[] = {{27, {0, 10}}, {29, {0, 11}}, {30, {0, 18}},
-                                                         {31, {1, 2}},  {33, {1, 6}},  {35, {1, 7}},
-                                                         {37, {1, 8}},  {41, {1, 13}}, {42, {1, 15}}};
+constexpr std::pair<uint8_t, Version> kTypeReleases[] = {{27, {0, 10}}, {29, {0, 11}}, {30, {0, 18}}, {31, {1, 2}},
+                                                         {33, {1, 6}},  {35, {1, 7}},  {37, {1, 8}},  {41, {1, 13}},
+                                                         {42, {1, 15}}, {43, {1, 25}}};
+// The first release with complex numbers whose parts have 16 bits.
+constexpr Version kNarrowComplexSince{1, 27};
 
 // The first release whose reader takes ranges of text as locations, and the first that takes other dialects.
 constexpr Version kLocationRangesSince{1, 9}, kOtherDialectsSince{1, 11};

@@ -136,6 +136,44 @@ Result<Values> split_by_operand(Builder& b, const Op& op) {
   return results;
 }
 
+// The same steps as base's `fma`, in f64. The product is exact, so it does no harm if a compiler fuses it.
+Expr fma_by_rounding_to_odd(const Exprs& in) {
+  constexpr ElementType kF64 = ElementType::kF64;
+  const Expr factor = in[0].to(kF64), product = factor * in[1].to(kF64), addend = in[2].to(kF64);
+  const Expr sum = product + addend, kept = sum - product;
+  const Expr lost = (product - (sum - kept)) + (addend - kept), bits = bits_of(sum);
+  const Expr toward_zero = bits - unequal(lost < 0, sum < 0).to(bits.type());
+  return select(abs(lost) > 0, (toward_zero | 1).bitcast(kF64), sum).to(in[0].type());
+}
+
+// With no constant, so that the shapes may be dynamic.
+Expr weak_order_by_cases(Direction direction, Expr x, Expr y) {
+  using enum Direction;
+  if (direction == kGt || direction == kLe) std::swap(x, y);
+  const Expr x_is_nan = unequal(x, x), y_is_nan = unequal(y, y);
+  const Expr holds =
+      direction == kEq || direction == kNe ? equal(x, y) | (x_is_nan & y_is_nan) : (x < y) | (y_is_nan & ~x_is_nan);
+  return direction == kEq || direction == kLt || direction == kGt ? holds : ~holds;
+}
+
+Result<Values> replacement(Builder& b, const Op& op) {
+  const Exprs in = to_exprs(b, op.operands());
+  Expr result;
+  switch (op.kind()) {
+    case kComposite: return call_decomposition(b, op);
+    case kCompare: result = weak_order_by_cases(comparison(op).direction, in[0], in[1]); break;
+    case kFma: result = fma_by_rounding_to_odd(in); break;
+    case kDotGeneral: {
+      CANTER_ASSIGN(result, expand_extended_dot(op, in, op.result().type().element_type()));
+      break;
+    }
+    default: return split_by_operand(b, op);
+  }
+  CANTER_TRY(b.status());
+  result.value().set_type(op.result().type());
+  return Values{result.value()};
+}
+
 class Expander {
  public:
   Expander(Module& module, Version target) : module_(module), target_(target) {}
@@ -161,10 +199,12 @@ class Expander {
     if (can.groups && target_ < release_of(kAttrReleases, code_of(kReplicaGroupMeshAxes))) {
       CANTER_TRY(list_groups(module_.context(), op));
     }
-    if (can.promotion && target_ < def.vhlo_needs(op).since) CANTER_TRY(convert_first(b, op));
-    if (!(can.op && target_ < def.vhlo[0].since) && !(can.form && target_ < def.vhlo[1].since)) return {};
+    const bool lacks_need = can.need && target_ < def.vhlo_needs(op).since;
+    if (lacks_need && op.kind() != kCompare) CANTER_TRY(convert_first(b, op));
+    const bool lacks_form = can.form && target_ < def.vhlo[def.vhlo.size() - 1].since;
+    if (!lacks_form && !(can.op && target_ < def.vhlo[0].since) && !(lacks_need && op.kind() == kCompare)) return {};
     if (op.kind() == kGather || op.kind() == kDynamicGather || op.kind() == kScatter) return spell_out_batching(b, op);
-    CANTER_ASSIGN(const Values results, op.kind() == kComposite ? call_decomposition(b, op) : split_by_operand(b, op));
+    CANTER_ASSIGN(const Values results, replacement(b, op));
     for (const Value result : op.results()) replacements_[result.id()] = results[result.index()];
     region.remove(op);
     return {};
@@ -175,8 +215,17 @@ class Expander {
   ValueMap replacements_;  // In the present function.
 };
 
+bool is_quantized(Value value) { return value.type().quantization() != nullptr; }
+
+// Formulas are for such tensors.
+bool is_plain(const Op& op) {
+  const auto suits = [](Value value) { return value.type().is_static() && !is_quantized(value); };
+  return std::ranges::all_of(op.operands(), suits) && suits(op.result());
+}
+
 bool has_older_form(const Op& op) {
   switch (op.kind()) {
+    case kDotGeneral: return op.operands().size() > 2 && is_plain(op) && !op.attr("algorithm");
     case kComposite: return op.region_count() > 0;
     case kDynamicGather:
     case kGather:
@@ -196,11 +245,12 @@ bool has_older_form(const Op& op) {
 }  // namespace
 
 Expansions expansions_of(const Op& op) {
-  const auto is_quantized = [](Value value) { return value.type().quantization() != nullptr; };
+  const bool promotes = !op.results().empty() && promoted_to(op, 0) && std::ranges::none_of(op.results(), is_quantized);
   const bool by_mesh = op.def().attr_index("replica_groups") >= 0 && op.attr("replica_groups").is(AttrKind::kStruct);
-  return {.op = op.kind() == kComposite,
+  return {.op = op.kind() == kComposite ||
+                (op.kind() == kFma && is_plain(op) && op.result().type().element_type() != ElementType::kF64),
           .form = has_older_form(op),
-          .promotion = !op.results().empty() && promoted_to(op, 0) && std::ranges::none_of(op.results(), is_quantized),
+          .need = promotes || (op.kind() == kCompare && is_weak_order(op)),
           .groups = by_mesh && id_groups(op, "replica_groups").ok()};
 }
 

@@ -7,10 +7,10 @@ namespace canter::stablehlo::vhlo {
 
 // What `expand` can remove from one op.
 struct Expansions {
-  bool op = false;         // A composite becomes a call of its decomposition.
-  bool form = false;       // So does one with regions. Batching becomes indices, and each operand gets its own op.
-  bool promotion = false;  // Operands are converted before a reduction and not by it.
-  bool groups = false;     // Replica groups that are given by the axes of a mesh are listed.
+  bool op = false;      // The op itself.
+  bool form = false;    // What its latest form added.
+  bool need = false;    // What its record's `vhlo_needs` finds.
+  bool groups = false;  // Replica groups that are given by the axes of a mesh are listed.
 };
 
 Expansions expansions_of(const Op& op);

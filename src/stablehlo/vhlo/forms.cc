@@ -12,6 +12,30 @@ using bytecode::Decoder;
 
 bool is_none(Attr value) { return value.is(AttrKind::kType) && value.type().text() == "none"; }
 
+Attr from_dictionary(Decoder& in, const StructDef& def, Attr dictionary) {
+  Context& context = in.context();
+  SmallVector<Attr, 5> fields;
+  for (const AttrDef& field : def.fields) {
+    Attr value = dictionary.get(field.name);
+    if (field.struct_def && value.is(AttrKind::kDictionary)) value = from_dictionary(in, *field.struct_def, value);
+    const AttrDef numbers = AttrDef{"", AttrForm::kI64}.array();
+    if (field.form == AttrForm::kDims && (!value || conforms(value, numbers))) {
+      Dims list;
+      for (const Attr item : value.items()) list.push_back(item.integer());
+      value = context.dims(list);
+    }
+    if (value ? !conforms(value, field) : field.presence == Presence::kRequired) {
+      in.fail("{} of #{} must be {}", field.name, def.name, describe(field));
+    }
+    fields.push_back(value);
+  }
+  for (size_t i = 0; i < dictionary.size(); ++i) {
+    const std::string_view name = dictionary.entry(i).name;
+    if (std::ranges::count(def.fields, name, &AttrDef::name) == 0) in.fail("#{} has no field {}", def.name, name);
+  }
+  return in.ok() ? context.structure(def, fields) : Attr();
+}
+
 // VHLO has strings for symbols, tensors for lists, and booleans for flags.
 Attr upgrade(Decoder& in, const AttrDef& def, int depth, Attr value) {
   Context& context = in.context();
@@ -21,6 +45,9 @@ Attr upgrade(Decoder& in, const AttrDef& def, int depth, Attr value) {
     return context.array(items);
   }
   if (def.form == AttrForm::kSymbol && value.is(AttrKind::kString)) return context.symbol(value.text());
+  if (is_dictionary(def.struct_def) && is_none(value)) return {};
+  if (is_dictionary(def.struct_def) && value.is(AttrKind::kDictionary))
+    return from_dictionary(in, *def.struct_def, value);
   if (def.form == AttrForm::kUnit && value.is(AttrKind::kInteger)) return value.integer() ? context.unit() : Attr();
   return bytecode::as_list(context, def, value);
 }
@@ -78,7 +105,7 @@ Form make_form(const OpDef& def, std::span<const VhloForm> history, size_t index
       // Only send and recv, which always have a channel, keep its type.
       all.push_back({"channel_id", {slot, 0}});
       if (attr.presence == Presence::kRequired) all.push_back({"channel_type", {slot, 1}});
-    } else if (attr.struct_def && attr.array_depth == 0 && attr.struct_def != &kResultAccuracy) {
+    } else if (attr.struct_def && attr.array_depth == 0 && !attr.struct_def->stays_whole) {
       for (int field = 0; field < std::ssize(attr.struct_def->fields); ++field) {
         const std::string_view name = attr.struct_def->fields[field].name;
         if (!is_later(name)) all.push_back({name, {slot, field}});
@@ -143,7 +170,9 @@ bool is_default(const OpDef& op, const AttrDef& def, Attr value) {
     case AttrKind::kArray:
       return value.items().empty() ||
              (def.enum_def && conforms(value, def) && std::ranges::all_of(value.items(), is_zero));
-    case AttrKind::kStruct: return def.struct_def != &kDotAlgorithm && std::ranges::all_of(value.items(), is_zero);
+    case AttrKind::kStruct:
+      return def.struct_def != &kDotAlgorithm && !is_dictionary(def.struct_def) &&
+             std::ranges::all_of(value.items(), is_zero);
     case AttrKind::kDenseArray: {
       const int64_t filler = def.form == AttrForm::kDims ? 1 : 0;
       if (!has_window(op)) return value.dims().empty();

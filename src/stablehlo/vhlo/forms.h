@@ -29,6 +29,8 @@ const bytecode::OpLayout* find_form(std::string_view dialect, std::string_view n
 
 // Whether the value, which may be null, says the same as leaving the attribute out.
 bool is_default(const OpDef& op, const AttrDef& def, Attr value);
+// Whether VHLO writes the struct as a dictionary of its fields, with lists as arrays, and an absent one as `none`.
+inline bool is_dictionary(const StructDef* def) { return def && def->stays_whole && def != &kResultAccuracy; }
 // Whether the op's lists have an entry for each dimension of a window, also when they are left out.
 inline bool has_window(const OpDef& def) { return def.attr_index("window_strides") >= 0; }
 

@@ -45,12 +45,15 @@ class VhloSpelling final : public bytecode::Spelling {
   Ref scalar_type(ElementType type);
   Ref tensor(ElementType element, DimsView dims, std::string_view blob);
   Ref list(Attr value);
+  Ref number(int64_t value);
+  Ref dictionary_of_fields(Attr value);
   Ref foreign(Attr value);
   void require(Version since, std::string_view what, std::string_view detail);
 
   // In write_ops.cc.
   const Form& choose_form(const Op& op, std::span<const Form> forms);
   Ref property(const Op& op, Source source);
+  Ref none() { return attr_entry(kTypeAttr).ref(type_entry(kNoneType).finish()).finish(); }
   Ref default_value(const Op& op, const AttrDef& def);
   Ref filled(ElementType element, DimsView dims, bool one);
   Ref metadata(const Op& op, Attr value);

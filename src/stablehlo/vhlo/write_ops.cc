@@ -42,14 +42,14 @@ bool survives(Attr value) {
 const Form& VhloSpelling::choose_form(const Op& op, std::span<const Form> forms) {
   const Expansions excused = assume_expanded_ ? expansions_of(op) : Expansions();
   if (!excused.op) require(forms[0].since, "the op", op.name());
-  if (const auto needs = op.def().vhlo_needs; needs && !excused.promotion) {
+  if (const auto needs = op.def().vhlo_needs; needs && !excused.need) {
     const auto [since, what] = needs(op);
     require(since, op.name(), what);
   }
   size_t index = forms.size() - 1;
   for (; index > 0 && forms[index].since > target_; --index) {
     for (const std::string_view added : op.def().vhlo[index].adds) {
-      if (excused.form || !uses(op, added)) continue;
+      if ((excused.form && index + 1 == forms.size()) || !uses(op, added)) continue;
       const bool is_group = op.def().operands[0].name == added;
       require(forms[index].since, op.name(), fmt::format("with {}{}", is_group ? "several " : "", added));
     }
@@ -74,11 +74,7 @@ Ref VhloSpelling::default_value(const Op& op, const AttrDef& def) {
     case AttrForm::kUnit:
     case AttrForm::kBool: return attr_entry(kBoolAttr).varint(def.fallback != 0).finish();
     case AttrForm::kI32:
-    case AttrForm::kI64:
-      return attr_entry(kIntegerAttr)
-          .ref(scalar_type(ElementType::kI64))
-          .signed_varint(static_cast<int64_t>(def.fallback))
-          .finish();
+    case AttrForm::kI64: return number(static_cast<int64_t>(def.fallback));
     case AttrForm::kEnum: return first_case(*def.enum_def);
     case AttrForm::kDims: return filled(ElementType::kI64, Dims{rank()}, true);
     case AttrForm::kFlags: return filled(ElementType::kBool, Dims{rank()}, false);
@@ -93,9 +89,9 @@ Ref VhloSpelling::default_value(const Op& op, const AttrDef& def) {
           .finish();
     default: break;
   }
-  const bool is_dictionary =
+  const bool has_entries =
       def.form == AttrForm::kDictionary || (def.name == "backend_config" && op.integer("api_version") == kTypedFfi);
-  return (is_dictionary ? attr_entry(kDictionaryAttr).varint(0) : attr_entry(kStringAttr).string("")).finish();
+  return (has_entries ? attr_entry(kDictionaryAttr).varint(0) : attr_entry(kStringAttr).string("")).finish();
 }
 
 Ref VhloSpelling::property(const Op& op, Source source) {
@@ -108,8 +104,9 @@ Ref VhloSpelling::property(const Op& op, Source source) {
   if (source.field >= 0) {
     if (value) return attr(value.items()[source.field]);
     if (def.struct_def == &kChannelHandle) return default_value(op, kChannelHandle.fields[0]);
-    return attr_entry(kTypeAttr).ref(type_entry(kNoneType).finish()).finish();
+    return none();
   }
+  if (is_dictionary(def.struct_def)) return value ? dictionary_of_fields(value) : none();
   // Readers take any list of default cases as absent, so all such lists are written alike.
   if (!value || (def.enum_def && is_default(op.def(), def, value) && def.array_depth > 0))
     return default_value(op, def);

@@ -18,6 +18,7 @@ void VhloSpelling::require(Version since, std::string_view what, std::string_vie
 }
 
 Ref VhloSpelling::scalar_type(ElementType type) {
+  if (is_complex(type) && bit_width(type) < 64) require(kNarrowComplexSince, "the type", name(type));
   if (is_complex(type)) return type_entry(kComplexType).ref(scalar_type(real_type(type))).finish();
   const uint8_t code = std::ranges::find(kScalarTypes, type, [](const auto& entry) { return entry.second; })->first;
   require(release_of(kTypeReleases, code), "the type", name(type));
@@ -82,6 +83,30 @@ Ref VhloSpelling::list(Attr value) {
   const bool is_splat = !items.empty() && std::ranges::count(items, items[0]) == dims[0];
   return tensor(element, dims,
                 {reinterpret_cast<const char*>(items.data()), items.first(is_splat ? 1 : items.size()).size_bytes()});
+}
+
+Ref VhloSpelling::number(int64_t value) {
+  return attr_entry(kIntegerAttr).ref(scalar_type(ElementType::kI64)).signed_varint(value).finish();
+}
+
+Ref VhloSpelling::dictionary_of_fields(Attr value) {
+  std::vector<std::pair<std::string_view, Ref>> entries;
+  for (const AttrDef& def : value.struct_def().fields) {
+    const Attr field = value.get(def.name);
+    if (def.form != AttrForm::kDims) {
+      if (field) entries.emplace_back(def.name, def.struct_def ? dictionary_of_fields(field) : attr(field));
+    } else if (!field.dims().empty()) {
+      Entry list = attr_entry(kArrayAttr);
+      list.varint(field.dims().size());
+      for (const int64_t item : field.dims()) list.ref(number(item));
+      entries.emplace_back(def.name, list.finish());
+    }
+  }
+  std::ranges::sort(entries);
+  Entry entry = attr_entry(kDictionaryAttr);
+  entry.varint(entries.size());
+  for (const auto& [name, ref] : entries) entry.ref(attr_entry(kStringAttr).string(name).finish()).ref(ref);
+  return entry.finish();
 }
 
 Ref VhloSpelling::foreign(Attr value) {

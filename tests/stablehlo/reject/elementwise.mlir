@@ -80,3 +80,10 @@ func.func @main(%b3: !b3, %c2: !c2, %d2: !d2, %f: !f, %f2: !f2, %f3: !f3, %f23: 
   "chlo.top_k"(%f23) {k = 4} : (!f23) -> (!f24, !i24)  // error: at least k = 4
   return
 }
+// -----
+func.func @main(%i: tensor<i32>, %f: tensor<f32>, %d: tensor<f64>) {
+  stablehlo.compare LT, %i, %i, WEAKORDER : (tensor<i32>, tensor<i32>) -> tensor<i1>  // error: WEAKORDER compares floats
+  stablehlo.fma %i, %i, %i : tensor<i32>  // error: [fma I1]
+  stablehlo.fma %f, %f, %d : (tensor<f32>, tensor<f32>, tensor<f64>) -> tensor<f32>  // error: [fma C1]
+  return
+}

@@ -32,7 +32,8 @@ constexpr ElementType kWideFloats[] = {ElementType::kBF16, ElementType::kF16, El
 constexpr ElementType kNarrowFloats[] = {
     ElementType::kTF32,       ElementType::kF8E5M2,     ElementType::kF8E4M3,        ElementType::kF8E4M3FN,
     ElementType::kF8E5M2FNUZ, ElementType::kF8E4M3FNUZ, ElementType::kF8E4M3B11FNUZ, ElementType::kF8E3M4,
-    ElementType::kF4E2M1FN,   ElementType::kF6E2M3FN,   ElementType::kF6E3M2FN,      ElementType::kF8E8M0FNU};
+    ElementType::kF4E2M1FN,   ElementType::kF6E2M3FN,   ElementType::kF6E3M2FN,      ElementType::kF8E8M0FNU,
+    ElementType::kF8E5M3FNU};
 constexpr std::string_view kSignedness[] = {"i", "si", "ui", "?"};
 
 Entry attr_entry(Encoder& out, AttrCode code) { return {out, Table::kAttrs, kDialect, code}; }

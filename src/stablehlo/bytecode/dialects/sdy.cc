@@ -8,13 +8,14 @@ namespace {
 
 constexpr std::string_view kDialect = "sdy";
 
-// Codes 15 and 16 came with unreduced axes. Older readers lack them, so the first code that fits is written.
+// Codes 15 and 16 came with unreduced axes, and 17 with a way to reduce them. Older readers lack them, so the first
+// code that fits is written.
 constexpr Coded kAttrs[] = {
     {0, kSdyManualAxes, "A"}, {1, kSdyMeshAxis, "si"},     {2, kSdyMesh, "Al"},        {3, kSdySubAxis, "ii"},
-    {4, kSdyAxis, "s?"},      {5, kSdyDimSharding, "Abp"}, {6, kSdySharding, "aAA-"},  {7, kSdyShardings, "A"},
+    {4, kSdyAxis, "s?"},      {5, kSdyDimSharding, "Abp"}, {6, kSdySharding, "aAA-z"}, {7, kSdyShardings, "A"},
     {8, kSdyDimMapping, "l"}, {9, kSdyTensorMapping, "A"}, {10, kSdyRule, "lAAllllb"}, {11, kSdyAxisList, "A"},
-    {12, kSdyAxisLists, "A"}, {13, kSdyAllToAll, "Aii"},   {14, kSdyAllToAlls, "A"},   {15, kSdySharding, "aAAA"},
-    {16, kSdyShardings, "A"},
+    {12, kSdyAxisLists, "A"}, {13, kSdyAllToAll, "Aii"},   {14, kSdyAllToAlls, "A"},   {15, kSdySharding, "aAAAz"},
+    {16, kSdyShardings, "A"}, {17, kSdySharding, "aAAAi"},
 };
 
 Attr read_attr(Decoder& in) {

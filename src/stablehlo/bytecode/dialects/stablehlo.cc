@@ -32,6 +32,10 @@ constexpr Coded kAttrs[] = {
     {20, kAxisRef, "so"},
     {21, kMeshAxis, "si"},
     {22, kMesh, "ao"},
+    {23, kTensorBlockScaling, "inlll"},
+    {24, kBlockScaling, "??"},
+    {25, kTensorSparsity, "iiiii"},
+    {26, kSparsity, "??"},
 };
 constexpr Coded kChloAttrs[] = {{0, kChloComparisonDirection}, {1, kChloComparisonType}};
 

@@ -64,6 +64,8 @@ Attr read_field(Decoder& in, const AttrDef& def, char letter) {
     case '?': return in.optional_attr();
     case 'o': return in.byte() ? in.attr() : Attr();
     case 'v': return in.varint() ? in.attr() : Attr();
+    case 'n': return in.byte() ? context.integer(in.signed_varint()) : Attr();
+    case 'z': return context.integer(0);
     case 'p': {
       const auto [value, present] = in.flagged();
       return present ? context.integer(static_cast<int64_t>(value)) : Attr();
@@ -84,7 +86,12 @@ void write_field(Spelling& spelling, Entry& entry, char letter, Attr value) {
     case 's': entry.string(value.text()); break;
     case 't': entry.ref(spelling.type(value.type())); break;
     case 'A': spelling.attrs(entry, value.items()); break;
-    case '-': break;
+    case '-':
+    case 'z': break;
+    case 'n':
+      entry.byte(value ? 1 : 0);
+      if (value) entry.signed_varint(value.integer());
+      break;
     case '?': entry.optional(value ? spelling.attr(value) : Ref::kNone); break;
     case 'p': entry.varint(value ? static_cast<uint64_t>(value.integer()) << 1 | 1 : 0); break;
     default:
@@ -97,8 +104,12 @@ void write_field(Spelling& spelling, Entry& entry, char letter, Attr value) {
 bool holds(const Coded& row, Attr value) {
   if (value.is(AttrKind::kEnum)) return &value.enum_def() == row.enum_def;
   if (!value.is(AttrKind::kStruct) || &value.struct_def() != row.struct_def) return false;
-  const size_t unwritten = row.layout.find('-');
-  return unwritten == std::string_view::npos || value.items()[unwritten].items().empty();
+  for (size_t i = 0; i < row.layout.size(); ++i) {
+    const Attr field = value.items()[i];
+    if ((row.layout[i] == '-' && !field.items().empty()) || (row.layout[i] == 'z' && field.integer() != 0))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ Entry& write_quantized(Entry& entry, const Quantization& q, Ref storage, Ref exp
 //   s  string            t  type                a  attribute                  A  list of attributes
 //   y  attribute, which is a string if it was a symbol                        -  not written: an empty list
 //   ?  optional attribute, flagged     o  a byte, then an attribute if it is 1     v  the same with a number
+//   n  a byte, then a signed number if it is 1                                z  not written: zero
 struct Coded {
   uint8_t code = 0;
   const EnumDef* enum_def = nullptr;
