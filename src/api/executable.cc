@@ -19,6 +19,7 @@
 #include "stablehlo/transforms/lower.h"
 #include "stablehlo/tuples.h"
 #include "translate/ingest.h"
+#include "base/float_mode.h"
 
 namespace canter::api {
 namespace {
@@ -166,6 +167,7 @@ Status check_arguments(const Executable& executable, Arguments arguments) {
 
 Result<Executable> Executable::compile(std::shared_ptr<const stablehlo::Module> module, std::string_view function,
                                        const CompileOptions& options) {
+  const DefaultFloatMode float_mode;
   const bool has_plugin = !options.plugin.empty();
   if (has_plugin && options.engine == Engine::kReference) {
     return error("a program runs on a plugin or on the reference engine, not on both");
@@ -230,12 +232,14 @@ bool Executable::accepts(size_t parameter, const Shape& shape) const {
 }
 
 Status Executable::prepare(Arguments arguments) const {
+  const DefaultFloatMode float_mode;
   if (state_->takes_blocks()) return state_->only->code.check(arguments);
   CANTER_TRY(check_arguments(*this, arguments));
   return state_->options.engine == Engine::kFast ? state_->specialize(arguments).status() : Status();
 }
 
 Result<std::vector<Tensor>> Executable::run(Arguments arguments, runtime::ThreadPool& pool, const Poll& poll) const {
+  const DefaultFloatMode float_mode;
   CANTER_TRY(check_arguments(*this, arguments));
   if (state_->options.engine == Engine::kReference)
     return reference::run(*state_->module, state_->entry, arguments, poll);
@@ -247,6 +251,7 @@ Result<std::vector<Tensor>> Executable::run(Arguments arguments, runtime::Thread
 
 Result<DeviceArrays> Executable::run(const DeviceArrays& arguments, const cpu::LocalDevices& devices,
                                      runtime::ThreadPool& pool, const Poll& poll) const {
+  const DefaultFloatMode float_mode;
   if (state_->is_sharded()) {
     const ffi::RunScope scope;
     return state_->only->code.run(arguments, devices, pool, poll);
@@ -262,6 +267,7 @@ const hlo::Distribution& Executable::distribution() const {
 }
 
 Result<std::optional<int64_t>> Executable::temp_bytes(Arguments arguments, int threads) const {
+  const DefaultFloatMode float_mode;
   CANTER_TRY(check_arguments(*this, arguments));
   if (state_->options.engine == Engine::kReference || state_->plugin) return std::optional<int64_t>();
   CANTER_ASSIGN(const SharedSpecialization version, state_->specialize(arguments));
@@ -275,6 +281,7 @@ Result<Footprint> Executable::footprint(int threads) const {
 }
 
 Result<Description> Executable::describe() const {
+  const DefaultFloatMode float_mode;
   if (!state_->only) return not_compiled_yet(name());
   Description description;
   const auto inspect = [&](const hlo::Module& fused) { description = {to_text(fused), estimate_cost(fused.entry())}; };

@@ -6,6 +6,7 @@
 #include "stablehlo/verify.h"
 #include "translate/ingest.h"
 #include "translate/raise.h"
+#include "base/float_mode.h"
 
 namespace canter::api {
 namespace {
@@ -59,6 +60,7 @@ hlo::Plan cpu_plan() {
 
 Result<hlo::Module> to_hlo(const stablehlo::Module& module, stablehlo::Function entry,
                            std::span<const Tensor> arguments) {
+  const DefaultFloatMode float_mode;
   for (const char* count : {"mhlo.num_replicas", "mhlo.num_partitions"}) {
     if (const int64_t devices = module.op().attr(count).integer(); devices > 1) {
       return error("Canter's HLO is for one device, but {} is {}", count, devices).at(module.op().span());
@@ -86,6 +88,7 @@ Result<hlo::Module> to_hlo(const stablehlo::Module& module, stablehlo::Function 
 }
 
 Result<stablehlo::Module> to_stablehlo(std::span<const hlo::Module> functions, const stablehlo::Module& source) {
+  const DefaultFloatMode float_mode;
   const translate::Origins origins(source);
   stablehlo::Module module(source.extend_context());
   module.op().set_attr("sym_name", source.op().attr("sym_name"));

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/narrow_float.h"
+#include "base/float_mode.h"
 
 namespace canter {
 namespace {
@@ -101,6 +102,7 @@ Scalar convert(Scalar value, ElementType to) {
 }
 
 std::string to_string(Scalar value) {
+  const DefaultFloatMode float_mode;
   if (is_bool(value.type)) return value.bits ? "true" : "false";
   if (is_signed(value.type)) return std::to_string(value.to_int());
   if (is_unsigned(value.type)) return std::to_string(value.bits);

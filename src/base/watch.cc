@@ -2,12 +2,16 @@
 
 #include <chrono>
 #include <ctime>
+#include <utility>
 
 namespace canter {
 namespace {
 
 // Too short for a person to notice. A poll that waits for Python's lock may take 5 ms.
 constexpr int64_t kIntervalNanoseconds = 50'000'000;
+
+// Its address also tells one thread from another.
+thread_local Watch* current_watch = nullptr;
 
 // This clock moves every few milliseconds, and is several times as quick to read as a precise one.
 int64_t coarse_now() {
@@ -29,11 +33,26 @@ Status time_limit_passed(double seconds) {
   return error("the run took longer than its limit of {} s", seconds).coded(StatusCode::kDeadlineExceeded);
 }
 
-Status Watch::poll_if_due() {
-  if (coarse_now() < due_) return {};
-  const Status verdict = due_ ? poll_() : Status();
+WatchScope::WatchScope(Watch* watch) : outer_(std::exchange(current_watch, watch)) {}
+
+WatchScope::~WatchScope() { current_watch = outer_; }
+
+Watch* WatchScope::current() { return current_watch; }
+
+Watch::Watch(const Poll& poll) : poll_(poll), thread_(&current_watch), scope_(poll ? this : nullptr) {}
+
+bool Watch::is_stopped() {
+  if (has_failed_.load(std::memory_order_relaxed)) return true;
+  if (thread_ != &current_watch || coarse_now() < due_) return false;
+  if (due_ != 0) {
+    const HostScope host;
+    outcome_ = poll_();
+  }
   due_ = coarse_now() + kIntervalNanoseconds;
-  return verdict;
+  if (!outcome_.ok()) has_failed_ = true;
+  return !outcome_.ok();
 }
+
+bool run_is_stopped() { return current_watch != nullptr && current_watch->is_stopped(); }
 
 }  // namespace canter

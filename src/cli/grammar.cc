@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "cli/commands.h"
 #include "stablehlo/bytecode/format.h"
+#include "base/float_mode.h"
 
 namespace canter::cli {
 namespace {
@@ -300,6 +301,7 @@ int dispatch(int argc, char** argv) {
 }
 
 int guarded(const std::function<int()>& command) {
+  const DefaultFloatMode float_mode;
   // A limit on the size of files then fails a write, which can clean up, and does not kill the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {

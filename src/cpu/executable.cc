@@ -189,10 +189,8 @@ Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs, runt
   CANTER_TRY(program_->bind(inputs, pool, memory));
   Watch watch(poll);
   const Frame frame = program_->frame(memory, pool, watch, 0);
-  for (const Step& step : program_->plan.steps) {
-    CANTER_TRY(watch.check());
-    CANTER_TRY(step.run(frame));
-  }
+  CANTER_TRY(watch.check());
+  CANTER_TRY(run_steps(program_->plan.steps, frame));
   return std::move(memory.results);
 }
 
@@ -212,6 +210,7 @@ Result<DeviceArrays> Executable::run(const DeviceArrays& inputs, const LocalDevi
   Team team{{}, is_here, devices.collectives};
   for (const Frame& frame : frames) team.frames.push_back(&frame);
   CANTER_TRY(run_together(program_->plan.steps, team));
+  CANTER_TRY(watch.outcome());
   DeviceArrays results;
   for (Program::Memory& memory : memories) results.push_back(std::move(memory.results));
   return results;

@@ -19,6 +19,7 @@ void run_apart(std::span<const Step> steps, const Team& team) {
     frame.workspace = frame.workspace.parallel_if(!by_device);
     for (const Step& step : steps) {
       if (!step.run(frame).ok()) unreachable("a step that can fail must say how devices run it together");
+      if (run_is_stopped()) return;
     }
   });
 }

@@ -83,7 +83,7 @@ Step loop_step(Steps condition, Ref goes_on, Steps body, CodeBuilder& code) {
             while (true) {
               CANTER_TRY(run_steps(parts->first, frame));
               if (*frame[goes_on] == std::byte{0}) return {};
-              CANTER_TRY(frame.watch.check());
+              if (parts->first.empty()) CANTER_TRY(frame.watch.check());
               CANTER_TRY(run_steps(parts->second, frame));
             }
           },
@@ -94,20 +94,17 @@ Step loop_step(Steps condition, Ref goes_on, Steps body, CodeBuilder& code) {
 Step repeat_step(int64_t times, Steps steps, CodeBuilder& code) {
   const std::optional<Chain> whole = Chain::of(steps, code);
   const auto body = std::make_shared<const Steps>(whole ? std::move(steps) : chained(std::move(steps), code));
-  const auto repeat = [=](Watch& watch, const auto& run) -> Status {
-    for (int64_t i = 0; i < times; ++i) {
-      CANTER_TRY(watch.check());
-      CANTER_TRY(run(*body));
-    }
+  const auto repeat = [=](const auto& run) -> Status {
+    for (int64_t i = 0; i < times && !body->empty(); ++i) CANTER_TRY(run(*body));
     return {};
   };
   return {[=](const Frame& frame) {
             if (whole) return whole->repeat(frame, times);
-            return repeat(frame.watch, [&](const Steps& once) { return run_steps(once, frame); });
+            return repeat([&](const Steps& once) { return run_steps(once, frame); });
           },
           scratch_for(*body),
           [=](const Team& team) {
-            return repeat(team.frames[0]->watch, [&](const Steps& once) { return run_together(once, team); });
+            return repeat([&](const Steps& once) { return run_together(once, team); });
           }};
 }
 

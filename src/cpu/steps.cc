@@ -22,7 +22,10 @@ void run_range(const Frame& frame, const Kernel& kernel, const Refs& buffers, in
 }  // namespace
 
 Status run_steps(const Steps& steps, const Frame& frame) {
-  for (const Step& step : steps) CANTER_TRY(step.run(frame));
+  for (const Step& step : steps) {
+    CANTER_TRY(step.run(frame));
+    CANTER_TRY(frame.watch.check());
+  }
   return {};
 }
 

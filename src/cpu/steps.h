@@ -19,7 +19,7 @@ struct Frame {
   const uintptr_t* addresses;  // By storage.
   const Code& code;
   Workspace workspace;
-  Watch& watch;  // Loops check it at each step.
+  Watch& watch;
   int64_t device = 0;
 
   std::byte* operator[](Ref ref) const { return reinterpret_cast<std::byte*>(addresses[ref.storage] + ref.offset); }
@@ -43,6 +43,7 @@ struct Step {
 };
 using Steps = std::vector<Step>;
 
+// Checks the watch after each, so that no step reads what a stop has left unfinished.
 Status run_steps(const Steps& steps, const Frame& frame);
 // Scratch that is enough for each of the steps.
 ScratchSize scratch_for(const Steps& steps);

@@ -159,7 +159,7 @@ Step tiled_step(TiledStage stage) {
             const int threads = frame.workspace.threads();
             const int64_t rows = units.rows * (1 + (more_room ? threads * more_room / units.bytes : 0));
             std::byte* const tiles = frame.workspace.scratch;
-            for (int64_t begin = 0; begin < stage.rows; begin += rows) {
+            for (int64_t begin = 0; begin < stage.rows && !run_is_stopped(); begin += rows) {
               run_units(stage, units, frame, {begin, std::min(stage.rows, begin + rows)},
                         tiles + threads * worker_bytes, tiles, worker_bytes);
             }

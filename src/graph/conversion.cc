@@ -6,6 +6,7 @@
 #include "graph/order.h"
 #include "graph/registry.h"
 #include "stablehlo/text/spell.h"
+#include "base/float_mode.h"
 
 namespace canter::graph {
 namespace {
@@ -327,12 +328,14 @@ ConvertedModule Conversion::finish(const Exprs& results) {
 
 ConvertedModule convert(const ComputeGraph& graph, const MaterializationPolicy& policy,
                         const ConverterRegistry& registry) {
+  const DefaultFloatMode float_mode;
   const auto conversion = std::make_shared<Conversion>(graph, policy, registry);
   return conversion->finish(conversion->convert_graph());
 }
 
 std::vector<TensorSpec> infer(const ComputeGraph& graph, const std::string& node_id,
                               const ConverterRegistry& registry) {
+  const DefaultFloatMode float_mode;
   // No weight is read if all are external.
   const auto conversion = std::make_shared<Conversion>(graph, ExternalAlways(), registry);
   const Node* node = conversion->graph().find(node_id);

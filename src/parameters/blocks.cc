@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/narrow_float.h"
+#include "base/float_mode.h"
 
 // The comment on each decoder gives the fields of a block in order, with their bytes. `d` scales, and `m` shifts.
 namespace canter::parameters {
@@ -133,6 +134,7 @@ bool is_ternary(Encoding encoding) { return encoding == Encoding::kTernary || en
 bool can_decode(Encoding encoding) { return is_ternary(encoding) || decoder_of(encoding); }
 
 void decode_blocks(Encoding encoding, const std::byte* from, std::span<float> to) {
+  const DefaultFloatMode float_mode;
   const auto* bytes = reinterpret_cast<Block>(from);
   const EncodingInfo& blocks = info(encoding);
   if (is_ternary(encoding)) {

@@ -15,7 +15,7 @@ constexpr int64_t kLeastStretchBytes = 4096, kLineBytes = 64;
 
 class InProcess final : public Collectives {
  public:
-  Status exchange(std::span<const Transfer> transfers, ThreadPool& pool, Watch&) override {
+  Status exchange(std::span<const Transfer> transfers, ThreadPool& pool, Watch& watch) override {
     if (transfers.empty()) return {};
     int64_t total = 0;
     for (const Transfer& transfer : transfers) total += transfer.source && transfer.target ? transfer.bytes : 0;
@@ -29,7 +29,8 @@ class InProcess final : public Collectives {
           std::memcpy(target + begin, source + begin, std::min(share, bytes - begin));
       }
     });
-    return {};
+    // Nothing that a stop has left unfinished may go on to another process.
+    return watch.outcome();
   }
 };
 

@@ -19,6 +19,8 @@ namespace {
 constexpr std::chrono::microseconds kSpinTime{100};
 // Reading the clock costs about as much as one pause.
 constexpr int kPausesPerClockCheck = 32;
+// A caller that waits for its helpers wakes this often, since only it can poll for a stop.
+constexpr std::chrono::milliseconds kWatchfulSleep{10};
 // Two cache lines, because neighbours are fetched in pairs.
 constexpr size_t kApart = 128;
 
@@ -64,7 +66,16 @@ class Bell {
     }
     std::unique_lock lock(mutex_);
     ++sleepers_;
-    rung_.wait(lock, ready);
+    while (!ready()) {
+      if (!WatchScope::current()) {
+        rung_.wait(lock);
+        continue;
+      }
+      rung_.wait_for(lock, kWatchfulSleep);
+      lock.unlock();
+      run_is_stopped();
+      lock.lock();
+    }
     --sleepers_;
   }
 
@@ -103,7 +114,7 @@ class Crew {
 
   // One caller at a time. It waits only for helpers that have entered, never for one that is asleep or descheduled.
   void run(int64_t tasks, ThreadPool::Task task, const void* context) {
-    loop_ = {task, context, tasks, static_cast<int>(std::min<int64_t>(tasks, shares_.size()))};
+    loop_ = {task, context, WatchScope::current(), tasks, static_cast<int>(std::min<int64_t>(tasks, shares_.size()))};
     for (int i = 0; i < loop_.workers; ++i) shares_[i].taken.store(0, std::memory_order_relaxed);
     gate_ = ++loops_ * kLoop | kOpen;
     opened_.ring();
@@ -118,6 +129,7 @@ class Crew {
   struct Loop {
     ThreadPool::Task task;
     const void* context;
+    Watch* watch;
     int64_t tasks;
     int workers;
   };
@@ -134,12 +146,15 @@ class Crew {
       const int64_t first = owner * least + std::min<int64_t>(owner, longer), size = least + (owner < longer);
       std::atomic<int64_t>& taken = shares_[owner].taken;
       if (owner != worker && taken.load(std::memory_order_relaxed) >= size) continue;
-      for (int64_t next = 0; (next = taken.fetch_add(1, std::memory_order_relaxed)) < size;)
+      for (int64_t next = 0; (next = taken.fetch_add(1, std::memory_order_relaxed)) < size;) {
         loop.task(loop.context, first + next, worker);
+        if (loop.watch && run_is_stopped()) return;
+      }
     }
   }
 
   void serve(int worker) {
+    const DefaultFloatMode float_mode;  // A thread starts with its maker's.
     for (uint64_t served = 0;;) {
       uint64_t gate = 0;
       // A loop that is already closed counts too: it shows that more are coming, so the spinning starts again.
@@ -148,6 +163,7 @@ class Crew {
       if (gate & kStop) return;
       served = gate / kLoop;
       if (!(gate & kOpen)) continue;
+      const WatchScope scope(loop_.watch);
       work(worker);
       if ((gate_.fetch_sub(1) & (kOpen | kInside)) == 1) emptied_.ring();
     }
@@ -192,8 +208,7 @@ ThreadPool& ThreadPool::shared(int threads) {
 void ThreadPool::run(int64_t tasks, Task task, const void* context) {
   const uint32_t here = fork_depth.load(std::memory_order_relaxed) + 1;
   if (tasks <= 1 || threads_ == 1 || state_->busy.exchange(here, std::memory_order_acquire) == here) {
-    for (int64_t i = 0; i < tasks; ++i) task(context, i, 0);
-    return;
+    return run_alone(tasks, [&](int64_t i, int worker) { task(context, i, worker); });
   }
   if (state_->crew == nullptr || !state_->crew->in_this_process()) state_->crew = new Crew(threads_);
   state_->crew->run(tasks, task, context);

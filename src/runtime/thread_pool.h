@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/watch.h"
 #include "runtime/cpu_count.h"
 
 namespace canter::runtime {
@@ -30,6 +31,9 @@ class ThreadPool {
   // with the same one at once. Any thread may call this, from inside a task too: while the pool is busy, the caller
   // runs every task itself, in order, as worker 0. Does not allocate once the threads have started. `fn` must not
   // throw.
+  //
+  // The helpers have the default floating-point mode, and work for the caller's run (base/watch.h). Once that is
+  // stopped, tasks may be left out.
   template <typename Fn>
   void parallel_for(int64_t tasks, const Fn& fn) {
     run(tasks, [](const void* f, int64_t task, int worker) { (*static_cast<const Fn*>(f))(task, worker); }, &fn);
@@ -38,6 +42,17 @@ class ThreadPool {
   // The same for a plain function.
   using Task = void (*)(const void* context, int64_t task, int worker);
   void run(int64_t tasks, Task task, const void* context);
+
+  // The same on the caller alone.
+  template <typename Fn>
+  static void run_alone(int64_t tasks, const Fn& fn) {
+    // These tasks may be as short as 50 ns, so asking after each would show.
+    constexpr int64_t kTasksPerCheck = 8;
+    for (int64_t task = 0; task < tasks; ++task) {
+      if (task % kTasksPerCheck == kTasksPerCheck - 1 && run_is_stopped()) return;
+      fn(task, 0);
+    }
+  }
 
  private:
   struct State;

@@ -7,6 +7,7 @@
 #include "stablehlo/verify.h"
 #include "stablehlo/vhlo/expand.h"
 #include "stablehlo/vhlo/spelling.h"
+#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {
@@ -100,6 +101,7 @@ Result<BytecodeInfo> inspect_bytecode(std::string_view file) {
 }
 
 Result<Module> read_bytecode(std::string_view file, std::shared_ptr<const void> owner) {
+  const DefaultFloatMode float_mode;
   CANTER_ASSIGN(const bytecode::Input input, unwrap(file, std::move(owner)));
   Module module;
   bytecode::Tables tables(input, module.context());
@@ -131,6 +133,7 @@ Result<std::optional<Version>> parse_target(std::string_view text) {
 Version oldest_target(const Module& module) { return Artifact(module, kMinimumVersion, false, true).spelling.needed(); }
 
 Result<std::string> write_artifact(Module& module, const ArtifactOptions& options) {
+  const DefaultFloatMode float_mode;
   CANTER_TRY(check_target(options.target));
   if (const std::vector<const Op*> globals = globals_of(module); !globals.empty()) {
     return error("a portable artifact cannot hold util.global, which is not StableHLO, and this module has {}",
@@ -151,6 +154,7 @@ Result<std::string> write_artifact(Module& module, const ArtifactOptions& option
 }
 
 Result<std::string> write_plain_bytecode(const Module& module, int format, bool locations) {
+  const DefaultFloatMode float_mode;
   if (format < 0 || format > bytecode::kNewestFormat) {
     return error("MLIR bytecode has the versions 0 to {}, not {}", int{bytecode::kNewestFormat}, format);
   }

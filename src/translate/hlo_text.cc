@@ -6,6 +6,7 @@
 #include "hlo/print.h"
 #include "stablehlo/verify.h"
 #include "translate/hlo_attributes.h"
+#include "base/float_mode.h"
 
 namespace canter::translate {
 namespace {
@@ -524,6 +525,7 @@ Status in_order_and_once(const Status& faults) {
 }  // namespace
 
 Result<stablehlo::Module> read_hlo_text(std::string_view text, Span part) {
+  const DefaultFloatMode float_mode;
   if (text.size() >= Span::kNowhere) return error("the text is 4 GiB or more");
   if (!part.known()) part = {0, static_cast<uint32_t>(text.size())};
   Status status;

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "api/ffi/registry.h"
+#include "base/watch.h"
 
 namespace canter::api::ffi {
 
@@ -142,6 +143,7 @@ Status invoke(Handler handler, ExecutionStage stage, ExecutionContext& context, 
               const Args& results, const Attrs& attrs) {
   // Handlers insist on a size that leaves out the last field.
   CallFrame frame{{offsetof(CallFrame, future)}, &kApi, &context, stage, operands, results, attrs};
+  const HostScope host;
   if (const std::unique_ptr<Error> failure{handler(&frame)}) return failure->status;
   const std::unique_ptr<Future> future(frame.future);
   return future ? future->outcome.get() : Status();

@@ -90,7 +90,7 @@ class BoundCall {
     if (std::ranges::all_of(results, [](const Tensor& x) { return x.count() == 0; })) return {};
     Job job{problem_, {}, {}, Caller(address_)};
     const int64_t count = product(batch_);
-    for (int64_t i = 0; i < count; ++i) {
+    for (int64_t i = 0; i < count && !run_is_stopped(); ++i) {
       job.in.clear();
       job.out.clear();
       for (const Tensor& x : operands) job.in.push_back(x.data() + x.shape().bytes() / count * i);

@@ -6,6 +6,7 @@
 #include "hlo/passes/rewriter.h"
 #include "hlo/print.h"
 #include "stablehlo/builder/handles.h"
+#include "base/float_mode.h"
 
 namespace canter::passes {
 namespace {
@@ -185,6 +186,7 @@ Pipeline& Pipeline::add_fixed_point(const Pipeline& passes) {
 }
 
 std::vector<PassStatistics> Pipeline::run(Module& module, const RunOptions& options) const {
+  const DefaultFloatMode float_mode;
   const hlo::Plan plan = Access::plan(*this);
   auto copy = std::make_shared<hlo::Module>(*module.hlo_);
   std::vector<PassStatistics> statistics;
@@ -197,6 +199,7 @@ std::vector<PassStatistics> Pipeline::run(Module& module, const RunOptions& opti
 
 std::optional<Culprit> Pipeline::bisect(const Module& module, const std::vector<Array>& arguments,
                                         const RunOptions& options) const {
+  const DefaultFloatMode float_mode;
   const builder::Module& source = module.source_;
   std::vector<Tensor> tensors;
   for (const Array& argument : arguments) tensors.push_back(to_tensor(argument));

@@ -133,6 +133,7 @@ BlockedProduct::Task BlockedProduct::task_at(const Split& split, int64_t index) 
 void BlockedProduct::run_task(const BlockedOperands& operands, const Task& task, const Piece* following,
                               std::byte* result, std::byte* scratch) const {
   const int64_t prefetching = std::min(kPrefetchingRowBlocks, task.row_block_end - task.row_block_begin);
+  StopCheck is_stopped(kBlocksPerStopCheck);
   for (Piece piece = task.first; piece.depth_block < task.depth_block_end; ++piece.depth_block) {
     Piece next = piece;
     ++next.depth_block;
@@ -143,6 +144,7 @@ void BlockedProduct::run_task(const BlockedOperands& operands, const Task& task,
                          .c = result,
                          .update = piece.depth_block == task.first.depth_block ? Update::kAssign : Update::kAdd};
     for (int64_t block = task.row_block_begin; block < task.row_block_end; ++block) {
+      if (is_stopped()) return;
       if (const int64_t share = block - (task.row_block_end - prefetching); following && share >= 0)
         product.upcoming = share_of(upcoming, prefetching, share);
       operands.multiply(piece, block, product, scratch);

@@ -42,6 +42,9 @@ class BlockedProduct {
     bool dense_result = true;  // Whether the result is one stretch of memory, so that copies of it can be added up.
   };
 
+  // A block takes under a millisecond.
+  static constexpr int64_t kBlocksPerStopCheck = 8;
+
   // The depth that blocks should not exceed.
   static int64_t max_block_depth(const Microkernel& microkernel);
 

@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kWorkPerTask = 50'000;
 // With fewer matrices than this, threads share each factorization.
 constexpr int64_t kEnoughMatrices = 8;
+// In a matrix that fills the memory, so many rows, or tiles of them, take a few milliseconds.
+constexpr int64_t kRowsPerStopCheck = 32;
 
 // Real numbers in an element.
 template <typename T>
@@ -132,7 +134,8 @@ class Panel {
   template <typename Pivot>
   void substitute(View<const T> lower, const Pivot& pivot) const {
     set_a_column_stride(lower.column_stride);
-    for (int64_t first = 0; first < rows_; first += kTileRows) {
+    StopCheck is_stopped(kRowsPerStopCheck);
+    for (int64_t first = 0; first < rows_ && !is_stopped(); first += kTileRows) {
       const int64_t end = std::min(rows_, first + kTileRows);
       subtract_product(lower.from(first, 0), end - first, first, x_.from(first, 0));
       for (int64_t i = first; i < end; ++i) {
@@ -185,12 +188,15 @@ class Cholesky {
     // The upper factor of a matrix is the transpose of the lower factor of its transpose.
     const View<const T> input = lower ? View<const T>{a, size_, 1} : View<const T>{a, 1, size_};
     const View<T> factor{result, size_, 1};
+    StopCheck is_stopped(kRowsPerStopCheck);
     for (int64_t i = 0; i < size_; ++i) {
+      if (is_stopped()) return;
       for (int64_t j = 0; j <= i; ++j) factor(i, j) = input(i, j);
       std::fill(&factor(i, i) + 1, &factor(i, 0) + size_, 0);
     }
     bool definite = true;
     for (int64_t first = 0; first < size_ && definite; first += block_) {
+      if (first > 0 && run_is_stopped()) return;
       const int64_t columns = std::min(block_, size_ - first);
       take_out_earlier_columns(factor, first, columns, workspace);
       definite = factor_block(factor.from(first, first), columns, workspace.worker_scratch(scratch(), 0));
@@ -198,7 +204,7 @@ class Cholesky {
     }
     if (lower && definite) return;
     constexpr auto kNan = std::numeric_limits<decltype(std::real(T{}))>::quiet_NaN();
-    for (int64_t i = 0; i < size_; ++i) {
+    for (int64_t i = 0; i < size_ && !is_stopped(); ++i) {
       for (int64_t j = 0; j <= i; ++j) {
         const T value = definite ? factor(i, j) : T{1} * kNan;
         factor(i, j) = 0;
@@ -230,7 +236,7 @@ class Cholesky {
     const View<T> u = upper.view();
     upper.load(block.transposed());
     bool definite = true;
-    std::array<T, kMaxBlock> roots;
+    std::array<T, kMaxBlock> roots;  // So few rows are never cut short.
     upper.substitute(u.transposed(), [&](int64_t i) {
       definite &= std::real(u(i, i)) > 0;
       return roots[i] = std::sqrt(std::real(u(i, i)));

@@ -322,6 +322,7 @@ void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, P
   const int64_t m = plan.shape.m, n = std::min(plan.shape.n, part.columns.end),
                 k = std::min(plan.shape.k, part.depth.end);
   const int64_t block_columns = plan.for_packed_b.loops.block_columns(), block_depth = plan.for_packed_b.depth;
+  StopCheck is_stopped(BlockedProduct::kBlocksPerStopCheck);
   for (int64_t batch = part.rows.begin / m; batch * m < part.rows.end; ++batch) {
     const Range rows{std::max<int64_t>(part.rows.begin - batch * m, 0), std::min(part.rows.end - batch * m, m)};
     for (int64_t column = part.columns.begin; column < n; column += block_columns) {
@@ -329,6 +330,7 @@ void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, P
       for (Range depth{part.depth.begin}; depth.begin < k; depth.begin = depth.end) {
         depth.end = std::min(k, round_up(depth.begin + 1, block_depth));
         for (int64_t row = rows.begin; row < rows.end; row += plan.block_rows) {
+          if (is_stopped()) return;
           BlockProduct product{.columns = piece.columns,
                                .b = plan.packed_panels(packed_b, batch, depth.begin, column),
                                .c = result,

@@ -27,10 +27,18 @@ constexpr int64_t kMaxRanked = 64;
 // On NEON, VQSort before Highway 1.3 may read part of a vector past its last word and write it back. So what it sorts
 // is followed by this many bytes that no other thread uses.
 constexpr int64_t kSpareBytes = 16;
+// VQSort cannot be interrupted, and sorts this much in about 0.1 s.
+constexpr int64_t kMaxUninterruptedBytes = 64 << 20;
+// A pass over a longer row looks for a stop after each stretch of this many elements. It may then leave indices
+// unwritten, so every later pass must look before it starts.
+constexpr int64_t kStretch = 1 << 16;
 
 bool shares_rows(const SortRows& rows) {
   return rows.length >= kLongRow && (rows.count() < kEnoughRows || rows.length > kMaxPrivateRow);
 }
+
+// Whether a stop may have cut short the work on a row.
+bool is_abandoned(const SortRows& rows) { return rows.length >= kLongRow && run_is_stopped(); }
 
 // `bytes` for each row that is being sorted.
 ScratchSize row_scratch(const SortRows& rows, int64_t bytes) {
@@ -81,13 +89,42 @@ int64_t word_bytes(ElementType key) { return byte_width(key) == 8 ? 16 : 8; }
 
 // VQSort picks its own instruction set. The sorted order is unique, so that cannot show. kSpareBytes must follow.
 template <typename Word>
-void sort_words(Word* words, int64_t count) {
+void sort_at_once(Word* words, int64_t count) {
   if (count < 2) return;
   // Its scalar target, which x86-64 CPUs without SSSE3 get, aborts on 128-bit words.
   static const bool has_vectors = (hwy::SupportedTargets() & ~(HWY_SCALAR | HWY_EMU128)) != 0;
   if (!has_vectors) return std::sort(words, words + count);
   static thread_local const hwy::Sorter sorter;
   sorter(words, count, hwy::SortAscending());
+}
+
+// Moves the words that pass a test to the front, with no branch on it, and counts them.
+template <typename Word, typename Test>
+int64_t move_to_front(Word* words, int64_t count, const Test& passes) {
+  int64_t front = 0;
+  for (int64_t begin = 0; begin < count && !run_is_stopped(); begin += kStretch) {
+    for (int64_t i = begin, end = std::min(count, begin + kStretch); i < end; ++i) {
+      const Word word = std::exchange(words[i], words[front]);
+      words[front] = word;
+      front += passes(word);
+    }
+  }
+  return front;
+}
+
+// Takes the first steps of a quicksort itself, so that a run can be stopped. The words then stay in some order.
+template <typename Word>
+void sort_words(Word* words, int64_t count) {
+  if (count <= kMaxUninterruptedBytes / sizeof(Word)) return sort_at_once(words, count);
+  Word sample[kSamples + kSpareBytes / sizeof(Word)];
+  for (int64_t i = 0; i < kSamples; ++i) sample[i] = words[i * ((count / kSamples - 1) | 1)];
+  sort_at_once(sample, kSamples);
+  const Word pivot = sample[kSamples / 2];
+  const int64_t less = move_to_front(words, count, [pivot](Word word) { return word < pivot; });
+  // If none is less, those that equal the pivot are in their place.
+  const int64_t rest = less > 0 ? less : move_to_front(words, count, [pivot](Word word) { return !(pivot < word); });
+  if (!run_is_stopped()) sort_words(words, less);
+  if (!run_is_stopped()) sort_words(words + rest, count - rest);
 }
 
 // Fills `words` with those of a row of at most kMaxRanked keys, in order.
@@ -147,7 +184,8 @@ struct KeySort {
   template <typename Fn>
   void for_each_chunk(int64_t start, const Fn& fn) const {
     Code codes[kChunk];
-    for (int64_t begin = 0; begin < rows.length; begin += kChunk) {
+    StopCheck is_stopped(kStretch / kChunk + 1);
+    for (int64_t begin = 0; begin < rows.length && !is_stopped(); begin += kChunk) {
       const int64_t count = std::min(kChunk, rows.length - begin);
       order.encode(key_at(start, begin), rows.stride, count, codes);
       fn(begin, codes, count);
@@ -160,6 +198,11 @@ struct KeySort {
 
   // Writes places [first, first + count) of a row of the outputs from their sorted words.
   void write(int64_t start, const Word* words, int64_t first, int64_t count) const {
+    for (int64_t done = 0; done < count && !is_abandoned(rows); done += kStretch)
+      write_stretch(start, words + done, first + done, std::min(kStretch, count - done));
+  }
+
+  void write_stretch(int64_t start, const Word* words, int64_t first, int64_t count) const {
     if constexpr (std::is_same_v<Word, Code>) {
       const KeyCodes<Code> unaliased = order;
       Code* to = static_cast<Code*>(payloads[0].output) + start + first * rows.stride;
@@ -176,6 +219,7 @@ struct KeySort {
       for_each_chunk(start, [words](int64_t begin, const Code* codes, int64_t count) {
         for (int64_t i = 0; i < count; ++i) words[begin + i] = Words::make(codes[i], begin + i);
       });
+      if (is_abandoned(rows)) return;
       sort_words(words, rows.length);
     }
     write(start, words, 0, rows.length);
@@ -190,12 +234,14 @@ struct KeySort {
         first += order.select(codes, count, 0, low - 1, positions);
       });
     }
+    if (is_abandoned(rows)) return;
     for_each_chunk(start, [&](int64_t begin, const Code* codes, int64_t count) {
       Word* const to = words + first + size;
       const int64_t found = order.select(codes, count, low, high, positions);
       for (int64_t i = 0; i < found; ++i) to[i] = Words::make(codes[positions[i]], begin + positions[i]);
       size += found;
     });
+    if (is_abandoned(rows)) return;
     sort_words(words + first, size);
     write(start, words + first, first, size);
   }
@@ -208,7 +254,7 @@ struct KeySort {
     Code sample[kSamples + kSpareBytes / sizeof(Code)];
     for (int64_t i = 0; i < kSamples; i += kChunk)
       order.encode(key_at(start, i * step), step * rows.stride, kChunk, sample + i);
-    sort_words(sample, kSamples);
+    sort_at_once(sample, kSamples);
     const int64_t buckets = std::min<int64_t>(workspace.threads(), kMaxBuckets);
     workspace.parallel_for(buckets, [&](int64_t b, int) {
       const Code low = b == 0 ? 0 : sample[b * kSamples / buckets];
@@ -225,7 +271,7 @@ struct KeySort {
       });
     }
     auto* words = reinterpret_cast<Word*>(workspace.scratch);
-    for (int64_t row = 0; row < rows.count(); ++row)
+    for (int64_t row = 0; row < rows.count() && !is_abandoned(rows); ++row)
       workspace.threads() == 1 ? sort_alone(rows.start(row), words) : sort_together(rows.start(row), words, workspace);
   }
 };
@@ -243,7 +289,9 @@ struct MergeSort {
     const int64_t middle = std::min(begin + run, rows.length), end = std::min(middle + run, rows.length);
     int64_t left = begin, right = middle;
     to += begin;
+    StopCheck is_stopped(kStretch);
     while (left < middle && right < end) {
+      if (is_stopped()) return;
       const bool take_right = less(context, worker, start + from[right] * stride, start + from[left] * stride);
       *to++ = from[take_right ? right : left];
       right += take_right;
@@ -258,8 +306,10 @@ struct MergeSort {
     auto* indices = reinterpret_cast<uint32_t*>(scratch);
     uint32_t* spare = indices + rows.length;
     std::iota(indices, spare, 0);
-    for (int64_t run = 1; run < rows.length; run *= 2, std::swap(indices, spare))
+    for (int64_t run = 1; run < rows.length; run *= 2, std::swap(indices, spare)) {
       loop(2 * run, [&](int64_t begin, int worker) { merge(indices, spare, begin, run, worker); });
+      if (is_abandoned(rows)) return;
+    }
     loop(kElementsPerTask, [&](int64_t begin, int) {
       permute(payloads, start, rows.stride, begin, std::min(kElementsPerTask, rows.length - begin),
               [from = indices + begin](int64_t i) -> int64_t { return from[i]; });
@@ -294,6 +344,7 @@ void select_first(const KeyCodes<Code>& order, const std::byte* keys, int64_t le
       sort_words(words, kept);
       kept = k;
       pruned = true;
+      if (length > kStretch && run_is_stopped()) return;
     }
   }
 }
@@ -345,7 +396,7 @@ void PredicateSortKernel::run(Less less, void* context, std::span<const SortPayl
                                                             });
     });
   }
-  for (int64_t row = 0; row < rows_.count(); ++row) {
+  for (int64_t row = 0; row < rows_.count() && !is_abandoned(rows_); ++row) {
     MergeSort{less, context, rows_, rows_.start(row)}.run(
         workspace.scratch, payloads, [&](int64_t step, const auto& fn) {
           const int64_t span = round_up(kElementsPerTask, step);

@@ -11,7 +11,8 @@
 // any number of threads may run it at once. Its constructor trusts that the shapes are those of a verified op, and that
 // the CPU has the instruction set. Running it allocates nothing and touches no byte outside the arrays and the scratch.
 // Arrays are dense and row-major unless strides are given, and need only the alignment of an element. Outputs must not
-// overlap inputs unless the kernel says so. Results do not depend on the number of threads.
+// overlap inputs unless the kernel says so. Results do not depend on the number of threads. If its run is stopped
+// (base/watch.h), a kernel soon returns, and its outputs hold anything.
 namespace canter::cpu {
 
 inline constexpr int64_t kCacheLine = 64;
@@ -38,6 +39,21 @@ inline ScratchSize enough_for_either(const ScratchSize& a, const ScratchSize& b)
   return {std::max(a.shared, b.shared), std::max(a.per_worker, b.per_worker)};
 }
 
+// Asks whether the run is stopped, but only once in `period` times, for a loop whose steps may be very short.
+class StopCheck {
+ public:
+  explicit StopCheck(int64_t period) : period_(period), left_(period) {}
+
+  bool operator()() {
+    if (--left_ > 0) return false;
+    left_ = period_;
+    return run_is_stopped();
+  }
+
+ private:
+  int64_t period_, left_;
+};
+
 // The threads and the memory that a kernel runs with.
 struct Workspace {
   // Null keeps the work on the caller.
@@ -55,7 +71,7 @@ struct Workspace {
   template <typename Fn>
   void parallel_for(int64_t tasks, const Fn& fn) const {
     if (pool && tasks > 1) return pool->parallel_for(tasks, fn);
-    for (int64_t task = 0; task < tasks; ++task) fn(task, 0);
+    runtime::ThreadPool::run_alone(tasks, fn);
   }
 
   // For a kernel that cannot call an epilogue as it goes.

@@ -10,6 +10,7 @@
 #include "graph/order.h"
 #include "graph/types.h"
 #include "parameters/public.h"
+#include "base/float_mode.h"
 
 namespace canter::graph {
 namespace {
@@ -321,6 +322,7 @@ class Reader {
 }  // namespace
 
 ComputeGraph read_onnx(const std::string& path, const std::map<std::string, int64_t>& sizes) {
+  const DefaultFloatMode float_mode;
   return Reader(path, sizes).run();
 }
 

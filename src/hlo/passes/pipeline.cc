@@ -10,9 +10,9 @@ namespace canter::hlo {
 namespace {
 
 #ifdef NDEBUG
-constexpr bool kVerifyEachPass = false;
+constexpr bool kHasAssertions = false;
 #else
-constexpr bool kVerifyEachPass = true;
+constexpr bool kHasAssertions = true;
 #endif
 
 Status simplify(Module& module, const PassOptions& options) {
@@ -47,11 +47,12 @@ std::span<const Rule> simplification_rules() {
 std::span<const Pass> optimization_passes() { return kOptimizationPasses; }
 
 Status Pipeline::run(std::span<const Pass> passes) {
-  if (kVerifyEachPass) CANTER_TRY(verify(module_).prefixed("the graph is broken before any pass"));
+  const bool verifies = kHasAssertions || options_.verify;
+  if (verifies) CANTER_TRY(verify(module_).prefixed("the graph is broken before any pass"));
   for (const Pass& pass : passes) {
     CANTER_TRY(pass.run(module_, options_));
     CANTER_TRY(dump(pass.name, module_));
-    if (kVerifyEachPass) CANTER_TRY(verify(module_).prefixed(fmt::format("the pass {} broke the graph", pass.name)));
+    if (verifies) CANTER_TRY(verify(module_).prefixed(fmt::format("the pass {} broke the graph", pass.name)));
   }
   return {};
 }

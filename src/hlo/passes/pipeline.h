@@ -17,6 +17,8 @@ struct PassOptions {
   std::function<void(std::string_view rule)> on_rewrite;
   // If set, is asked before a rule is tried at a node.
   std::function<bool(std::string_view rule, const Node& node)> admits;
+  // Verify the graph after each pass, and name the one that broke it. Builds with assertions always do.
+  bool verify = false;
 };
 
 struct Rule;
@@ -28,7 +30,7 @@ struct Pass {
   std::span<const Rule> (*rules)() = nullptr;  // Those that it applies, if any.
 };
 
-// Runs passes over one module, numbering the dumps. Builds with assertions verify the module after each pass.
+// Runs passes over one module, numbering the dumps.
 class Pipeline {
  public:
   Pipeline(Module& module, const PassOptions& options) : module_(module), options_(options) {}

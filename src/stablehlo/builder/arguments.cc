@@ -6,6 +6,7 @@
 
 #include "stablehlo/builder/scope.h"
 #include "stablehlo/builder/types.h"
+#include "base/float_mode.h"
 
 namespace canter::builder {
 
@@ -197,6 +198,7 @@ Result<Dims> integers_of(const Argument& argument, std::string_view name, bool d
 }
 
 Result<Tensor> tensor_of(const Argument& argument, std::optional<ElementType> type, std::string_view name) {
+  const DefaultFloatMode float_mode;
   if (const Array* array = Access::get<Array>(argument); array && array->element_type() != ElementType::kToken) {
     const Tensor from = to_tensor(*array);
     CANTER_ASSIGN(Tensor copy, Tensor::allocate(from.shape().with_type(type.value_or(from.type()))));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "stablehlo/builder/types.h"
+#include "base/float_mode.h"
 
 namespace canter::builder {
 namespace {
@@ -100,6 +101,7 @@ ir::ValuesView Call::group(size_t g) const {
 }
 
 Values add_op(const Signature& signature, std::span<const Argument* const> arguments, const Location& at) {
+  const DefaultFloatMode float_mode;
   Call call{signature, arguments, at};
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i]) call.present.insert(i);

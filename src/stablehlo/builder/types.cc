@@ -7,6 +7,7 @@
 #include "stablehlo/builder/scope.h"
 #include "stablehlo/infer.h"
 #include "stablehlo/text/attr_parser.h"
+#include "base/float_mode.h"
 
 namespace canter::builder {
 
@@ -58,6 +59,7 @@ const Type& scalar(ElementType element) {
 }  // namespace
 
 Result<ir::Type> parse_type(ir::Context& context, std::string_view text) {
+  const DefaultFloatMode float_mode;
   if (const std::optional<ElementType> element = find_element_type(text)) return context.scalar_type(*element);
   const std::string_view shown = text.substr(0, 200);
   ir::AttrParser parser(context, text, {0, static_cast<uint32_t>(std::min<size_t>(text.size(), INT32_MAX))});

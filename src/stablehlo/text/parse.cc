@@ -6,6 +6,7 @@
 #include "base/mistaken_file.h"
 #include "stablehlo/text/module_parser.h"
 #include "stablehlo/verify.h"
+#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {
@@ -27,6 +28,7 @@ Status check_is_text(std::string_view text) {
 }  // namespace
 
 Result<Module> parse(std::string_view text, Span part) {
+  const DefaultFloatMode float_mode;
   CANTER_TRY(check_is_text(text));
   const Span whole{0, static_cast<uint32_t>(text.size())};
   if (!part.known()) part = whole;

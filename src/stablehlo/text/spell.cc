@@ -7,6 +7,7 @@
 #include "stablehlo/text/conv_layout.h"
 #include "stablehlo/text/print.h"
 #include "stablehlo/text/scanner.h"
+#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {
@@ -33,6 +34,7 @@ void spell_size(std::string& out, int64_t size) {
 
 // Seven digits if they read back as the same bits, or else as few more as do.
 void spell_float(std::string& out, Scalar value) {
+  const DefaultFloatMode float_mode;
   const double real = value.to_double();
   if (!std::isfinite(real)) {
     out += fmt::format("0x{:0{}X}", value.bits >> unwritten_bits(value.type), ceil_div(bit_width(value.type), 4));

@@ -5,6 +5,7 @@
 #include "stablehlo/evaluate.h"
 #include "stablehlo/transforms/folder.h"
 #include "stablehlo/transforms/passes.h"
+#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {
@@ -84,6 +85,7 @@ bool depends_on_arguments(const Module& module, Function entry) {
 }
 
 Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices) {
+  const DefaultFloatMode float_mode;
   if (entry.body().empty()) return error("there is no body for the function @{}", entry.name()).at(entry.op().span());
   Needs needs = survey(module, entry);
   if (needs.unbound) {
