@@ -10,6 +10,7 @@
 #include "api/pjrt/client.h"
 #include "api/source.h"
 #include "base/file.h"
+#include "base/float_mode.h"
 #include "base/wording.h"
 #include "cpu/executable.h"
 #include "hlo/print.h"
@@ -19,7 +20,6 @@
 #include "stablehlo/transforms/lower.h"
 #include "stablehlo/tuples.h"
 #include "translate/ingest.h"
-#include "base/float_mode.h"
 
 namespace canter::api {
 namespace {

@@ -1,12 +1,12 @@
 #include "api/workbench.h"
 
+#include "base/float_mode.h"
 #include "cpu/lowering/rules.h"
 #include "stablehlo/globals.h"
 #include "stablehlo/transforms/lower.h"
 #include "stablehlo/verify.h"
 #include "translate/ingest.h"
 #include "translate/raise.h"
-#include "base/float_mode.h"
 
 namespace canter::api {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/narrow_float.h"
 #include "base/float_mode.h"
+#include "base/narrow_float.h"
 
 namespace canter {
 namespace {

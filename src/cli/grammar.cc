@@ -5,10 +5,10 @@
 #include <cstdio>
 
 #include "api/passes/access.h"
+#include "base/float_mode.h"
 #include "base/limits.h"
 #include "cli/commands.h"
 #include "stablehlo/bytecode/format.h"
-#include "base/float_mode.h"
 
 namespace canter::cli {
 namespace {

@@ -67,8 +67,8 @@ Status save(std::span<const Tensor> results, const std::string& directory) {
   return files.commit();
 }
 
-// While it lives, the process ends a little after the time limit. A run stops itself only between ops, and one op may
-// take hours.
+// While it lives, the process ends a little after the time limit. A run stops itself, but not while another library
+// works for it, and LAPACK or a plugin may take hours.
 class Backstop {
  public:
   explicit Backstop(double seconds) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/accumulation.h"
 #include "cpu/tiled_step.h"
 
 namespace canter::cpu {
@@ -17,6 +18,8 @@ constexpr int64_t kRoundBytes = 4 << 20;
 constexpr int64_t kMinMessageBytes = 256 << 10;
 // A thread combines this much of every member before it goes on.
 constexpr int64_t kBlockBytes = 16 << 10;
+// More members are combined in halves, so that the error of a sum grows only like the logarithm of their number.
+constexpr int64_t kMaxMembersInOrder = kMaxShortAccumulation;
 
 // Where the devices of a run are.
 class Roster {
@@ -146,6 +149,20 @@ class Reduction {
     });
   }
 
+  template <typename Term, typename Pair>
+  static void combine_members(Range members, std::byte* total, const Term& term, const Pair& combine) {
+    if (members.size() <= kMaxMembersInOrder) {
+      for (int64_t i = members.begin + 1; i < members.end; ++i)
+        combine(total, i == members.begin + 1 ? term(members.begin) : total, term(i));
+      return;
+    }
+    const int64_t middle = members.begin + members.size() / 2;
+    alignas(kCacheLine) std::byte second_half[kBlockBytes];
+    combine_members({members.begin, middle}, total, term, combine);
+    combine_members({middle, members.end}, second_half, term, combine);
+    combine(total, total, second_half);
+  }
+
   // Members in this process are read where they are, and given the result at once.
   void combine_block(const Roster& roster, const Dims& group, int64_t member, Range part, Range block) const {
     const Frame& frame = *roster[group[member]];
@@ -157,13 +174,13 @@ class Reduction {
     };
     // The kernel takes the addresses that whole arrays would have.
     const auto whole = [&](const std::byte* address) { return reinterpret_cast<uintptr_t>(address) - at; };
-    if (group.size() == 1) std::memcpy(total, term(0), block.size());
-    for (int64_t i = 1; i < group.size(); ++i) {
+    const auto combine = [&](std::byte* to, const std::byte* a, const std::byte* b) {
       uintptr_t arguments[] = {static_cast<uintptr_t>(at / width_),
-                               static_cast<uintptr_t>((at + block.size()) / width_), whole(total),
-                               whole(i == 1 ? term(0) : total), whole(term(i))};
+                               static_cast<uintptr_t>((at + block.size()) / width_), whole(to), whole(a), whole(b)};
       combine_.run(frame.code, arguments, nullptr);
-    }
+    };
+    if (group.size() == 1) std::memcpy(total, term(0), block.size());
+    combine_members({0, std::ssize(group)}, total, term, combine);
     for (int64_t i = 0; i < group.size() && !scatters_ && !is_whole_; ++i) {
       if (i != member && roster[group[i]]) std::memcpy(roster.address(group[i], result_, at), total, block.size());
     }

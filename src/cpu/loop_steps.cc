@@ -103,9 +103,7 @@ Step repeat_step(int64_t times, Steps steps, CodeBuilder& code) {
             return repeat([&](const Steps& once) { return run_steps(once, frame); });
           },
           scratch_for(*body),
-          [=](const Team& team) {
-            return repeat([&](const Steps& once) { return run_together(once, team); });
-          }};
+          [=](const Team& team) { return repeat([&](const Steps& once) { return run_together(once, team); }); }};
 }
 
 }  // namespace canter::cpu

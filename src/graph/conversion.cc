@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "base/limits.h"
 #include "graph/order.h"
 #include "graph/registry.h"
 #include "stablehlo/text/spell.h"
-#include "base/float_mode.h"
 
 namespace canter::graph {
 namespace {

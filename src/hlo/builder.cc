@@ -286,13 +286,14 @@ Values Builder::reduce_window(ValuesView inputs, ValuesView inits, Window window
                        std::move(body));
 }
 
-Values Builder::scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body) {
+Values Builder::scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body,
+                        int64_t collisions) {
   Values operands;
   append_converted(operands, inputs, body);
   std::vector<Shape> shapes = shapes_of(operands);
   operands.push_back(indices);
   append_converted(operands, updates, body);
-  Node node{.op = Op::kScatter, .detail = boxed(std::move(dims))};
+  Node node{.op = Op::kScatter, .index = collisions, .detail = boxed(std::move(dims))};
   node.bodies.push_back(std::move(body));
   return add_variadic(std::move(node), operands, std::move(shapes));
 }

@@ -53,7 +53,9 @@ class Builder {
   // These convert their operands to the types of the body's parameters.
   Values reduce(ValuesView inputs, ValuesView inits, Dims dims, Graph body);
   Values reduce_window(ValuesView inputs, ValuesView inits, Window window, Graph body);
-  Values scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body);
+  // If `collisions` is not 0, no more than so many updates meet in one element.
+  Values scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body,
+                 int64_t collisions = 0);
   Value select_and_scatter(Value x, Value source, Value init, Window window, Graph select, Graph scatter);
   Value reduce(Value x, Scalar init, Dims dims, Op combiner);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hlo/evaluate.h"
+
 namespace canter::hlo {
 namespace {
 
@@ -37,13 +39,47 @@ std::optional<Scalar> splat_value(Value x) {
 }
 
 std::optional<Op> commutative_op(const Graph& body) {
-  if (body.roots.size() != 1) return std::nullopt;
-  const Value root = body.root(0);
+  return body.roots.size() == 1 ? commutative_op(body, 0) : std::nullopt;
+}
+
+std::optional<Op> commutative_op(const Graph& body, int i) {
+  const Value root = body.root(i);
   constexpr Op kOps[] = {Op::kAdd, Op::kMultiply, Op::kMaximum, Op::kMinimum, Op::kAnd, Op::kOr, Op::kXor};
   if (std::ranges::count(kOps, root->op) == 0) return std::nullopt;
   const Value a = root.operand(0);
   const Value b = root.operand(1);
-  return a.is(Op::kParameter) && b.is(Op::kParameter) && a != b ? std::optional(root->op) : std::nullopt;
+  const auto is_own = [&](Value x) { return x.is(Op::kParameter) && x->index % std::ssize(body.roots) == i; };
+  return is_own(a) && is_own(b) && a != b ? std::optional(root->op) : std::nullopt;
+}
+
+bool is_rounding_formula(const Graph& body) {
+  bool rounds = false;
+  for (const NodeId id : body.ids()) {
+    const Node& node = body[id];
+    if (node.shape.rank() != 0) return false;
+    if (node.op == Op::kParameter || node.op == Op::kConstant) continue;
+    if (family(node.op) != Family::kElementwise || node.op == Op::kBitcast || node.op == Op::kMap) return false;
+    const std::optional<ScalarOp> op = scalar_op(node.op);
+    rounds |= (op ? can_round(*op) : node.op == Op::kFma) && (is_float(node.shape.type) || is_complex(node.shape.type));
+  }
+  return rounds;
+}
+
+std::optional<std::vector<Scalar>> constant_initial_values(Value x) {
+  std::vector<Scalar> initial;
+  for (size_t i = x->results().size(); i < x->operands.size(); ++i) {
+    const auto value = splat_value(x.operand(i));
+    if (!value) return std::nullopt;
+    initial.push_back(*value);
+  }
+  return initial;
+}
+
+std::optional<RunningTotal> running_total_of(Value x) {
+  const auto initial = constant_initial_values(x);
+  if (!initial) return std::nullopt;
+  return match_running_total(x->as<Window>(), x.operand(0).sizes(), *initial,
+                             std::bind_front(evaluate_body, std::cref(x->bodies[0])));
 }
 
 std::optional<Scalar> identity_of(Op op, ElementType type) {

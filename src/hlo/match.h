@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/accumulation.h"
 #include "hlo/graph.h"
 
 // Questions about values and bodies that rules and back ends share.
@@ -13,6 +14,17 @@ std::optional<Scalar> splat_value(Value x);
 // The op of a body `(a, b) -> op(a, b)`, if its operands can be combined in any order: add, multiply, maximum,
 // minimum, and, or, xor.
 std::optional<Op> commutative_op(const Graph& body);
+// The same for result `i` of a body that combines several arrays.
+std::optional<Op> commutative_op(const Graph& body, int i);
+
+// Whether a body is nothing but arithmetic on single elements, of which some rounds. Then it can use wider types.
+bool is_rounding_formula(const Graph& body);
+
+// Those of a reduce or a reduce-window, if they are all known.
+std::optional<std::vector<Scalar>> constant_initial_values(Value x);
+
+// Nothing unless a reduce-window can be computed as a running total.
+std::optional<RunningTotal> running_total_of(Value x);
 
 // The e for which op(x, e) is x, bit for bit. `op` is one of the above. Complex products and extremes have none.
 std::optional<Scalar> identity_of(Op op, ElementType type);

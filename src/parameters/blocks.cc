@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/narrow_float.h"
 #include "base/float_mode.h"
+#include "base/narrow_float.h"
 
 // The comment on each decoder gives the fields of a block in order, with their bytes. `d` scales, and `m` shifts.
 namespace canter::parameters {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reference/accumulation.h"
 #include "reference/process_grid.h"
 #include "stablehlo/devices.h"
 
@@ -102,14 +103,12 @@ class Participant {
     return gathered;
   }
 
-  static Tensor combine(const Tensors& copies, ElementType type, const Body& body) {
-    Tensor result(copies[0].shape().with_type(type));
-    for (int64_t i = 0, count = result.count(); i < count; ++i) {
-      Scalar total = copies[0].get(i);
-      for (const Tensor& copy : std::span(copies).subspan(1)) total = body(0, {total, copy.get(i)})[0];
-      result.set(i, convert(total, type));
+  Tensor combine(const Tensors& copies, ElementType type, const Body& body) const {
+    Totals totals(Accumulation(op_, body, 0, std::ssize(copies) - 1), std::span(copies).first(1));
+    for (const Tensor& copy : std::span(copies).subspan(1)) {
+      for (int64_t i = 0, count = copy.count(); i < count; ++i) totals.add(i, {copy.get(i)});
     }
-    return result;
+    return totals.finish({Tensor(copies[0].shape().with_type(type))})[0];
   }
 
   const Op& op_;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "reference/ops.h"
+#include "reference/accumulation.h"
 
 namespace canter::reference {
 namespace {
@@ -47,23 +47,15 @@ Tensor gather(const Op& op, const Tensor& operand, const Tensor& indices) {
 
 Tensors scatter(const Op& op, Operands operands, const Body& body) {
   const IndexingDims dims = indexing_dims(op);
-  Tensors results = results_of(op);
-  const size_t count = results.size();
-  for (size_t k = 0; k < count; ++k) {
-    for (int64_t i = 0, end = results[k].count(); i < end; ++i)
-      results[k].set(i, convert(operands[k].get(i), results[k].type()));
-  }
+  const size_t count = op.results().size();
   const Operands updates = operands.last(count);
+  const Dims& sizes = operands[0].dims();
+  Totals totals(Accumulation(op, body, 0, scatter_terms(dims, updates[0].dims())), operands.first(count));
   for_each_index(updates[0].dims(), [&](const Dims& index, int64_t i) {
-    const Dims target = operand_index(dims, results[0].dims(), operands[count], index, {});
-    if (!in_bounds(target, results[0].dims())) return;
-    Scalars arguments;
-    for (const Tensor& result : results) arguments.push_back(element_at(result, target));
-    for (const Tensor& update : updates) arguments.push_back(update.get(i));
-    const Scalars updated = body(0, arguments);
-    for (size_t k = 0; k < count; ++k) results[k].set(position_of(target, results[k].dims()), updated[k]);
+    const Dims target = operand_index(dims, sizes, operands[count], index, {});
+    if (in_bounds(target, sizes)) totals.add(position_of(target, sizes), get_all(updates, i));
   });
-  return results;
+  return totals.finish(results_of(op));
 }
 
 }  // namespace canter::reference

@@ -61,6 +61,8 @@ class Interpreter {
     CANTER_TRY(check_shapes(arguments, leaf_shapes(function.type().inputs()), "argument"));
     try {
       return call(function, arguments);
+    } catch (const Stopped&) {
+      return watch_.outcome();
     } catch (const std::bad_alloc&) {
       return error("out of memory in @{}", function.name()).coded(StatusCode::kResourceExhausted);
     }
@@ -105,6 +107,7 @@ class Interpreter {
       if (op.def().has(stablehlo::kTerminator)) break;
       const Result<Tensors> results = run_op(op, frame, look_up(frame, op.operands()));
       if (!results.ok()) return results.status().at(op.span());
+      CANTER_TRY(watch_.check());
       define(frame, op.results(), *results);
     }
     --depth_;
@@ -154,7 +157,7 @@ class Interpreter {
   // After a failure the body gives zeros, so that the op need not know of it.
   Result<Tensors> run_with_body(const Op& op, Frame& frame, const Tensors& in) {
     Status failure;
-    const Body body = [&](size_t index, const Scalars& scalars) {
+    const auto run = [&](size_t index, const Scalars& scalars) {
       const Region& region = op.region(index);
       Tensors arguments;
       for (size_t i = 0; i < scalars.size(); ++i) {
@@ -170,7 +173,10 @@ class Interpreter {
       }
       return results;
     };
-    Result<Tensors> results = compute(op, in, body);
+    const auto formula = [&](size_t index) {
+      return Formula::of(module_, op.region(index), [&](Value captured) { return frame[captured.id()][0].get(0); });
+    };
+    Result<Tensors> results = compute(op, in, {run, formula});
     CANTER_TRY(failure);
     return results;
   }
@@ -291,6 +297,20 @@ class Interpreter {
 };
 
 }  // namespace
+
+void throw_if_stopped() {
+  if (run_is_stopped()) throw Stopped();
+}
+
+Scalars get_all(Operands arrays, int64_t position) {
+  Scalars values;
+  for (const Tensor& array : arrays) values.push_back(array.get(position));
+  return values;
+}
+
+void set_all(Tensors& arrays, int64_t position, const Scalars& values) {
+  for (size_t k = 0; k < arrays.size(); ++k) arrays[k].set(position, convert(values[k], arrays[k].type()));
+}
 
 Tensors results_of(const Op& op) {
   Tensors results;

@@ -3,7 +3,7 @@
 #include <complex>
 #include <numbers>
 
-#include "reference/ops.h"
+#include "reference/accumulation.h"
 
 namespace canter::reference {
 namespace {
@@ -13,14 +13,7 @@ using stablehlo::for_each_index;
 using stablehlo::position_of;
 using Complex = std::complex<double>;
 
-// Sums of products are kept in the result's type, or in f32 if that is a narrower float.
-ElementType accumulator_type(ElementType result) {
-  return is_float(result) && bit_width(result) < 32 ? ElementType::kF32 : result;
-}
-
-Scalar add(Scalar a, Scalar b) { return apply(ScalarOp::kAdd, a, b); }
 Scalar subtract(Scalar a, Scalar b) { return apply(ScalarOp::kSubtract, a, b); }
-Scalar multiply(Scalar a, Scalar b) { return apply(ScalarOp::kMultiply, a, b); }
 Scalar divide(Scalar a, Scalar b) { return apply(ScalarOp::kDivide, a, b); }
 Scalar conjugate(Scalar z) {
   return is_complex(z.type) ? Scalar::from_parts(z.real(), apply(ScalarOp::kNegate, z.imag())) : z;
@@ -61,6 +54,7 @@ Signal transform(const Signal& in, size_t d, int64_t length, int64_t kept, bool 
   const int64_t stride = row_major_strides(in.dims)[d];
   for_each_index(out.dims, [&](Dims index, int64_t) {
     const int64_t k = std::exchange(index[d], 0), first = position_of(index, in.dims);
+    throw_if_stopped();
     Complex total = 0;
     for (int64_t n = 0; n < length; ++n) {
       total += roots[k * n % length] *
@@ -76,7 +70,7 @@ Signal transform(const Signal& in, size_t d, int64_t length, int64_t kept, bool 
 Tensor dot_general(const Op& op, const Tensor& lhs, const Tensor& rhs) {
   const DotDims dims = dot_dims(op);
   const Shape shape = op.result().type().shape();
-  Tensor result(shape.with_type(accumulator_type(shape.type)));
+  Tensor result(shape.with_type(at_least_f32(shape.type)));
   const Tensor a = stablehlo::convert(lhs, result.type()), b = stablehlo::convert(rhs, result.type());
   const Dims a_free = complement(a.shape().rank(), concat(dims.lhs_batch, dims.lhs_contracting));
   const Dims b_free = complement(b.shape().rank(), concat(dims.rhs_batch, dims.rhs_contracting));
@@ -87,13 +81,13 @@ Tensor dot_general(const Op& op, const Tensor& lhs, const Tensor& rhs) {
     place(at_b, dims.rhs_batch, index);
     place(at_a, a_free, index.subspan(dims.lhs_batch.size()));
     place(at_b, b_free, index.last(b_free.size()));
-    Scalar total{result.type()};
+    SumOfProducts sum(result.type(), product(contracted));
     for_each_index(contracted, [&](const Dims& k, int64_t) {
       place(at_a, dims.lhs_contracting, k);
       place(at_b, dims.rhs_contracting, k);
-      total = add(total, multiply(element_at(a, at_a), element_at(b, at_b)));
+      sum.add(element_at(a, at_a), element_at(b, at_b));
     });
-    result.set(i, total);
+    result.set(i, sum.total());
   });
   return stablehlo::convert(result, shape.type);
 }
@@ -101,7 +95,7 @@ Tensor dot_general(const Op& op, const Tensor& lhs, const Tensor& rhs) {
 Tensor convolution(const Op& op, const Tensor& lhs, const Tensor& rhs) {
   const auto [dims, window, feature_groups, batch_groups] = stablehlo::convolution(op);
   const Shape shape = op.result().type().shape();
-  Tensor result(shape.with_type(accumulator_type(shape.type)));
+  Tensor result(shape.with_type(at_least_f32(shape.type)));
   const Tensor input = stablehlo::convert(lhs, result.type()), kernel = stablehlo::convert(rhs, result.type());
   const Dims input_sizes = pick(input.dims(), dims.input_spatial), reversed = reversed_kernel_dims(op);
   const int64_t features = kernel.dims()[dims.kernel_input_feature], outputs = shape.dims[dims.output_feature];
@@ -114,7 +108,7 @@ Tensor convolution(const Op& op, const Tensor& lhs, const Tensor& rhs) {
     at_kernel[dims.kernel_output_feature] = output;
     const Dims position = pick(index, dims.output_spatial);
     const Scalar zero{result.type()};
-    Scalar total = zero;
+    SumOfProducts sum(result.type(), product(window.sizes) * features);
     for_each_index(window.sizes, [&](const Dims& offset, int64_t) {
       const std::optional<Dims> source = window_element(window, position, offset, input_sizes);
       if (source) place(at_input, dims.input_spatial, *source);
@@ -123,17 +117,17 @@ Tensor convolution(const Op& op, const Tensor& lhs, const Tensor& rhs) {
       for (int64_t f = 0; f < features; ++f) {
         at_input[dims.input_feature] = first_feature + f;
         at_kernel[dims.kernel_input_feature] = f;
-        total = add(total, multiply(source ? element_at(input, at_input) : zero, element_at(kernel, at_kernel)));
+        sum.add(source ? element_at(input, at_input) : zero, element_at(kernel, at_kernel));
       }
     });
-    result.set(i, total);
+    result.set(i, sum.total());
   });
   return stablehlo::convert(result, shape.type);
 }
 
 // The upper factor is the transposed lower factor of the transpose.
 Tensor cholesky(const Op& op, const Tensor& a) {
-  const ElementType type = accumulator_type(a.type());
+  const ElementType type = at_least_f32(a.type());
   Tensor result = Tensor::filled(a.dims(), Scalar{type});
   const int64_t n = a.dims().back();
   for (int64_t batch = 0; batch < batch_count(a); ++batch) {
@@ -141,9 +135,9 @@ Tensor cholesky(const Op& op, const Tensor& a) {
     bool definite = true;
     for (int64_t i = 0; i < n; ++i) {
       for (int64_t j = 0; j <= i; ++j) {
-        Scalar rest = convert(a.get(at(i, j)), type);
-        for (int64_t k = 0; k < j; ++k)
-          rest = subtract(rest, multiply(result.get(at(i, k)), conjugate(result.get(at(j, k)))));
+        SumOfProducts known(type, j);
+        for (int64_t k = 0; k < j; ++k) known.add(result.get(at(i, k)), conjugate(result.get(at(j, k))));
+        const Scalar rest = subtract(convert(a.get(at(i, j)), type), known.total());
         definite = definite && (j < i || rest.to_double() > 0);
         result.set(at(i, j),
                    j < i ? divide(rest, result.get(at(j, j))) : convert(apply(ScalarOp::kSqrt, rest.real()), type));
@@ -162,7 +156,7 @@ Tensor triangular_solve(const Op& op, const Tensor& a, const Tensor& b) {
   using Transpose = TriangularSolve::Transpose;
   const TriangularSolve how = stablehlo::triangular_solve(op);
   const bool transposed = (how.transpose_a != Transpose::kNo) == how.left_side, forward = how.lower != transposed;
-  Tensor x(b.shape().with_type(accumulator_type(b.type())));
+  Tensor x(b.shape().with_type(at_least_f32(b.type())));
   const int64_t n = a.dims().back(), columns = b.dims()[b.dims().size() - (how.left_side ? 1 : 2)];
   for (int64_t batch = 0; batch < batch_count(b); ++batch) {
     const Matrix at_a(a, batch, transposed), at_b(b, batch, !how.left_side);
@@ -174,9 +168,9 @@ Tensor triangular_solve(const Op& op, const Tensor& a, const Tensor& b) {
     for (int64_t column = 0; column < columns; ++column) {
       for (int64_t step = 0; step < n; ++step) {
         const int64_t i = row(step);
-        Scalar rest = convert(b.get(at_b(i, column)), x.type());
-        for (int64_t k = 0; k < step; ++k)
-          rest = subtract(rest, multiply(coefficient(i, row(k)), x.get(at_b(row(k), column))));
+        SumOfProducts known(x.type(), step);
+        for (int64_t k = 0; k < step; ++k) known.add(coefficient(i, row(k)), x.get(at_b(row(k), column)));
+        const Scalar rest = subtract(convert(b.get(at_b(i, column)), x.type()), known.total());
         x.set(at_b(i, column), how.unit_diagonal ? rest : divide(rest, coefficient(i, i)));
       }
     }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/arithmetic.h"
+#include "reference/formula.h"
 #include "stablehlo/accessors.h"
 #include "stablehlo/evaluate.h"
 
@@ -14,10 +14,23 @@ namespace canter::reference {
 using stablehlo::Op;
 using Tensors = std::vector<Tensor>;
 using Operands = std::span<const Tensor>;
-using Scalars = SmallVector<Scalar, 4>;
 
-// Runs a region of the op on single elements, which it first promotes to the types of the region's arguments.
-using Body = std::function<Scalars(size_t region, const Scalars& arguments)>;
+// The regions of an op.
+struct Body {
+  // Runs one on single elements, which it first promotes to the types of the region's arguments.
+  std::function<Scalars(size_t region, const Scalars& arguments)> run;
+  std::function<std::optional<Formula>(size_t region)> formula;
+
+  Scalars operator()(size_t region, const Scalars& arguments) const { return run(region, arguments); }
+};
+
+// For the innermost loop of an op that may take long. The interpreter catches this, and fails as its watch says.
+struct Stopped {};
+void throw_if_stopped();
+
+// The elements at one position of several arrays.
+Scalars get_all(Operands arrays, int64_t position);
+void set_all(Tensors& arrays, int64_t position, const Scalars& values);
 
 // Uninitialized tensors for the results of `op`.
 Tensors results_of(const Op& op);
@@ -26,7 +39,7 @@ Tensors results_of(const Op& op);
 Tensor gather(const Op& op, const Tensor& operand, const Tensor& indices);
 Tensors scatter(const Op& op, Operands operands, const Body& body);
 
-// reductions.cc. Elements are combined from first to last.
+// reductions.cc. Elements are combined as base/accumulation.h says.
 Tensor map(const Op& op, Operands inputs, const Body& body);
 Tensors reduce(const Op& op, Operands operands, const Body& body);
 Tensors reduce_window(const Op& op, Operands operands, const Body& body);

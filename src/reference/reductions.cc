@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reference/ops.h"
+#include "reference/accumulation.h"
 
 namespace canter::reference {
 namespace {
@@ -10,25 +10,76 @@ using stablehlo::element_at;
 using stablehlo::for_each_index;
 using stablehlo::position_of;
 
-// Each element of the results starts as the initial values, and takes in one element of the inputs for each index of
-// `extent`. `locate(result index, that index)` says which, or nothing for the initial values again.
-template <typename Locate>
-Tensors accumulate(const Op& op, Operands operands, const Body& body, DimsView extent, Locate locate) {
-  Tensors results = results_of(op);
-  const size_t count = results.size();
-  for_each_index(results[0].dims(), [&](const Dims& index, int64_t i) {
-    Scalars totals;
-    for (const Tensor& initial : operands.last(count)) totals.push_back(initial.get(0));
-    for_each_index(extent, [&](const Dims& offset, int64_t) {
-      const std::optional<Dims> source = locate(index, offset);
-      for (size_t k = 0; k < count; ++k)
-        totals.push_back(source ? element_at(operands[k], *source) : operands[count + k].get(0));
-      totals = body(0, totals);
+// The body of a reduce or a reduce-window, and its initial values.
+class Reducer {
+ public:
+  Reducer(const Op& op, Operands operands, const Body& body)
+      : op_(op), body_(body), inputs_(operands.first(op.results().size())), formula_(body.formula(0)) {
+    for (const Tensor& initial : operands.last(inputs_.size()))
+      initial_.push_back(convert(initial.get(0), op.results()[initial_.size()].type().element_type()));
+  }
+
+  std::optional<RunningTotal> as_running_total(const Window& window) {
+    return match_running_total(window, inputs_[0].dims(), initial_, std::bind_front(&Reducer::combine, this));
+  }
+
+  bool needs_groups() {
+    if (!formula_ || !formula_->rounds()) return false;
+    const auto is_direct = [&](int64_t i) { return formula_->op_of(i).has_value(); };
+    return !std::ranges::all_of(iota_dims(initial_.size()), is_direct) &&
+           can_regroup(initial_, std::bind_front(&Reducer::combine, this));
+  }
+
+  // Each element of the results starts as the initial values, and takes in one element of the inputs for each index of
+  // `extent`. `locate(result index, that index)` says which, or nothing for the initial values again.
+  template <typename Locate>
+  Tensors accumulate(DimsView extent, int64_t terms, bool grouped, Locate locate) const {
+    Tensors results = results_of(op_);
+    Accumulation accumulation(op_, body_, 0, grouped ? 1 : terms);
+    for_each_index(results[0].dims(), [&](const Dims& index, int64_t i) {
+      Total total(accumulation, initial_, terms, grouped);
+      for_each_index(extent, [&](const Dims& offset, int64_t) {
+        const std::optional<Dims> source = locate(index, offset);
+        total.add(source ? get_all(inputs_, position_of(*source, inputs_[0].dims())) : initial_);
+      });
+      set_all(results, i, std::move(total).finish());
     });
-    for (size_t k = 0; k < count; ++k) results[k].set(i, convert(totals[k], results[k].type()));
-  });
-  return results;
-}
+    return results;
+  }
+
+  // The windows of a running total differ by one element, so each need not be reduced anew.
+  Tensors running_total(RunningTotal how, int64_t terms) {
+    Tensors results = results_of(op_);
+    Dims lines = results[0].dims();
+    const int64_t stride = row_major_strides(lines)[how.dimension], length = std::exchange(lines[how.dimension], 1);
+    const bool grouped = length > kMaxShortAccumulation && needs_groups();
+    Accumulation accumulation(op_, body_, 0, grouped ? 1 : terms);
+    for_each_index(lines, [&](const Dims& line, int64_t) {
+      const int64_t first = position_of(line, results[0].dims());
+      const auto position = [&](int64_t i) { return first + (how.backward ? length - 1 - i : i) * stride; };
+      Total total(accumulation, how.skips_initial ? get_all(inputs_, position(0)) : initial_, length, grouped,
+                  how.backward);
+      for (int64_t i = 0; i < length; ++i) {
+        if (i > 0 || !how.skips_initial) total.add(get_all(inputs_, position(i)));
+        set_all(results, position(i), total.so_far());
+      }
+    });
+    return results;
+  }
+
+ private:
+  std::optional<std::vector<Scalar>> combine(std::span<const Scalar> arguments) {
+    if (!formula_) return std::nullopt;
+    const Scalars results = (*formula_)(Scalars(arguments));
+    return std::vector(results.begin(), results.end());
+  }
+
+  const Op& op_;
+  const Body& body_;
+  Operands inputs_;
+  Scalars initial_;
+  std::optional<Formula> formula_;
+};
 
 // A merge sort that stays in bounds whatever `less` answers, which std::stable_sort does not promise.
 template <typename Less>
@@ -73,7 +124,10 @@ Tensor map(const Op& op, Operands inputs, const Body& body) {
 Tensors reduce(const Op& op, Operands operands, const Body& body) {
   const int rank = operands[0].shape().rank();
   const Dims kept = complement(rank, op.dims("dimensions")), reduced = complement(rank, kept);
-  return accumulate(op, operands, body, pick(operands[0].dims(), reduced), [&](const Dims& index, const Dims& offset) {
+  const Dims extent = pick(operands[0].dims(), reduced);
+  Reducer reducer(op, operands, body);
+  const bool grouped = product(extent) > kMaxShortAccumulation && reducer.needs_groups();
+  return reducer.accumulate(extent, product(extent), grouped, [&](const Dims& index, const Dims& offset) {
     Dims source(rank);
     place(source, kept, index);
     place(source, reduced, offset);
@@ -83,7 +137,11 @@ Tensors reduce(const Op& op, Operands operands, const Body& body) {
 
 Tensors reduce_window(const Op& op, Operands operands, const Body& body) {
   const Window window = stablehlo::window(op);
-  return accumulate(op, operands, body, window.sizes, [&](const Dims& index, const Dims& offset) {
+  const int64_t terms = window_terms(window, operands[0].dims());
+  Reducer reducer(op, operands, body);
+  const std::optional<RunningTotal> how = operands[0].count() > 0 ? reducer.as_running_total(window) : std::nullopt;
+  if (how && (terms > kMaxShortAccumulation || how->skips_initial)) return reducer.running_total(*how, terms);
+  return reducer.accumulate(window.sizes, terms, false, [&](const Dims& index, const Dims& offset) {
     return window_element(window, index, offset, operands[0].dims());
   });
 }
@@ -91,7 +149,8 @@ Tensors reduce_window(const Op& op, Operands operands, const Body& body) {
 Tensor select_and_scatter(const Op& op, Operands operands, const Body& body) {
   const Tensor &operand = operands[0], &source = operands[1];
   const Window window = stablehlo::window(op);
-  Tensor result = Tensor::filled(operand.dims(), convert(operands[2].get(0), op.result().type().element_type()));
+  Totals totals(Accumulation(op, body, 1, most_overlaps(window, source.dims())),
+                Tensors{Tensor::filled(operand.dims(), operands[2].get(0))});
   for_each_index(source.dims(), [&](const Dims& position, int64_t i) {
     int64_t selected = -1;
     for_each_index(window.sizes, [&](const Dims& offset, int64_t) {
@@ -100,9 +159,9 @@ Tensor select_and_scatter(const Op& op, Operands operands, const Body& body) {
       const int64_t candidate = position_of(*index, operand.dims());
       if (selected < 0 || !body(0, {operand.get(selected), operand.get(candidate)})[0].bits) selected = candidate;
     });
-    if (selected >= 0) result.set(selected, body(1, {result.get(selected), source.get(i)})[0]);
+    if (selected >= 0) totals.add(selected, {source.get(i)});
   });
-  return result;
+  return totals.finish(results_of(op))[0];
 }
 
 Tensors sort(const Op& op, Operands inputs, const Body& body) {

@@ -1,5 +1,6 @@
 #include "stablehlo/artifact.h"
 
+#include "base/float_mode.h"
 #include "stablehlo/bytecode/jax_export.h"
 #include "stablehlo/bytecode/writer.h"
 #include "stablehlo/globals.h"
@@ -7,7 +8,6 @@
 #include "stablehlo/verify.h"
 #include "stablehlo/vhlo/expand.h"
 #include "stablehlo/vhlo/spelling.h"
-#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {

@@ -87,32 +87,15 @@ Scalar weak_key(Scalar x) {
 
 void fill(Tensor& result, const Op& op, Operands in) {
   const ElementType type = result.type();
-  if (const std::optional<ScalarOp> scalar_op = op.def().scalar_op) {
-    return fill_by_position(result, [&](int64_t i) { return apply(*scalar_op, in.front().get(i), in.back().get(i)); });
+  if (const ElementFunction function = element_function(op)) {
+    SmallVector<Scalar, 3> elements(in.size());
+    return fill_by_position(result, [&](int64_t i) {
+      for (size_t k = 0; k < in.size(); ++k) elements[k] = get_or_only(in[k], i);
+      return function(elements, type);
+    });
   }
   switch (op.kind()) {
     case kBitcastConvert: return bitcast(result, in[0]);
-    case kClamp:
-      return fill_by_position(result, [&](int64_t i) {
-        const Scalar raised = apply(ScalarOp::kMaximum, in[1].get(i), get_or_only(in[0], i));
-        return apply(ScalarOp::kMinimum, raised, get_or_only(in[2], i));
-      });
-    case kCompare:
-      return fill_by_position(result, [&, how = comparison(op), weak = is_weak_order(op)](int64_t i) {
-        const Scalar a = in[0].get(i), b = in[1].get(i);
-        return Scalar::from_bool(weak ? compare(how.direction, true, weak_key(a), weak_key(b))
-                                      : compare(how.direction, how.total_order, a, b));
-      });
-    case kFma:
-      return fill_by_position(result, [&](int64_t i) { return fma(in[0].get(i), in[1].get(i), in[2].get(i)); });
-    case kConvert: return fill_by_position(result, [&](int64_t i) { return convert(in[0].get(i), type); });
-    case kReducePrecision: {
-      const auto exponent = static_cast<int>(op.integer("exponent_bits"));
-      const auto mantissa = static_cast<int>(op.integer("mantissa_bits"));
-      return fill_by_position(result, [&](int64_t i) { return reduce_precision(in[0].get(i), exponent, mantissa); });
-    }
-    case kSelect:
-      return fill_by_position(result, [&](int64_t i) { return in[get_or_only(in[0], i).bits ? 1 : 2].get(i); });
     case kBroadcastInDim:
       return fill_by_index(result, [&, places = op.dims("broadcast_dimensions")](const Dims& index) {
         Dims source = pick(index, places);
@@ -170,6 +153,31 @@ bool can_evaluate(OpKind kind) {
                                 kTranspose};
   const OpDef& def = op_def(kind);
   return (def.scalar_op && def.dialect() == "stablehlo") || std::ranges::count(kOthers, kind) > 0;
+}
+
+ElementFunction element_function(const Op& op) {
+  using In = std::span<const Scalar>;
+  if (const std::optional<ScalarOp> scalar_op = op.def().scalar_op)
+    return [how = *scalar_op](In in, ElementType) { return apply(how, in.front(), in.back()); };
+  switch (op.kind()) {
+    case kClamp:
+      return
+          [](In in, ElementType) { return apply(ScalarOp::kMinimum, apply(ScalarOp::kMaximum, in[1], in[0]), in[2]); };
+    case kCompare:
+      return [how = comparison(op), weak = is_weak_order(op)](In in, ElementType) {
+        return Scalar::from_bool(weak ? compare(how.direction, true, weak_key(in[0]), weak_key(in[1]))
+                                      : compare(how.direction, how.total_order, in[0], in[1]));
+      };
+    case kFma: return [](In in, ElementType) { return fma(in[0], in[1], in[2]); };
+    case kConvert: return [](In in, ElementType type) { return convert(in[0], type); };
+    case kReducePrecision: {
+      const auto exponent = static_cast<int>(op.integer("exponent_bits"));
+      const auto mantissa = static_cast<int>(op.integer("mantissa_bits"));
+      return [=](In in, ElementType) { return reduce_precision(in[0], exponent, mantissa); };
+    }
+    case kSelect: return [](In in, ElementType) { return in[in[0].bits ? 1 : 2]; };
+    default: return {};
+  }
 }
 
 Result<Tensor> evaluate(const Op& op, Operands operands) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -15,6 +16,11 @@ bool can_evaluate(OpKind kind);
 
 // The op must be static, and not quantized unless it only moves elements.
 Result<Tensor> evaluate(const Op& op, std::span<const Tensor> operands);
+
+// What an elementwise op makes of one element of each operand, given the type of its result. For any other op that
+// `evaluate` knows, and for a bit cast, it is empty.
+using ElementFunction = std::function<Scalar(std::span<const Scalar> operands, ElementType type)>;
+ElementFunction element_function(const Op& op);
 
 // Calls `visit(index, position)` for each index of `dims`, in row-major order.
 template <typename Visit>

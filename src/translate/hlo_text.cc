@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "base/wording.h"
 #include "hlo/print.h"
 #include "stablehlo/verify.h"
 #include "translate/hlo_attributes.h"
-#include "base/float_mode.h"
 
 namespace canter::translate {
 namespace {

@@ -80,7 +80,8 @@ Status lower_op_with_scalar_bodies(Builder& b, const stablehlo::Op& op, ValuesVi
     } else if (op.kind() == OpKind::kReduceWindow) {
       results = b.reduce_window(inputs, others, stablehlo::window(op), std::move(combine));
     } else {
-      results = b.scatter(inputs, operands[n], others, stablehlo::indexing_dims(op), std::move(combine));
+      results = b.scatter(inputs, operands[n], others, stablehlo::indexing_dims(op), std::move(combine),
+                          op.flag("unique_indices") ? 1 : 0);
     }
   }
   results.resize(n);

@@ -41,10 +41,12 @@ class Attention {
     scores = masked(scores);
     const Named e = apply("exponential", combine("subtract", scores, reduce(scores, "maximum", -INFINITY)));
     const Named weights = combine("divide", e, reduce(e, "add", 0));
-    Vars results{shuffled(product(weights, input("bke"), "k")).var};
+    const double scale = g_.one_in(2) ? extreme_scale(type_, g_.random) : 1;
+    Vars results{shuffled(product(weights, input("bke", scale), "k")).var};
     if (g_.one_in(8)) results.push_back(weights.var);
     Program program = g_.finish(results);
-    program.tolerances.assign(2, {.absolute = 500 / whole_limit(type_)});
+    const double error = 500 / whole_limit(type_);
+    program.tolerances = {{.absolute = error * scale}, {.absolute = error}};
     return program;
   }
 
@@ -68,9 +70,11 @@ class Attention {
             order};
   }
 
-  Named input(const std::string& axes) {
+  Named input(const std::string& axes, double scale = 1) {
     const std::string order = g_.one_in(2) ? axes : some_order(axes);
-    Tensor value = whole_data({type_, sizes_of(order)}, -2, 2, g_.random);
+    Tensor value = whole_data({type_, sizes_of(order)}, scale == 1 ? -2 : 0, 2, g_.random);
+    for (int64_t i = 0; i < value.count(); ++i)
+      value.set(i, Scalar::from_double(type_, value.get(i).to_double() * scale));
     if (g_.one_in(6)) {
       value.set(g_.random.between(0, value.count() - 1),
                 Scalar::from_double(type_, g_.random.among<double>({INFINITY, -INFINITY, NAN})));

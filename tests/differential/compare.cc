@@ -154,8 +154,7 @@ Status compare_dump(const hlo::Module& graph, const Program& program, const Tens
   CANTER_ASSIGN(const stablehlo::Module raised, translate::raise(graph));
   for (const stablehlo::Module* module : {&*read, &raised}) {
     CANTER_ASSIGN(hlo::Module again, ingest(*module));
-    CANTER_ASSIGN(const auto executable,
-                  compile(std::move(again), {cpu::supported_isas().back(), {.exact = true}}));
+    CANTER_ASSIGN(const auto executable, compile(std::move(again), {cpu::supported_isas().back(), {.exact = true}}));
     CANTER_ASSIGN(const Tensors results, executable.run(program.inputs, runtime::ThreadPool::shared(1)));
     CANTER_TRY(compare_results(results, expected, program.tolerances));
   }
@@ -172,9 +171,8 @@ Status compare_on_devices(const Program& program, uint32_t choice) {
   const hlo::ShardedSignature signature = shard_at_random(graph, grid.size(), random);
   CANTER_ASSIGN(const hlo::Distribution distribution, hlo::partition(graph, grid, signature));
   CANTER_TRY(hlo::verify(graph));
-  CANTER_ASSIGN(
-      const cpu::Executable executable,
-      compile(std::move(graph), {cpu::supported_isas().back(), {.exact = random.one_in(3)}}));
+  CANTER_ASSIGN(const cpu::Executable executable,
+                compile(std::move(graph), {cpu::supported_isas().back(), {.exact = random.one_in(3)}}));
   CANTER_ASSIGN(const cpu::DeviceArrays inputs, api::split(program.inputs, distribution.parameters, grid));
   const Dims numbers = iota_dims(grid.size());
   CANTER_ASSIGN(const cpu::DeviceArrays blocks,

@@ -148,15 +148,21 @@ Tensor tensor_of(const std::vector<Scalar>& values) {
   return tensor;
 }
 
+double extreme_scale(ElementType type, Random& random) {
+  const int bias = info(type).bias;
+  return std::ldexp(1, random.one_in(3) ? 4 - bias : bias - 2);
+}
+
 Tensor wild_data(const Shape& shape, Random& random) {
   const ElementType type = real_type(shape.type);
   const std::vector<Scalar>& edges = edge_values(type);
   // With NaN everywhere, reductions would have nothing else to show.
   const int64_t rarity = random.among<int64_t>({2, 8, shape.count() + 1});
+  const double scale = is_float(type) && random.one_in(4) ? extreme_scale(type, random) / 8 : 1;
   return generated(shape, [&] {
     if (random.one_in(rarity)) return random.one_in(4) ? from_bits(type, random.bits()) : random.one_of(edges);
     if (is_bool(type)) return Scalar::from_bool(random.one_in(2));
-    return is_float(type) ? Scalar::from_double(type, 9 * random.real())
+    return is_float(type) ? Scalar::from_double(type, 9 * random.real() * scale)
                           : Scalar::from_int(type, random.between(-9, 40));
   });
 }

@@ -29,7 +29,9 @@ const std::vector<Scalar>& edge_values(ElementType type);
 Scalar from_bits(ElementType type, uint64_t bits);
 
 Tensor tensor_of(const std::vector<Scalar>& values);
-// A mix of edge values, ordinary numbers and arbitrary bits.
+// A power of two that takes small whole numbers to near one end of the range of a float type.
+double extreme_scale(ElementType type, Random& random);
+// A mix of edge values, arbitrary bits, and numbers that are ordinary or all near one end of the range.
 Tensor wild_data(const Shape& shape, Random& random);
 // Whole numbers from `low` to `high`.
 Tensor whole_data(const Shape& shape, int64_t low, int64_t high, Random& random);

@@ -74,7 +74,8 @@ Vars dense_layer(Generator& g, const Var& x) {
 }
 
 // `x` times weights of i8 that have a scale along some of their dimensions, and may pass through a view.
-Vars quantized_layer(Generator& g, const Var& x) {
+Vars quantized_layer(Generator& g, const Var& given) {
+  Var x = given;
   if (x.rank() == 0 || (x.type() != kF32 && x.type() != kBF16 && x.type() != kF16)) return {};
   const Dims batch = iota_dims(g.one_in(3) ? std::min(x.rank() - 1, 1) : 0);
   const Dims sizes = concat(pick(x.dims(), batch), Dims{x.dims().back(), g.random.between(2, 20)});
@@ -89,7 +90,18 @@ Vars quantized_layer(Generator& g, const Var& x) {
   };
   const Dims along = g.some_of(stored.rank());
   const Var codes = small(stored.dims, 2);
-  Var w = g.binary("multiply", codes, g.broadcast(small(pick(stored.dims, along), 2), stored.dims, along));
+  Var scales = small(pick(stored.dims, along), 2);
+  if (g.one_in(3)) {
+    // The products are the same small whole numbers as without this, so `x` keeps its bound.
+    const double extreme = extreme_scale(x.type(), g.random);
+    const Var whole = g.bounded(x, 5);
+    x = g.binary("multiply", whole, g.number(extreme, x.shape));
+    x.bound = whole.bound;
+    scales = g.binary("multiply", scales, g.number(1 / extreme, scales.shape));
+  } else if (g.one_in(4)) {
+    scales = g.select(g.compare("EQ", scales, g.number(2, scales.shape)), g.number(INFINITY, scales.shape), scales);
+  }
+  Var w = g.binary("multiply", codes, g.broadcast(scales, stored.dims, along));
   w.bound = 4;
   w = reshapes ? g.reshape(w, sizes)
                : g.move("transpose", {w}, 1, sizes, "permutation = " + index_array(inverse_permutation(order)));

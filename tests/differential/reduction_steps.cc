@@ -1,3 +1,4 @@
+#include "base/accumulation.h"
 #include "differential/generator.h"
 
 namespace canter::differential {
@@ -133,18 +134,42 @@ Vars reduce_windows(Generator& g, const Var& x, const Window& window) {
 
 Vars reduce_window(Generator& g, const Var& x) { return reduce_windows(g, x, some_window(g, x.dims(), true)); }
 
+// It reaches back or forward along dimension `d`.
+Window running_window(Generator& g, int rank, int64_t d, int64_t size) {
+  const Dims ones(rank, 1), zeros(rank);
+  Window window{ones, ones, zeros, zeros, ones, ones};
+  window.sizes[d] = size;
+  (g.one_in(2) ? window.pad_low : window.pad_high)[d] = size - 1;
+  return window;
+}
+
 Vars running_total(Generator& g, const Var& x) {
   if (x.rank() == 0 || x.count() == 0) return {};
-  const Dims ones(x.rank(), 1), zeros(x.rank());
-  Window window{ones, ones, zeros, zeros, ones, ones};
   const int64_t d = g.random.between(0, x.rank() - 1);
-  window.sizes[d] = std::max<int64_t>(1, x.dims()[d] + g.random.among({0, 0, 0, 0, 1, -1}));
-  (g.one_in(2) ? window.pad_low : window.pad_high)[d] = window.sizes[d] - 1;
+  Window window =
+      running_window(g, x.rank(), d, std::max<int64_t>(1, x.dims()[d] + g.random.among({0, 0, 0, 0, 1, -1})));
   if (const int64_t other = g.random.between(0, x.rank() - 1); other != d && g.one_in(2)) {
     window.sizes[other] = g.random.between(8, 10);
     window.pad_low[other] = window.sizes[other] - 1;
   }
   return reduce_windows(g, x, window);
+}
+
+// A long sum of f64 that is not spelled as one. Both engines must take it in the same groups.
+Vars disguised_sum(Generator& g, const Var& x) {
+  if (x.rank() == 0 || x.count() > g.max_work() / 16) return {};
+  const int64_t d = g.random.between(0, x.rank() - 1), length = x.dims()[d];
+  if (length <= kMaxShortAccumulation) return {};
+  const Vars operands{g.convert(x, kF64), g.number(0, {kF64})};
+  const std::string body = g.region(scalars({operands[0]}, 2), Sees::kNothing, [&](const Vars& p) {
+    return Vars{g.binary("subtract", p[0], g.emit("negate", {p[1]}, p[1].shape))};
+  });
+  if (g.one_in(2)) {
+    return g.emit("reduce", operands, {Shape{kF64, pick(x.dims(), complement(x.rank(), Dims{d}))}},
+                  "dimensions = " + index_array(Dims{d}), {body});
+  }
+  return g.emit("reduce_window", operands, {operands[0].shape}, window_attrs(running_window(g, x.rank(), d, length)),
+                {body});
 }
 
 Vars select_and_scatter(Generator& g, const Var& x) {
@@ -212,7 +237,8 @@ Vars map(Generator& g, const Var& x) {
 constexpr Step kSteps[] = {{pairwise, 0, 6},      {long_reduce, 0, 6},   {column_reduce, 0, 2},
                            {reduce, 9, 8},        {normalize, 3, 12},    {arg_extreme, 3, 2},
                            {reduce_window, 5, 2}, {running_total, 3, 1}, {select_and_scatter, 3, 1},
-                           {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0}};
+                           {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
+                           {disguised_sum, 8, 2}};
 
 }  // namespace
 
@@ -222,7 +248,12 @@ Combiner::Combiner(Generator& g, ElementType first, int64_t terms, Freedom freed
   const size_t count = parts.size();
   std::vector<Shape> shapes;
   for (size_t i = 0; i < 2 * count; ++i) shapes.push_back({parts[i % count].type});
-  const bool is_arbitrary = freedom == Freedom::kNone && !g.is_large() && g.one_in(5);
+  // The fast engine simplifies a body before it widens it, which for an arbitrary one can change the rounding.
+  const auto is_widened = [&](const Part& part) {
+    return accumulator_type(part.type, terms) != part.type || is_compensated(ScalarOp::kAdd, part.type, terms);
+  };
+  const bool is_arbitrary =
+      freedom == Freedom::kNone && !g.is_large() && g.one_in(5) && std::ranges::none_of(parts, is_widened);
   body = g.region(shapes, Sees::kScalars, [&](const Vars& p) {
     if (is_arbitrary) g.add_elementwise_steps(g.random.between(0, 3));
     Vars results;

@@ -171,3 +171,60 @@ except KeyboardInterrupt:
     print("stopped")
 """
     assert run_script(script) == ("stopped\n", "")
+
+
+def distances(x):
+    return jnp.sin(x[:, None] - x)
+
+
+def attention(x):
+    x = x.reshape(-1, 8)
+    return jax.nn.softmax(x @ x.T) @ x
+
+
+def sum_and_maximum(x):
+    def both(p, q):
+        return p[0] + q[0], jnp.maximum(p[1], q[1])
+
+    return lax.reduce((distances(x),) * 2, (0.0, 0.0), both, (0, 1))
+
+
+# Each is one step, of at least 10^12 operations.
+ONE_LONG_STEP = {
+    "rows": lambda x: distances(x).sum(1),
+    "one total": sum_and_maximum,
+    "attention": attention,
+    "window": lambda x: lax.reduce_window(
+        x, 0.0, lax.add, (len(x) // 2,), (1,), "SAME"
+    ),
+    "convolution": lambda x: lax.conv(x[None, None], x.reshape(4, 1, -1), (1,), "SAME"),
+}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", ONE_LONG_STEP)
+def test_one_long_step_is_stopped(name, threads):
+    x = np.ones(1 << 23, "f4")
+    run = compile(jax.jit(ONE_LONG_STEP[name]).lower(x).as_text(), threads=threads)
+    answers = [True, False]
+    with pytest.raises(Error, match="the run was cancelled"):
+        run.run_until(answers.pop, x)
+    assert not answers
+
+
+@pytest.mark.parametrize("name", ["window", "convolution"])
+def test_one_long_op_of_the_reference_is_stopped(name):
+    x = np.ones(1 << 18, "f4")
+    run = compile(jax.jit(ONE_LONG_STEP[name]).lower(x).as_text(), engine="reference")
+    with pytest.raises(Error, match="the run was cancelled"):
+        run.run_until([True, False].pop, x)
+
+
+def test_a_poll_may_run_a_program_in_the_middle_of_a_kernel():
+    x = np.ones(1 << 23, "f4")
+    long = compile(jax.jit(ONE_LONG_STEP["rows"]).lower(x).as_text())
+    short = compile(jax.jit(jnp.sum).lower(x).as_text())
+    sums = []
+    with pytest.raises(Error, match="the run was cancelled"):
+        long.run_until(lambda: sums.append(short(x)) or len(sums) == 3, x)
+    assert sums == [x.size] * 3

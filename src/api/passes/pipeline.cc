@@ -3,10 +3,10 @@
 #include "api/passes/access.h"
 #include "api/public.h"
 #include "api/workbench.h"
+#include "base/float_mode.h"
 #include "hlo/passes/rewriter.h"
 #include "hlo/print.h"
 #include "stablehlo/builder/handles.h"
-#include "base/float_mode.h"
 
 namespace canter::passes {
 namespace {

@@ -1,5 +1,6 @@
 #include "cpu/codegen/nest_builder.h"
 
+#include "cpu/codegen/accumulation.h"
 #include "cpu/codegen/limits.h"
 #include "hlo/match.h"
 
@@ -7,6 +8,34 @@ namespace canter::cpu {
 
 using hlo::Op;
 using hlo::Value;
+
+namespace {
+
+// Takes views and negations off `x`, and notes each change of sign.
+Value without_views_and_signs(Value x, bool& is_negated) {
+  constexpr int kMaxDepth = 8;
+  for (int i = 0; i < kMaxDepth && (family(x->op) == hlo::Family::kView || x.is(Op::kNegate)); ++i, x = x.operand(0))
+    is_negated ^= x.is(Op::kNegate);
+  return x;
+}
+
+// Whether a sum is a difference of two products, as in a determinant or a cross product. Equal products must give zero,
+// which they do only if both are rounded.
+bool products_may_cancel(Value sum) {
+  bool is_difference = sum.is(Op::kSubtract), has_negated_factor = false;
+  for (const Value term : sum.operands()) {
+    const Value product = without_views_and_signs(term, is_difference);
+    if (!product.is(Op::kMultiply)) return false;
+    for (const Value factor : product.operands()) {
+      bool is_negated = false;
+      without_views_and_signs(factor, is_negated);
+      has_negated_factor |= is_negated;
+    }
+  }
+  return is_difference || has_negated_factor;
+}
+
+}  // namespace
 
 NestBuilder::NestBuilder(Nest& nest, const NestContext& context, Splits& splits, int outputs)
     : LoopBuilder(nest, context.target, splits), elements(vir), context_(context), outputs_(outputs) {
@@ -178,7 +207,7 @@ Element NestBuilder::add_to(Element sum, Value x, const Place& at) {
 }
 
 Element NestBuilder::elementwise(Value x, const Place& at) {
-  if (x.is(Op::kAdd) || x.is(Op::kSubtract)) {
+  if ((x.is(Op::kAdd) || x.is(Op::kSubtract)) && !products_may_cancel(x)) {
     for (const int side : {1, 0}) {
       if (!is_fusible_product(x.operand(side))) continue;
       const vir::Signs negated = side == 1 ? vir::Signs::kNegateProduct : vir::Signs::kNegateAddend;
@@ -337,15 +366,20 @@ Element NestBuilder::reduced(Value x, const Place& at) {
   for (size_t i = 0; const int64_t d : complement(input.rank(), x->dims)) index[d] = kept[i++];
 
   const bool sums = hlo::commutative_op(x->bodies[0]) == Op::kAdd;
-  Element total = get_scalar(x.operand(1));
   const Dims sizes = pick(input.sizes(), x->dims);
+  const Accumulation accumulation(x->bodies[0], product(sizes));
+  std::vector<Element> state = accumulation.start(*this, std::array{get_scalar(x.operand(1))});
   Dims step(sizes.size());
   do {
     for (size_t i = 0; i < step.size(); ++i) index[x->dims[i]] = step[i];
     const Place from = place(input.sizes(), index, at.guard);
-    total = sums ? add_to(total, input, from) : call(x->bodies[0], std::array{total, get(input, from)})[0];
+    if (sums && accumulation.is_plain()) {
+      state[0] = add_to(state[0], input, from);
+    } else {
+      state = accumulation.step(*this, state, std::array{get(input, from)});
+    }
   } while (next_index(step, sizes));
-  return total;
+  return accumulation.finish(*this, state)[0];
 }
 
 }  // namespace canter::cpu

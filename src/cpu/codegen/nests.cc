@@ -1,6 +1,7 @@
 #include "cpu/codegen/nests.h"
 
-#include "hlo/evaluate.h"
+#include "cpu/codegen/accumulation.h"
+#include "hlo/builder.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -26,19 +27,17 @@ std::vector<Element> initial_values(NestBuilder& b, Value x) {
   return inits;
 }
 
-std::vector<Element> combine(NestBuilder& b, const hlo::Graph& body, std::vector<Element> first,
-                             std::span<const Element> second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return b.call(body, first);
-}
-
 void write_all(NestBuilder& b, Value x, const Place& at, std::span<const Element> values) {
   for (int i = 0; i < values.size(); ++i) b.write(i, x->results()[i], at, values[i]);
 }
 
-// Sums of 16-bit floats are kept in f32.
-ElementType accumulator_type(Op op, ElementType type) {
-  return op == Op::kAdd && (type == ElementType::kBF16 || type == ElementType::kF16) ? ElementType::kF32 : type;
+// The type in which lanes can take the terms of `op` in any order, if there is one. The vectorizer keeps the error of
+// such a sum from growing, so f32 is wide enough.
+std::optional<ElementType> type_for_lanes(const NestBuilder& b, Op op, ElementType type, int64_t terms) {
+  const bool rounds = (is_float(type) || is_complex(type)) && (op == Op::kAdd || op == Op::kMultiply);
+  if (!rounds) return type;
+  if (b.exact() || (op == Op::kMultiply && is_compensated(ScalarOp::kMultiply, type, terms))) return std::nullopt;
+  return op == Op::kAdd ? at_least_f32(type) : accumulator_type(type, terms);
 }
 
 // Reduces the operands of a reduce or reduce-window, as read at `from`. Where `inside` is off they are padding.
@@ -51,18 +50,18 @@ void fill_reduction(NestBuilder& b, Value x, const Place& to, const Place& from,
   };
 
   const std::optional<Op> op = hlo::commutative_op(body);
-  const ElementType type = op ? accumulator_type(*op, x.type()) : x.type();
-  const std::optional<Scalar> identity = op ? hlo::identity_of(*op, type) : std::nullopt;
-  const bool order_shows = (is_float(type) || is_complex(type)) && (op == Op::kAdd || op == Op::kMultiply);
-  const bool rounds_coarsely = order_shows && bit_width(type) < 32;
-  if (!identity || steps <= kMaxOrderedReduction || rounds_coarsely || (order_shows && b.exact())) {
-    Accumulators running(b, inits);
+  const std::optional<ElementType> in_lanes = op ? type_for_lanes(b, *op, x.type(), steps) : std::nullopt;
+  const std::optional<Scalar> identity = in_lanes ? hlo::identity_of(*op, *in_lanes) : std::nullopt;
+  if (!identity || steps <= kMaxOrderedReduction) {
+    const Accumulation accumulation(body, steps);
+    Accumulators running(b, accumulation.start(b, inits));
     std::vector<Element> inputs;
     for (size_t i = 0; i < inits.size(); ++i) inputs.push_back(input(i));
-    running.assign(combine(b, body, running.current(), inputs));
-    return write_all(b, x, to, running.totals());
+    running.assign(accumulation.step(b, running.current(), inputs));
+    return write_all(b, x, to, accumulation.finish(b, running.totals()));
   }
 
+  const ElementType type = identity->type;
   b.nest.combiner = {*op, type};
   Accumulators running(b, std::array{b.elements.constant(*identity)});
   const Element so_far = running.current()[0];
@@ -72,7 +71,7 @@ void fill_reduction(NestBuilder& b, Value x, const Place& to, const Place& from,
   Element total = running.totals()[0];
   if (hlo::splat_value(x.operand(1)) != identity)
     total = b.elements.apply(*op, total, b.elements.convert(inits[0], type));
-  b.write(0, x.shape(), to, b.elements.convert(total, x.type()));
+  b.write(0, x.shape(), to, round_total(b.elements, total, x.type()));
 }
 
 void fill_reduce(NestBuilder& b, Value x) {
@@ -106,43 +105,10 @@ void fill_reduce_window(NestBuilder& b, Value x) {
   for (int d = 0; d < index.size(); ++d)
     index[d] = window_index(b, window, d, position[d], index[d], input_sizes[d], inside);
   const Place to = b.place(x->results()[0].dims, position);
-  fill_reduction(b, x, to, b.place(input_sizes, index, inside), inside, product(window.sizes));
+  fill_reduction(b, x, to, b.place(input_sizes, index, inside), inside, window_terms(window, input_sizes));
 }
 
-// A reduce-window whose every window reaches back, or forward, to the end of one dimension: a running total.
-struct Scan {
-  int64_t dimension;
-  bool backward;
-};
-
-std::optional<Scan> match_scan(Value x) {
-  const auto& window = x->as<Window>();
-  const Dims& sizes = x.operand(0).sizes();
-  std::optional<Scan> scan;
-  for (int d = 0; d < sizes.size(); ++d) {
-    const int64_t reach = window.sizes[d] - 1;
-    if (window.strides[d] != 1 || window.base_dilations[d] != 1 || window.window_dilations[d] != 1) return std::nullopt;
-    const auto [less, more] = std::minmax(window.pad_low[d], window.pad_high[d]);
-    if (less != 0 || more != reach) return std::nullopt;
-    if (reach == 0) continue;
-    if (scan || window.sizes[d] < sizes[d]) return std::nullopt;
-    scan = {d, window.pad_low[d] == 0};
-  }
-  // Going backward regroups the steps, and a body that picks a value with its index need not allow that, given a NaN.
-  if (!scan || (scan->backward && x->is_tuple)) return std::nullopt;
-  // However many initial values pad a window, they must amount to one.
-  std::vector<Scalar> inits;
-  for (size_t i = x->results().size(); i < x->operands.size(); ++i) {
-    const auto init = hlo::splat_value(x.operand(i));
-    if (!init) return std::nullopt;
-    inits.push_back(*init);
-  }
-  std::vector<Scalar> twice = inits;
-  twice.insert(twice.end(), inits.begin(), inits.end());
-  return hlo::evaluate_body(x->bodies[0], twice) == inits ? scan : std::nullopt;
-}
-
-void fill_scan(NestBuilder& b, Value x, Scan scan) {
+void fill_running_total(NestBuilder& b, Value x, RunningTotal scan) {
   const Dims& sizes = x.operand(0).sizes();
   const int64_t length = sizes[scan.dimension];
   Index index = b.loops(Kind::kParallel, pick(sizes, complement(sizes.size(), Dims{scan.dimension})));
@@ -150,12 +116,18 @@ void fill_scan(NestBuilder& b, Value x, Scan scan) {
   index.insert(index.begin() + scan.dimension, scan.backward ? length - 1 - step : step);
   const Place at = b.place(sizes, index);
 
-  Accumulators running(b, initial_values(b, x));
+  const Accumulation accumulation(x->bodies[0], window_terms(x->as<Window>(), sizes));
+  Accumulators running(b, accumulation.start(b, initial_values(b, x)));
   std::vector<Element> inputs;
-  for (size_t i = 0; i < running.current().size(); ++i) inputs.push_back(b.get(x.operand(i), at));
-  const std::vector<Element> next = scan.backward ? combine(b, x->bodies[0], inputs, running.current())
-                                                  : combine(b, x->bodies[0], running.current(), inputs);
-  write_all(b, x, at, next);
+  for (size_t i = 0; i < x->results().size(); ++i) inputs.push_back(b.get(x.operand(i), at));
+  std::vector<Element> next = accumulation.step(b, running.current(), inputs, scan.backward);
+  if (scan.skips_initial) {
+    const std::vector<Element> first = accumulation.start(b, inputs);
+    const vir::Value is_first = b.is_within(step, 1);
+    for (size_t i = 0; i < next.size(); ++i)
+      next[i] = is_first ? b.elements.select(is_first, first[i], next[i]) : first[i];
+  }
+  write_all(b, x, at, accumulation.finish(b, next));
   running.assign(next);
 }
 
@@ -183,21 +155,19 @@ void fill_convolution(NestBuilder& b, Value x) {
   }
 
   const Element zero = b.elements.constant(Scalar{x.type()});
-  if (!b.exact() && hlo::identity_of(Op::kAdd, x.type()) && (!is_float(x.type()) || bit_width(x.type()) >= 32)) {
-    b.nest.combiner = {Op::kAdd, x.type()};
-  }
-  Accumulators running(b, std::array{zero});
   Element value = b.get(input, b.place(input.sizes(), from, inside));
   if (inside) value = b.elements.select(inside, value, zero);
   const Element factor = b.get(kernel, b.place(kernel.sizes(), weight));
-  Element sum = running.current()[0];
-  if (b.nest.combiner && is_float(x.type())) {
-    sum.value = b.vir.fma(value.value, factor.value, sum.value);
+  if (!b.exact()) b.nest.combiner = {Op::kAdd, x.type()};
+  const hlo::Graph sum = hlo::binary_body(Op::kAdd, x.type());
+  const Accumulation accumulation(sum, b.exact() ? product(window.sizes) * features : 1);
+  Accumulators running(b, accumulation.start(b, std::array{zero}));
+  if (!b.exact() && is_float(x.type())) {
+    running.assign(std::array{Element{x.type(), b.vir.fma(value.value, factor.value, running.current()[0].value)}});
   } else {
-    sum = b.elements.apply(Op::kAdd, sum, b.elements.apply(Op::kMultiply, value, factor));
+    running.assign(accumulation.step(b, running.current(), std::array{b.elements.apply(Op::kMultiply, value, factor)}));
   }
-  running.assign(std::array{sum});
-  b.write(0, x.shape(), b.place(x.sizes(), out), running.totals()[0]);
+  write_all(b, x, b.place(x.sizes(), out), accumulation.finish(b, running.totals()));
 }
 
 // Writes `part` into the output, whose shape is `whole`, from the index that `find_start` gives.
@@ -207,55 +177,6 @@ void fill_region(NestBuilder& b, Value part, const Shape& whole, const std::func
   for (int d = 0; d < part.rank(); ++d) index[d].plus(within[d], 1);
   const Element value = b.get(part, b.place(part.sizes(), within));
   b.write(0, whole, b.place(whole.dims, index), value);
-}
-
-void fill_scatter(NestBuilder& b, Value x) {
-  const auto& dims = x->as<IndexingDims>();
-  const int count = x->results().size();
-  const Dims& sizes = x->results()[0].dims;
-  const Dims& update_sizes = x.operand(count + 1).sizes();
-  const Dims scattered = complement(update_sizes.size(), dims.window_dims);
-  Dims batching = dims.indices_batching_dims;  // As positions in `scattered`.
-  for (int64_t& d : batching) d -= d > dims.index_vector_dim;
-
-  Index from(update_sizes.size());
-  const auto loop_over = [&](Kind kind, const Dims& update_dims) {
-    const Index index = b.loops(kind, pick(update_sizes, update_dims));
-    for (size_t i = 0; i < index.size(); ++i) from[update_dims[i]] = index[i];
-  };
-  loop_over(Kind::kParallel, pick(scattered, batching));
-  loop_over(Kind::kSerial, pick(scattered, complement(scattered.size(), batching)));
-  loop_over(Kind::kDistinct, dims.window_dims);
-
-  Index batch;
-  for (const int64_t d : scattered) batch.push_back(from[d]);
-  Index to(sizes.size());
-  Dims window_sizes(sizes.size(), 1);
-  const Dims spanned = complement(sizes.size(), concat(dims.collapsed_dims, dims.operand_batching_dims));
-  for (size_t i = 0; i < spanned.size(); ++i) {
-    to[spanned[i]] = from[dims.window_dims[i]];
-    window_sizes[spanned[i]] = update_sizes[dims.window_dims[i]];
-  }
-  for (size_t i = 0; i < batching.size(); ++i) to[dims.operand_batching_dims[i]] = batch[batching[i]];
-  vir::Value fits;
-  for (int i = 0; i < dims.index_map.size(); ++i) {
-    const int64_t d = dims.index_map[i];
-    const Element start = b.index_component(x.operand(count), dims, batch, i, {});
-    if (window_sizes[d] == 1) {
-      to[d] = b.clamped(start, {0, sizes[d] - 1}, &fits);
-      continue;
-    }
-    // Each element that falls outside is skipped. Clamping keeps the index small, and a window that is outside so.
-    to[d].plus(b.clamped(start, {-window_sizes[d], sizes[d]}), 1);
-    fits = b.vir.both(fits, b.is_within(to[d], sizes[d]));
-  }
-
-  const Place source = b.place(update_sizes, from);
-  const Place target = b.place(sizes, to, fits);
-  std::vector<Element> values;
-  for (int i = 0; i < count; ++i) values.push_back(b.read(i, x->results()[i], target, true));
-  for (int i = 0; i < count; ++i) values.push_back(b.get(x.operand(count + 1 + i), source));
-  write_all(b, x, target, b.call(x->bodies[0], values));
 }
 
 }  // namespace
@@ -280,8 +201,8 @@ Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<cons
     if (x.is(Op::kConvolution)) return fill_convolution(b, x);
     if (x.is(Op::kReduce)) return fill_reduce(b, x);
     if (x.is(Op::kReduceWindow)) {
-      const auto scan = match_scan(x);
-      return scan ? fill_scan(b, x, *scan) : fill_reduce_window(b, x);
+      const auto scan = hlo::running_total_of(x);
+      return scan ? fill_running_total(b, x, *scan) : fill_reduce_window(b, x);
     }
     const Place at = b.place(x.sizes(), b.loops(Kind::kParallel, x.sizes()));
     const Element value = b.compute(x, at);
@@ -322,11 +243,14 @@ Result<BoundNest> part_nest(const NestContext& context, Value concatenation, siz
   });
 }
 
-Result<BoundNest> update_nest(const NestContext& context, Value x) {
-  return build_nest(context, x->results().size(), [x](NestBuilder& b) {
-    if (x.is(Op::kScatter)) return fill_scatter(b, x);
+Result<UpdateNests> update_nests(const NestContext& context, Value x) {
+  if (x.is(Op::kScatter)) return scatter_nests(context, x);
+  const auto fill = [x](NestBuilder& b) {
     fill_region(b, x.operand(1), x.shape(), [&] { return b.slice_start(x, 2, x.operand(1).sizes()); });
-  });
+  };
+  UpdateNests made;
+  CANTER_ASSIGN(made.nests.emplace_back(), build_nest(context, 1, fill));
+  return made;
 }
 
 Result<BoundNest> comparator_nest(const NestContext& context, Value sort) {

@@ -25,8 +25,14 @@ Result<BoundNest> interleaving_nest(const NestContext& context, hlo::Value conca
 // Writes operand `part` of a concatenation, which starts at `offset` along its dimension, to its place in the result.
 Result<BoundNest> part_nest(const NestContext& context, hlo::Value concatenation, size_t part, int64_t offset);
 
-// Applies a dynamic-update-slice or a scatter to outputs that already hold its inputs.
-Result<BoundNest> update_nest(const NestContext& context, hlo::Value x);
+// Nests to be run in order. Their outputs are the results, and then some arrays that only they use.
+struct UpdateNests {
+  std::vector<BoundNest> nests;
+  std::vector<Shape> temporaries;
+};
+// Applies a dynamic-update-slice or a scatter to results that already hold its inputs.
+Result<UpdateNests> update_nests(const NestContext& context, hlo::Value x);
+Result<UpdateNests> scatter_nests(const NestContext& context, hlo::Value x);
 
 // Writes a sort's predicate to output 0. The buffers after it are single elements, one for each of its parameters.
 Result<BoundNest> comparator_nest(const NestContext& context, hlo::Value sort);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/accumulation.h"
 #include "base/shape.h"
 #include "cpu/kernels/workspace.h"
 
@@ -25,6 +26,8 @@ constexpr double kLoopCost = 4;
 constexpr double kMinSharedCost = 4000 * kCostPerNanosecond;
 constexpr int64_t kWantedUnits = 64;
 constexpr int kMaxUnrolledInsts = 1200;
+// A kernel looks for a stop about this often. The estimate can be a hundred times too low where memory is slow.
+constexpr double kCostPerStopCheck = 1e6 * kCostPerNanosecond;
 constexpr int kScalarLanes = 4;  // The narrowest registers.
 
 template <typename Fn>
@@ -204,6 +207,33 @@ void choose_partition(const Nest& nest, Schedule& s, double cost) {
   s.partition = {extent, step};
 }
 
+int64_t steps_of(const Nest& nest, const Schedule& s, int loop) {
+  return ceil_div(nest.loops[loop].extent, loop == s.vector_loop ? s.lanes * s.unroll : 1);
+}
+
+Schedule::Pause choose_flush(const Nest& nest, const Schedule& s) {
+  if (!nest.combiner || nest.combiner->op != hlo::Op::kAdd || !is_float(real_type(nest.combiner->type))) return {};
+  int64_t room = kMaxShortAccumulation;
+  for (int i = static_cast<int>(nest.loops.size()); i-- > 0 && nest.loops[i].reduces();) {
+    if (steps_of(nest, s, i) > room) return {i, room};
+    room /= steps_of(nest, s, i);
+  }
+  return {};
+}
+
+// The innermost loop that takes too long to run in one go.
+Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, double cost) {
+  Schedule::Pause check;
+  for (int i = 0; i < nest.loops.size() && nest.loops[i].kind != Kind::kBreaking; ++i) {
+    // The row loops are run as one.
+    if (cost <= kCostPerStopCheck && (check.loop < 0 || i >= s.row_loops)) break;
+    cost /= static_cast<double>(steps_of(nest, s, i));
+    check = {i, 1 + static_cast<int64_t>(kCostPerStopCheck / cost)};
+  }
+  if (check.loop == s.flush.loop) check.steps = round_up(check.steps, s.flush.steps);
+  return check;
+}
+
 }  // namespace
 
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const vir::Target& target) {
@@ -244,6 +274,8 @@ Schedule schedule(Nest& nest, const vir::Target& target, Cut cut) {
     s.partition.units = row_loops == 1 ? nest.loops[0].extent : rows;
     s.partition.granule = s.partition.units / rows;
   }
+  s.flush = choose_flush(nest, s);
+  s.stop_check = choose_stop_check(nest, s, best_cost);
   s.partition.nanoseconds = best_cost / kCostPerNanosecond;
   return s;
 }

@@ -37,6 +37,17 @@ struct Schedule {
   bool takes_columns = false;
   Partition partition;
 
+  // A loop that runs in stretches of so many steps, with something to do after each. A step of the vector loop is all
+  // its lanes and copies.
+  struct Pause {
+    int loop = -1;  // None.
+    int64_t steps = 1;
+  };
+  // Moves a sum of floats out of its accumulators, so that its error does not grow with its length.
+  Pause flush;
+  // Leaves all loops if the run has been stopped.
+  Pause stop_check;
+
   // By instruction of the body.
   std::vector<bool> live;
   std::vector<LoopSet> depends_on;

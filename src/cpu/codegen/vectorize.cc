@@ -1,8 +1,10 @@
 #include "cpu/codegen/vectorize.h"
 
 #include <bit>
+#include <cstring>
 
-#include "cpu/codegen/elements.h"
+#include "base/watch.h"
+#include "cpu/codegen/accumulation.h"
 
 namespace canter::cpu {
 namespace {
@@ -17,6 +19,12 @@ using vir::Value;
 
 // Elements this close to a buffer are seldom on a page of their own.
 constexpr int64_t kMaxStray = 256;
+
+// Gives 1 in the first lane if the run has been stopped.
+void ask_if_stopped(const vir::Call&, vir::CallSlots& slots, int) {
+  const int32_t is_stopped = run_is_stopped();
+  std::memcpy(slots[0].data(), &is_stopped, sizeof is_stopped);
+}
 
 class Vectorizer {
  public:
@@ -86,14 +94,52 @@ class Vectorizer {
     if (starts_reduction) finish_accumulators(level);
   }
 
-  template <typename Body>
-  void counted_loop(Value& index, int64_t end, int64_t step, Body body) {
-    index = b_.index(0);
-    if (end <= step) return body();
-    index = b_.variable(index);
-    b_.begin_loop(index, b_.index(end), step);
-    body();
+  // `index` only keeps this call apart from others.
+  void leave_if_stopped(Value index) {
+    const Value is_stopped = b_.call({ask_if_stopped}, Type::kI32, std::array{b_.splat_index(index, Type::kI32)});
+    b_.emit({.op = Op::kBreakUnless, .in = {b_.equal(is_stopped, b_.bits(Type::kI32, 0)).id}});
+  }
+
+  // Calls `body(from, to)` inside a loop over stretches of `span` indices. If they are `aligned`, they start at
+  // multiples of that, so that a sum is grouped alike whichever part of its range is skipped.
+  void in_stretches(Value begin, Value end, int64_t span, bool aligned, const std::function<void(Value, Value)>& body) {
+    const Value start = b_.variable(aligned ? b_.offset(b_.index(0), b_.quotient(begin, span), span) : begin);
+    // `limit` if it lies in the stretch, or else so far from its start.
+    const auto within = [&](Value limit, int64_t otherwise) {
+      return b_.offset(start, b_.emit(Op::kBound, b_.offset(limit, start, -1), b_.index(otherwise), {}, span), 1);
+    };
+    b_.begin_loop(start, end, span);
+    body(aligned && !b_.constant_of(begin) ? within(begin, 0) : start, within(end, span));
     b_.end_loop();
+  }
+
+  // Loop `i` of the nest, with its pauses. `index` names the counter while `body` is written.
+  void emit_steps(int i, Value& index, Value begin, Value end, int64_t step, const std::function<void()>& body) {
+    const auto plain = [&](Value from, Value to) {
+      const Value counter = index = b_.variable(from);
+      b_.begin_loop(counter, to, step);
+      body();
+      if (i < s_.stop_check.loop) leave_if_stopped(counter);
+      b_.end_loop();
+    };
+    const auto flushed = [&](Value first, Value last) {
+      if (i != s_.flush.loop) return plain(first, last);
+      in_stretches(first, last, step * s_.flush.steps, true, [&](Value from, Value to) {
+        plain(from, to);
+        flush_sums();
+      });
+    };
+    if (i != s_.stop_check.loop) return flushed(begin, end);
+    in_stretches(begin, end, step * s_.stop_check.steps, nest_.loops[i].reduces(), [&](Value from, Value to) {
+      flushed(from, to);
+      leave_if_stopped(from);
+    });
+  }
+
+  void counted_loop(int i, int64_t end, int64_t step, const std::function<void()>& body) {
+    Value& index = at(nest_.loops[i].index) = b_.index(0);
+    if (end > step || i == s_.flush.loop) return emit_steps(i, index, index, b_.index(end), step, body);
+    body();
   }
 
   void emit_loop(int i) {
@@ -106,29 +152,28 @@ class Vectorizer {
     if (i == s_.vector_loop) return emit_vector_loop(i);
     if (i == 0 && s_.row_loops > 0) return emit_rows();
     if (i < s_.row_loops) return emit_level(i + 1);
-    counted_loop(at(loop.index), loop.extent, 1, [&] { emit_level(i + 1); });
+    counted_loop(i, loop.extent, 1, [&] { emit_level(i + 1); });
   }
 
   void emit_rows() {
-    const Value row = b_.variable(b_.argument(kBeginArgument));
-    b_.begin_loop(row, b_.argument(kEndArgument), 1);
-    Value rest = row;
-    for (int i = s_.row_loops - 1; i > 0; --i) {
-      const Value outer = b_.quotient(rest, nest_.loops[i].extent);
-      at(nest_.loops[i].index) = b_.offset(rest, outer, -nest_.loops[i].extent);
-      rest = outer;
-    }
-    at(nest_.loops[0].index) = rest;
-    emit_level(1);
-    b_.end_loop();
+    Value row;
+    emit_steps(s_.row_loops - 1, row, b_.argument(kBeginArgument), b_.argument(kEndArgument), 1, [&] {
+      Value rest = row;
+      for (int i = s_.row_loops - 1; i > 0; --i) {
+        const Value outer = b_.quotient(rest, nest_.loops[i].extent);
+        at(nest_.loops[i].index) = b_.offset(rest, outer, -nest_.loops[i].extent);
+        rest = outer;
+      }
+      at(nest_.loops[0].index) = rest;
+      emit_level(1);
+    });
   }
 
   void emit_columns(int i) {
     const int bounds = kFirstBufferArgument + nest_.buffers;
     if (i == s_.vector_loop) return emit_vector_range(i, bounds, true);
-    b_.begin_loop(at(nest_.loops[i].index) = b_.variable(b_.argument(bounds)), b_.argument(bounds + 1), 1);
-    emit_level(i + 1);
-    b_.end_loop();
+    emit_steps(i, at(nest_.loops[i].index), b_.argument(bounds), b_.argument(bounds + 1), 1,
+               [&] { emit_level(i + 1); });
   }
 
   void emit_copies(int i, int copies, Value tail) {
@@ -143,7 +188,7 @@ class Vectorizer {
     const int64_t step = s_.lanes * s_.unroll;
     const int64_t rest = nest_.loops[i].extent % step;
     const int64_t whole = nest_.loops[i].extent - rest;
-    if (whole > 0) counted_loop(at(lane_index()), whole, step, [&] { emit_copies(i, s_.unroll, {}); });
+    if (whole > 0) counted_loop(i, whole, step, [&] { emit_copies(i, s_.unroll, {}); });
     if (rest == 0) return;
     at(lane_index()) = b_.index(whole);
     const int64_t ragged = rest % s_.lanes;
@@ -153,12 +198,13 @@ class Vectorizer {
   // The range is two arguments, from number `bounds` on.
   void emit_vector_range(int i, int bounds, bool may_be_ragged) {
     const int64_t step = s_.lanes * s_.unroll;
-    const Value end = b_.argument(bounds + 1);
-    const Value index = at(lane_index()) = b_.variable(b_.argument(bounds));
-    b_.begin_loop(index, b_.offset(end, b_.index(1 - step), 1), step);
-    emit_copies(i, s_.unroll, {});
-    b_.end_loop();
+    const Value begin = b_.argument(bounds), end = b_.argument(bounds + 1);
+    Value& index = at(lane_index());
+    emit_steps(i, index, begin, b_.offset(end, b_.index(1 - step), 1), step, [&] { emit_copies(i, s_.unroll, {}); });
     if (!may_be_ragged) return;
+    // A loop that pauses has a counter for each stretch.
+    if (i == s_.flush.loop || i <= s_.stop_check.loop)
+      index = b_.variable(b_.offset(begin, b_.quotient(b_.offset(end, begin, -1), step), step));
     b_.begin_loop(index, end, s_.lanes);
     const Value left = b_.splat_index(b_.offset(end, index, -1), Type::kI32);
     emit_copies(i, 1, b_.less(b_.table(table(std::identity())), left));
@@ -171,7 +217,18 @@ class Vectorizer {
     for (const Id id : accumulators_) {
       for (int copy = 0; copy < (lanes_reduce(level) ? s_.unroll : copies_); ++copy) {
         at(id, copy) = b_.variable(operand(inst(id), 0, copy).as(inst(id).type));
+        if (s_.flush.loop >= 0) sums_.push_back({&at(id, copy), b_.variable(b_.number(inst(id).type, -0.0))});
       }
+    }
+  }
+
+  // Kahan's summation, of whole stretches: an accumulator starts the next one with what its total could not hold.
+  void flush_sums() {
+    for (const auto [accumulator, total] : sums_) {
+      const Value sum = b_.add(total, *accumulator);
+      const Value lost = error_of_sum(b_, total, *accumulator, sum);
+      b_.assign(*accumulator, b_.select(is_worth_adding(b_, lost), lost, b_.number(sum.type, -0.0)));
+      b_.assign(total, sum);
     }
   }
 
@@ -213,6 +270,7 @@ class Vectorizer {
   }
 
   void finish_accumulators(int level) {
+    for (const auto [accumulator, total] : std::exchange(sums_, {})) *accumulator = b_.add(total, *accumulator);
     if (lanes_reduce(level)) combine_lanes();
     for (Id id = 0; id < nest_.body.insts.size(); ++id) {
       if (inst(id).op != Op::kTotal) continue;
@@ -434,6 +492,8 @@ class Vectorizer {
   std::vector<Value> values_;            // By instruction of the body and copy.
   std::vector<std::vector<Id>> levels_;  // The instructions inside 0, 1, ... loops.
   std::vector<Id> epilogue_, accumulators_, assignments_, accesses_;
+  std::vector<std::pair<Value*, Value>>
+      sums_;                     // If they are flushed: each accumulator, and the total of its stretches.
   std::vector<Value> pointers_;  // By level and access.
   int copies_ = 1;               // Of what varies, in the part of the vector loop that is being written.
   Value tail_;                   // The lanes of the last copy that are within the loop, unless all are.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/accumulation.h"
 #include "base/shape.h"
 
 namespace canter::cpu {
@@ -76,10 +77,12 @@ BlockedProduct::BlockedProduct(const Microkernel& microkernel, const Sizes& size
       vector_steps_(1.0 * sizes.batches * sizes.rows * sizes.depth * ceil_div(sizes.columns, microkernel.lanes)) {
   block_panels_ = std::clamp<int64_t>(
       block_bytes() / microkernel.packed_bytes(sizes.block_depth, microkernel.panel_columns), 1, panels_);
-  if (sizes.dense_result && vector_steps_ >= kMinStepsToShare &&
-      sizes.batches * panels_ * sizes.row_blocks <= kMaxBlocksToCutDepth) {
+  if (sizes.dense_result) {
+    const bool has_few_blocks =
+        vector_steps_ >= kMinStepsToShare && sizes.batches * panels_ * sizes.row_blocks <= kMaxBlocksToCutDepth;
     sums_ = PartialSums(microkernel, sizes.batches * sizes.rows * sizes.columns,
-                        std::min(sizes.depth_blocks, sizes.depth / kMinPartDepth));
+                        has_few_blocks ? std::min(sizes.depth_blocks, sizes.depth / kMinPartDepth) : 1,
+                        ceil_div(sizes.depth_blocks, kMaxShortAccumulation));
   }
   scratch_.shared = sums_.scratch_bytes();
 }

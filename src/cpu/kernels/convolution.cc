@@ -12,6 +12,8 @@ namespace {
 
 // Each phase costs a plan and a pass over the input.
 constexpr int64_t kMaxPhases = 64;
+// A phase cannot cut a sum into parts, so a longer one would lose digits.
+constexpr int64_t kMaxPhaseDepth = 1 << 18;
 
 // The number of phases along each spatial dimension, or nothing if they are not worth having.
 //
@@ -70,6 +72,7 @@ ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, co
   plan_ = plan;
   if (output.count() == 0 || kernel.count() == 0) return;
   plan->whole.emplace(isa, convolution, input, Subarray(kernel), Subarray(output));
+  if (kernel.count() / kernel.dims[convolution.dims.kernel_output_feature] > kMaxPhaseDepth) return;
   if (const std::optional<Dims> counts = phase_counts(convolution.window)) {
     Dims phase(counts->size());
     do {

@@ -66,7 +66,8 @@ class LastAxis final : public AxisTransform {
     };
     const int64_t groups = ceil_div(problem_.rows, needs.rows);
     if (shares_rows_) {
-      for (int64_t group = 0; group < groups && !run_is_stopped(); ++group) run_group(group, workspace.scratch, workspace.pool);
+      for (int64_t group = 0; group < groups && !run_is_stopped(); ++group)
+        run_group(group, workspace.scratch, workspace.pool);
     } else {
       share_out(groups, needs.rows * problem_.length, workspace,
                 [&](int64_t group, std::byte* scratch) { run_group(group, scratch, nullptr); });

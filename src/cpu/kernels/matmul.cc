@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/accumulation.h"
 #include "base/shape.h"
 #include "cpu/kernels/blocked_product.h"
 #include "cpu/kernels/matmul_operand.h"
@@ -84,6 +85,10 @@ struct MatmulKernel::Plan {
                 std::byte* scratch) const;
   void run_blocked(const void* a, const void* b, bool b_is_packed, void* c, const Workspace& workspace,
                    const Epilogue& epilogue) const;
+  // As run_rows, with one running sum for the blocks of the depth.
+  void sum_rows(const void* a, const std::byte* packed_b, std::byte* c, const Part& part, std::byte* scratch) const;
+  // The most that such a sum should cover, so as not to lose digits.
+  int64_t group_depth() const { return for_packed_b.depth * kMaxShortAccumulation; }
   Range depth_block(int64_t block_depth, int64_t i) const {
     return {i * block_depth, std::min(shape.k, (i + 1) * block_depth)};
   }
@@ -312,16 +317,10 @@ bool MatmulKernel::gains_from_packed_b() const {
   return plan_->has_work && !plan_->matvec && !plan_->b_is_small;
 }
 
-void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, Part part, std::byte* scratch) const {
-  const Plan& plan = *plan_;
-  auto* result = static_cast<std::byte*>(c);
-  if (!plan.has_work) {
-    std::fill_n(result + plan.c_bytes(part.rows.begin), plan.c_bytes(part.rows.size()), std::byte{0});
-    return;
-  }
-  const int64_t m = plan.shape.m, n = std::min(plan.shape.n, part.columns.end),
-                k = std::min(plan.shape.k, part.depth.end);
-  const int64_t block_columns = plan.for_packed_b.loops.block_columns(), block_depth = plan.for_packed_b.depth;
+void MatmulKernel::Plan::sum_rows(const void* a, const std::byte* packed_b, std::byte* c, const Part& part,
+                                  std::byte* scratch) const {
+  const int64_t m = shape.m, n = part.columns.end, k = part.depth.end;
+  const int64_t block_columns = for_packed_b.loops.block_columns(), block_depth = for_packed_b.depth;
   StopCheck is_stopped(BlockedProduct::kBlocksPerStopCheck);
   for (int64_t batch = part.rows.begin / m; batch * m < part.rows.end; ++batch) {
     const Range rows{std::max<int64_t>(part.rows.begin - batch * m, 0), std::min(part.rows.end - batch * m, m)};
@@ -329,20 +328,56 @@ void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, P
       const Piece piece{batch, 0, column, std::min(block_columns, n - column)};
       for (Range depth{part.depth.begin}; depth.begin < k; depth.begin = depth.end) {
         depth.end = std::min(k, round_up(depth.begin + 1, block_depth));
-        for (int64_t row = rows.begin; row < rows.end; row += plan.block_rows) {
+        for (int64_t row = rows.begin; row < rows.end; row += block_rows) {
           if (is_stopped()) return;
           BlockProduct product{.columns = piece.columns,
-                               .b = plan.packed_panels(packed_b, batch, depth.begin, column),
-                               .c = result,
+                               .b = packed_panels(packed_b, batch, depth.begin, column),
+                               .c = c,
                                .update = depth.begin == part.depth.begin ? Update::kAssign : Update::kAdd};
-          plan.multiply(a, depth, piece, row, std::min(plan.block_rows, rows.end - row), product, scratch);
+          multiply(a, depth, piece, row, std::min(block_rows, rows.end - row), product, scratch);
         }
       }
     }
   }
 }
 
-int64_t MatmulKernel::rows_scratch_bytes() const { return round_up(plan_->copy_bytes, kCacheLine); }
+void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, Part part, std::byte* scratch) const {
+  const Plan& plan = *plan_;
+  auto* result = static_cast<std::byte*>(c);
+  if (!plan.has_work) {
+    std::fill_n(result + plan.c_bytes(part.rows.begin), plan.c_bytes(part.rows.size()), std::byte{0});
+    return;
+  }
+  part.columns.end = std::min(plan.shape.n, part.columns.end);
+  const int64_t k = std::min(plan.shape.k, part.depth.end);
+  const auto group_from = [&](int64_t begin) {
+    return Range{begin, std::min(k, round_up(begin + 1, plan.group_depth()))};
+  };
+  part.depth = group_from(part.depth.begin);
+  plan.sum_rows(a, packed_b, result, part, scratch);
+
+  // Each later group of the depth is summed in scratch, for a block of rows at a time.
+  const int64_t first_column = part.columns.begin * plan.microkernel.bytes;
+  while (part.depth.end < k && !run_is_stopped()) {
+    part.depth = group_from(part.depth.end);
+    std::byte* const sums = scratch + round_up(plan.copy_bytes, kCacheLine);
+    for (int64_t first = part.rows.begin; first < part.rows.end; first += plan.block_rows) {
+      const Range rows{first, std::min(part.rows.end, first + plan.block_rows)};
+      // The address that the whole result would have.
+      auto* const whole = reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(sums) - plan.c_bytes(first));
+      plan.sum_rows(a, packed_b, whole, {rows, part.columns, part.depth}, scratch);
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        plan.microkernel.add_parts(sums + plan.c_bytes(row - first) + first_column, 1, 0, part.columns.size(),
+                                   result + plan.c_bytes(row) + first_column);
+      }
+    }
+  }
+}
+
+int64_t MatmulKernel::rows_scratch_bytes() const {
+  const int64_t sums = plan_->shape.k > plan_->group_depth() ? plan_->c_bytes(plan_->block_rows) : 0;
+  return round_up(plan_->copy_bytes, kCacheLine) + round_up(sums, kCacheLine);
+}
 
 int64_t MatmulKernel::row_multiple() const { return kTileRows; }
 

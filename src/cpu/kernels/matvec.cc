@@ -238,8 +238,10 @@ constexpr int64_t kTaskBytes = 128 << 10;
 constexpr int64_t kMinBytesToShare = 192 << 10;
 // A part of fewer rows would spend a noticeable share of its time on its own sums.
 constexpr int64_t kMinPartDepth = 64;
-// With this many tasks the depth is left whole.
+// With this many tasks the depth is left whole, unless it is so long that its sums would lose digits.
 constexpr int64_t kEnoughTasks = 64;
+// Rows are added to the sums a few at a time. A column is summed in all lanes, and a block at a time.
+constexpr int64_t kMaxPartRows = 4096, kMaxPartColumnLength = 65536;
 
 MatmulShape transposed(MatmulShape shape) {
   std::swap(shape.a_type, shape.b_type);
@@ -308,7 +310,8 @@ Matvec::Matvec(Isa isa, MatmulShape shape, bool swapped)
   const int64_t parts = std::min({shape_.k * std::min(block_columns_, shape_.n) * 2 / task_elements,
                                   shape_.k / kMinPartDepth, kEnoughTasks / tasks});
   const bool large = shape_.n * shape_.k * byte_width(shape_.b_type) >= kMinBytesToShare / batches;
-  sums_ = PartialSums(*microkernel_, batches * shape_.m * shape_.n, large ? std::bit_floor<uint64_t>(parts) : 1);
+  sums_ = PartialSums(*microkernel_, batches * shape_.m * shape_.n, large ? std::bit_floor<uint64_t>(parts) : 1,
+                      ceil_div(shape_.k, contiguous_rows ? kMaxPartRows : kMaxPartColumnLength));
   part_depth_ = round_up(ceil_div(shape_.k, sums_.parts()), has_blocks ? kBlockElements : 1);
   block_depth_ = even_block(part_depth_, resident);
 

@@ -11,15 +11,15 @@ class PartialSums {
  public:
   PartialSums() = default;
   // For a result of `count` elements, and a depth of `pieces` pieces: a part for each, or for each few if memory is
-  // short.
-  PartialSums(const Microkernel& microkernel, int64_t count, int64_t pieces);
+  // short. There are at least `least_parts`, for a depth so long that one running sum would lose digits.
+  PartialSums(const Microkernel& microkernel, int64_t count, int64_t pieces, int64_t least_parts);
 
   int64_t parts() const { return parts_; }
   int64_t scratch_bytes() const { return (parts_ - 1) * stride_bytes_; }
   std::byte* part(int64_t index, std::byte* result, const Workspace& workspace) const {
     return index == 0 ? result : workspace.scratch + (index - 1) * stride_bytes_;
   }
-  // Adds the other parts to the result, in order.
+  // Adds the other parts to the result, as a tree.
   void finish(std::byte* result, const Workspace& workspace) const;
 
  private:

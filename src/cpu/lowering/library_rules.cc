@@ -20,11 +20,12 @@ constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
 
 // The kernels have no float narrower than f32.
 Values compute_in_f32(Rewriter& rw, Value x) {
-  if (!is_float(x.type()) || bit_width(x.type()) >= 32) return {};
+  const ElementType type = at_least_f32(x.type());
+  if (type == x.type()) return {};
   Values operands = x.operands();
-  for (Value& operand : operands) operand = rw.convert(operand, ElementType::kF32);
+  for (Value& operand : operands) operand = rw.convert(operand, type);
   hlo::Node wide = *x;
-  wide.shape.type = ElementType::kF32;
+  wide.shape.type = type;
   return {rw.convert(rw.add(std::move(wide), operands), x.type())};
 }
 
@@ -49,8 +50,7 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
   const auto& dims = x->as<DotDims>();
   const Value a = x.operand(0);
   const Value b = x.operand(1);
-  const Dims summed = pick(a.sizes(), dims.lhs_contracting);
-  const int64_t depth = product(summed);
+  const int64_t depth = product(pick(a.sizes(), dims.lhs_contracting));
   const int64_t results = x.shape().count() / product(pick(a.sizes(), dims.lhs_batch));
   int budget = 64;
   const bool is_streamed = a.shape().count() >= kMinStreamedElements && family(a->op) == hlo::Family::kElementwise &&
@@ -58,19 +58,7 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
                            is_expanded(a, budget);
   const bool is_slight = depth == 1 || results == 1 || results <= kMaxInlineProduct / depth;
   if ((is_float(x.type()) || is_complex(x.type())) && !is_slight && !is_streamed) return {};
-
-  const Dims sizes = concat(x.sizes(), summed);
-  int64_t next_free = dims.lhs_batch.size();
-  const auto spread = [&](Value operand, const Dims& batch, const Dims& contracting) {
-    Dims to(operand.rank());
-    for (size_t i = 0; i < batch.size(); ++i) to[batch[i]] = i;
-    for (size_t i = 0; i < contracting.size(); ++i) to[contracting[i]] = x.rank() + i;
-    for (const int64_t d : complement(operand.rank(), concat(batch, contracting))) to[d] = next_free++;
-    return rw.broadcast(operand, sizes, to);
-  };
-  const Value left = spread(a, dims.lhs_batch, dims.lhs_contracting);
-  const Value products = rw.binary(Op::kMultiply, left, spread(b, dims.rhs_batch, dims.rhs_contracting));
-  return {rw.reduce(products, Scalar{x.type()}, complement(sizes.size(), iota_dims(x.rank())), Op::kAdd)};
+  return {sum_of_products(rw, a, b, dims, x.sizes())};
 }
 
 // Whether `x` repeats along each row what `op` makes of that row of `input`.
@@ -83,24 +71,23 @@ bool is_row_reduction(Value x, Op op, Value input) {
          hlo::splat_value(reduce.operand(1)) == (op == Op::kAdd ? Scalar{x.type()} : hlo::identity_of(op, x.type()));
 }
 
-// softmax(s) v -> (e v) / sum(e), with e = exp(s - max(s)), which has far fewer divisions. No e is above 1, and no sum
-// below it, so little more can overflow than before.
-Values divide_after_dot(Rewriter& rw, Value x) {
-  const auto& dims = x->as<DotDims>();
+// softmax(s) v -> (e * (1 / sum(e))) v, with e = exp(s - max(s)), which has one division for each row. The sum is at
+// least 1, so its reciprocal is in range. Dividing after the dot would be cheaper still, but e v can overflow where
+// this cannot.
+Values softmax_by_reciprocal(Rewriter& rw, Value x) {
   const Value weights = x.operand(0);
+  constexpr int64_t kMinWeights = 16 << 10;  // Dividing fewer takes about a microsecond.
   if (!weights.is(Op::kDivide) || !is_float(x.type()) || !rw.has_one_use(weights) ||
-      dims.lhs_contracting != Dims{weights.rank() - 1} || dims.lhs_batch != iota_dims(dims.lhs_batch.size()) ||
-      2 * x.shape().count() > weights.shape().count()) {
+      weights.shape().count() < kMinWeights)
     return {};
-  }
   const Value e = weights.operand(0);
   const Value sums = weights.operand(1);
   if (!e.is(Op::kExp) || !e.operand(0).is(Op::kSubtract) || !is_row_reduction(sums, Op::kAdd, e) ||
       !is_row_reduction(e.operand(0).operand(1), Op::kMaximum, e.operand(0).operand(0))) {
     return {};
   }
-  const Value totals = rw.dot(e, x.operand(1), dims, x.type());
-  return {rw.binary(Op::kDivide, totals, rw.broadcast(sums.operand(0), x.sizes(), sums->dims))};
+  const Value reciprocals = rw.binary(Op::kDivide, rw.splat_like(sums, 1), sums);
+  return {rw.add(*x, Values{rw.binary(Op::kMultiply, e, reciprocals), x.operand(1)})};
 }
 
 // Whether generated code for a convolution will have its lanes along the input features.
@@ -191,7 +178,7 @@ constexpr auto kAlways = hlo::Numerics::kExact;
 constexpr hlo::Rule kRules[] = {
     {"compute-in-f32", {kDot, kConvolution, kCholesky, kTriangularSolve}, kAlways, compute_in_f32},
     {"integer-product-in-floats", {kDot, kConvolution}, kAlways, integer_product_in_floats},
-    {"divide-after-dot", {kDot}, hlo::Numerics::kRounds, divide_after_dot},
+    {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
     {"scale-outside-dot", {kDot}, hlo::Numerics::kRounds, scale_outside_dot},
     {"split-complex-product", {kDot, kConvolution}, kAlways, split_complex_product},
@@ -203,6 +190,22 @@ constexpr hlo::Rule kRules[] = {
 }  // namespace
 
 std::span<const hlo::Rule> library_rules() { return kRules; }
+
+Value sum_of_products(hlo::Builder& builder, Value a, Value b, const DotDims& dims, DimsView result_sizes) {
+  const int64_t rank = std::ssize(result_sizes);
+  const Dims sizes = concat(result_sizes, pick(a.sizes(), dims.lhs_contracting));
+  int64_t next_free = dims.lhs_batch.size();
+  const auto spread = [&](Value operand, const Dims& batch, const Dims& contracting) {
+    Dims to(operand.rank());
+    for (size_t i = 0; i < batch.size(); ++i) to[batch[i]] = i;
+    for (size_t i = 0; i < contracting.size(); ++i) to[contracting[i]] = rank + i;
+    for (const int64_t d : complement(operand.rank(), concat(batch, contracting))) to[d] = next_free++;
+    return builder.broadcast(operand, sizes, to);
+  };
+  const Value left = spread(a, dims.lhs_batch, dims.lhs_contracting);
+  const Value products = builder.binary(Op::kMultiply, left, spread(b, dims.rhs_batch, dims.rhs_contracting));
+  return builder.reduce(products, Scalar{a.type()}, complement(sizes.size(), iota_dims(rank)), Op::kAdd);
+}
 
 bool is_generated_convolution(Value convolution) {
   // With fewer output features in a group than this, most of the matrix kernel's lanes would be empty.

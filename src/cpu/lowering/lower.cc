@@ -22,8 +22,8 @@ constexpr hlo::Pass kLoweringPasses[] = {
 std::span<const hlo::Rule> lowering_rules() {
   static const std::vector<hlo::Rule> all = [] {
     std::vector<hlo::Rule> rules;
-    for (const auto part : {hlo::simplification_rules(), library_rules(), reduction_rules(), sort_rules(),
-                            control_rules(), body_rules()}) {
+    for (const auto part : {hlo::simplification_rules(), library_rules(), reduction_rules(), regrouping_rules(),
+                            sort_rules(), control_rules(), body_rules()}) {
       rules.insert(rules.end(), part.begin(), part.end());
     }
     return rules;

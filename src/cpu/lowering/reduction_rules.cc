@@ -34,6 +34,11 @@ Value unflattened(Rewriter& rw, Value x) {
   return std::ranges::all_of(operands, is_like_first) ? rw.elementwise_like(*x, operands) : Value{};
 }
 
+// Whether partial results may be rounded to their own type. In a product, each rounding adds to the error of the whole.
+bool has_exact_enough_parts(Op op, ElementType type) {
+  return type == at_least_f32(type) && !(is_float(type) && op == Op::kMultiply);
+}
+
 // For a dimension whose length has no suitable factor.
 Values reduce_in_two_slices(Rewriter& rw, Value x, int64_t d, int64_t cut, Op op, Scalar identity) {
   const Value input = x.operand(0);
@@ -53,7 +58,7 @@ Values split_long_reduction(Rewriter& rw, Value x) {
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
   const Value input = x.operand(0);
   if (!identity || input.shape().count() < kMinSplitElements || x.shape().count() > kMaxSplitResults) return {};
-  if (is_float(x.type()) && bit_width(x.type()) < 32) return {};  // The partial results would be rounded.
+  if (!has_exact_enough_parts(*op, x.type())) return {};
   // Parts that are whole rows of the array need no division to index it, so that its producer still fuses.
   if (const Value array = unflattened(rw, input))
     return rw.reduce(Values{array}, Values{x.operand(1)}, iota_dims(array.rank()), x->bodies[0]);
@@ -86,7 +91,7 @@ Values split_column_reduction(Rewriter& rw, Value x) {
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
   const Value input = x.operand(0);
   if (!identity || x->dims.empty() || input.shape().bytes() < kMinBytes) return {};
-  if (is_float(x.type()) && bit_width(x.type()) < 32) return {};  // The partial results would be rounded.
+  if (!has_exact_enough_parts(*op, x.type())) return {};
   const int64_t d = std::ranges::max(x->dims), length = input.sizes()[d];
   const int64_t row_bytes = product(DimsView(input.sizes()).subspan(d + 1)) * byte_width(x.type());
   if (row_bytes < kMinRowBytes || input.shape().count() / x.shape().count() < kMinRows || length < kShortestBand)
@@ -163,7 +168,7 @@ Values separate_window(Rewriter& rw, Value x) {
   const auto start = hlo::commutative_op(x->bodies[0]) ? hlo::splat_value(x.operand(1)) : std::nullopt;
   // Each stage brings the initial value in again.
   if (!start || hlo::evaluate_body(x->bodies[0], std::array{*start, *start}) != std::vector{*start}) return {};
-  if (is_float(x.type()) && bit_width(x.type()) < 32) return {};  // The partial results would be rounded.
+  if (!has_exact_enough_parts(*hlo::commutative_op(x->bodies[0]), x.type())) return {};
   Window rest = x->as<Window>();
   const bool strides_over_padding = x.rank() > 1 && rest.strides.back() > 1 &&
                                     rest.strides.back() <= rest.sizes.back() &&
@@ -225,12 +230,10 @@ Values expand_select_and_scatter(Rewriter& rw, Value x) {
   const Value source = x.operand(1);
   const Value init = x.operand(2);
 
-  const bool overlap = std::ranges::any_of(
-      iota_dims(x.rank()), [&](int64_t d) { return source.sizes()[d] > 1 && window.sizes[d] > window.strides[d]; });
-  if (overlap) {
+  if (const int64_t overlaps = most_overlaps(window, source.sizes()); overlaps > 1) {
     const IndexingDims dims{.collapsed_dims = {0}, .index_map = {0}, .index_vector_dim = x.rank()};
     const Values sums =
-        rw.scatter(Values{rw.broadcast(init, Dims{count})}, selected, Values{source}, dims, x->bodies[1]);
+        rw.scatter(Values{rw.broadcast(init, Dims{count})}, selected, Values{source}, dims, x->bodies[1], overlaps);
     return {rw.reshape(sums[0], x.sizes())};
   }
   const Value nowhere = rw.splat(Scalar::from_int(index_type, -1));

@@ -11,12 +11,18 @@ namespace canter::cpu {
 std::span<const hlo::Rule> library_rules();
 // Afterwards there is no select-and-scatter, and long reductions can be shared among threads.
 std::span<const hlo::Rule> reduction_rules();
+// Makes a tree of each long accumulation that has no other way to stay accurate.
+std::span<const hlo::Rule> regrouping_rules();
 // Gives a sort a key wherever its comparator has one.
 std::span<const hlo::Rule> sort_rules();
 // Turns small conditionals into plain data flow.
 std::span<const hlo::Rule> control_rules();
 // Afterwards, the body of every map, reduction and scatter is one that a kernel can inline.
 std::span<const hlo::Rule> body_rules();
+
+// A dot, spelled as a multiplication and a reduction.
+hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, const DotDims& dims,
+                           DimsView result_sizes);
 
 // One of the library rules, for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);

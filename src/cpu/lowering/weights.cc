@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/lowering/rules.h"
 #include "cpu/plan/strided.h"
 #include "hlo/match.h"
 #include "hlo/passes/loops.h"
@@ -156,6 +157,44 @@ Value spread(Builder& b, Value x, const Dims& from, const Dims& to, const Dims& 
   return b.broadcast(b.reshape(x, kept), sizes, pick(to, order));
 }
 
+// `x`, made again from other codes and scales.
+Value with_leaves(Builder& b, Value x, const ScaledCodes& match, Value codes, Value scales) {
+  if (x == match.codes) return codes;
+  if (x == match.scales) return b.add(*x, Values{scales});
+  Values operands = x.operands();
+  for (Value& operand : operands) operand = with_leaves(b, operand, match, codes, scales);
+  return b.add(*x, operands);
+}
+
+// 1 if all of `x` is finite, and otherwise 0.
+Value all_finite(Builder& b, Value x) {
+  return b.reduce(b.convert(b.unary(Op::kIsFinite, x), kI32), Scalar::from_int(kI32, 1), iota_dims(x.rank()), Op::kAnd);
+}
+
+// With the scales moved, a sum can overflow where the dot does not, and a weight that is not finite goes unnoticed. In
+// those rare cases this takes the dot as it was written, though slowly, so that the weights need no memory.
+Value checked(Builder& b, Value quick, Value dot, int side, const ScaledCodes& match) {
+  constexpr double kLargestCode = 128;
+  const Value scales = match.scales.operand(0);
+  const Value largest_weights = b.binary(Op::kMultiply, scales, b.splat_like(scales, kLargestCode));
+  const Value is_right = b.binary(Op::kAnd, all_finite(b, quick), all_finite(b, largest_weights));
+
+  const Values arguments{quick, dot.operand(1 - side), match.codes, scales};
+  std::vector<Graph> branches(2);
+  for (const bool keeps : {false, true}) {
+    Builder branch(branches[keeps], b.span);
+    Values given;
+    for (const Value argument : arguments) given.push_back(branch.parameter(argument.shape()));
+    if (!keeps) {
+      Values operands(2, given[1]);
+      operands[side] = with_leaves(branch, dot.operand(side), match, given[2], given[3]);
+      given[0] = sum_of_products(branch, operands[0], operands[1], dot->as<DotDims>(), dot.sizes());
+    }
+    branch.finish(Values{given[0]});
+  }
+  return b.conditional(is_right, arguments, std::move(branches))[0];
+}
+
 // The f32 numbers of a vector of blocks.
 Value spell_out(Builder& b, Value bytes, Encoding encoding) {
   const int64_t block_bytes = info(encoding).block_bytes, count = bytes.shape().count() / block_bytes;
@@ -211,7 +250,7 @@ Values scale_outside_dot(hlo::Rewriter& rw, Value dot) {
       other = rw.binary(Op::kMultiply, other,
                         spread(rw, scales, concat(batch[side], summed[side]), concat(batch[1 - side], summed[1 - side]),
                                other.sizes()));
-      return {rw.add(*dot, operands)};
+      return {checked(rw, rw.add(*dot, operands), dot, side, *match)};
     }
     Dims places = iota_dims(batch[side].size());
     const int64_t first_free = side == 0 ? std::ssize(places) : dot.rank() - std::ssize(free);
@@ -220,7 +259,7 @@ Values scale_outside_dot(hlo::Rewriter& rw, Value dot) {
     const Value scaled =
         rw.binary(Op::kMultiply, sums, spread(rw, scales, concat(batch[side], free), places, dot.sizes()));
     // A sum starts from +0, and so is never -0.
-    return {rw.binary(Op::kAdd, scaled, rw.splat_like(scaled, 0))};
+    return {checked(rw, rw.binary(Op::kAdd, scaled, rw.splat_like(scaled, 0)), dot, side, *match)};
   }
   return {};
 }

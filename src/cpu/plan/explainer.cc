@@ -131,7 +131,8 @@ void Explainer::add_task(const Task& task, const Stage& stage, Explanation::Step
 
 Value Explainer::value_written(const Task& task, size_t i) const {
   const size_t results = task.node->results().size();
-  return i < results ? task.node : graph_.value(fusions_.byproducts_of(task.node.id())[i - results]);
+  return i < results || !task.starts_as.empty() ? task.node
+                                                : graph_.value(fusions_.byproducts_of(task.node.id())[i - results]);
 }
 
 // What a kernel takes from arrays that were in memory before its stage.

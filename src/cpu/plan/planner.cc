@@ -110,7 +110,8 @@ class Planner {
   // An update works in place if it is the last and only reader of what it updates, and on a copy otherwise.
   void start_update(const Task& task) {
     auto readers = count_reads(task);
-    for (size_t i = 0; i < task.outputs.size(); ++i) {
+    for (const ArrayId temporary : std::span(task.outputs).subspan(task.starts_as.size())) buffers_.allocate(temporary);
+    for (size_t i = 0; i < task.starts_as.size(); ++i) {
       const ArrayId output = task.outputs[i];
       const Location start = task.starts_as[i];
       if (output == kNoArray || (readers[start.array] == 1 && buffers_.try_take_over(output, start, true))) continue;

@@ -131,10 +131,17 @@ class TaskMaker {
            std::ranges::all_of(concatenation.operands(), [&](Value part) { return part.shape() == first; });
   }
 
+  Status add_update(Task& task) {
+    CANTER_ASSIGN(UpdateNests update, update_nests(context_, task.node));
+    for (const Shape& shape : update.temporaries) task.outputs.push_back(add_array(shape));
+    for (BoundNest& nest : update.nests) CANTER_TRY(add_nest(task, std::move(nest)));
+    return {};
+  }
+
   Status add_nests(Task& task) {
     const Value x = task.node;
     if (x.is(Op::kReduce)) CANTER_TRY(describe_reduction(task));
-    if (!task.starts_as.empty()) return add_nest(task, update_nest(context_, x));
+    if (!task.starts_as.empty()) return add_update(task);
     if (!x.is(Op::kConcatenate)) return add_nest(task, value_nest(context_, x, fusions_.byproducts_of(x.id())));
     if (is_interleaved(x)) return add_nest(task, interleaving_nest(context_, x));
     int64_t offset = 0;

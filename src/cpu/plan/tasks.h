@@ -34,7 +34,8 @@ struct ColumnMask {
 // One node's work, before it has been given memory.
 struct Task {
   hlo::Value node;
-  SmallVector<ArrayId, 2> outputs;  // By result, then the byproducts. A loop has none for state that it never changes.
+  // By result, then the byproducts, or the temporaries of an update. A loop has none for state that it never changes.
+  SmallVector<ArrayId, 2> outputs;
   // For an update or a loop: by result, the value that it must hold at the start.
   SmallVector<Location, 1> starts_as;
   // Everything else that it reads: the inputs of its nests, one nest after another, or else its operands.

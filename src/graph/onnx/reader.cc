@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/float_mode.h"
 #include "base/mistaken_file.h"
 #include "graph/onnx/fields.h"
 #include "graph/onnx/message.h"
@@ -10,7 +11,6 @@
 #include "graph/order.h"
 #include "graph/types.h"
 #include "parameters/public.h"
-#include "base/float_mode.h"
 
 namespace canter::graph {
 namespace {

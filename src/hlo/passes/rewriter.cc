@@ -15,11 +15,20 @@ constexpr size_t kOpCount = static_cast<size_t>(Op::kFusion) + 1;
 
 using RuleIndex = std::array<SmallVector<const Rule*, 8>, kOpCount>;
 
+// In an order that is the same for x * y and y * x. If those two stayed apart, only one might be fused into a sum, and
+// their difference would not be zero.
+NodeIds canonical_operands(const Node& node) {
+  NodeIds operands = node.operands;
+  if ((node.op == Op::kAdd || node.op == Op::kMultiply) && operands[0] > operands[1])
+    std::swap(operands[0], operands[1]);
+  return operands;
+}
+
 uint64_t hash_of(const Node& node) {
   uint64_t hash = static_cast<uint64_t>(node.op) * 256 + static_cast<uint64_t>(node.shape.type);
   const auto mix = [&](uint64_t word) { hash = ((hash ^ (hash >> 29)) + word) * 0x9E3779B97F4A7C15; };
   mix(node.index);
-  for (const NodeId operand : node.operands) mix(operand);
+  for (const NodeId operand : canonical_operands(node)) mix(operand);
   for (const int64_t size : node.shape.dims) mix(size);
   if (node.op == Op::kSlice) std::ranges::for_each(node.as<SliceBounds>().starts, mix);
   if (node.op == Op::kConstant) {
@@ -122,7 +131,8 @@ class Driver final : public Rewriter {
         ++seen_count_;
         return;
       }
-      if (slot.hash == hash && graph()[slot.id].operands == node.operands && same_operation(graph()[slot.id], node)) {
+      if (slot.hash == hash && canonical_operands(graph()[slot.id]) == canonical_operands(node) &&
+          same_operation(graph()[slot.id], node)) {
         replace(id, slot.id);
         return;
       }

@@ -34,7 +34,7 @@ bool are_alone(const Groups& groups) {
 }  // namespace
 
 bool combines_in_f32(std::optional<Op> combiner, ElementType type) {
-  return combiner == Op::kAdd && is_float(type) && bit_width(type) < 32;
+  return (combiner == Op::kAdd || combiner == Op::kMultiply) && is_float(type) && bit_width(type) < 32;
 }
 
 Value per_device(Builder& b, ElementType type, DimsView table) {

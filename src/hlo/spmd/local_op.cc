@@ -165,7 +165,7 @@ std::vector<Block> local_op(Builder& b, Resharder& mover, Value x, const Factors
   if (combines_in_f32(combiner, x.type()) && (x.is(Op::kDot) || x.is(Op::kConvolution) || x.is(Op::kReduce))) {
     node.shape.type = ElementType::kF32;
     for (Value& operand : operands) operand = b.convert(operand, ElementType::kF32);
-    for (Graph& body : node.bodies) body = binary_body(Op::kAdd, ElementType::kF32);
+    for (Graph& body : node.bodies) body = binary_body(*combiner, ElementType::kF32);
   }
   if (reduced && (x.is(Op::kSlice) || x.is(Op::kDynamicSlice))) {
     results[0].value = local_slice(b, mover, x, operands, first, node.shape.dims);

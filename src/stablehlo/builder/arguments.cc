@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/float_mode.h"
 #include "stablehlo/builder/scope.h"
 #include "stablehlo/builder/types.h"
-#include "base/float_mode.h"
 
 namespace canter::builder {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "stablehlo/builder/types.h"
 #include "base/float_mode.h"
+#include "stablehlo/builder/types.h"
 
 namespace canter::builder {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "base/limits.h"
 #include "stablehlo/builder/arguments.h"
 #include "stablehlo/builder/scope.h"
 #include "stablehlo/infer.h"
 #include "stablehlo/text/attr_parser.h"
-#include "base/float_mode.h"
 
 namespace canter::builder {
 

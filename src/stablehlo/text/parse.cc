@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/float_mode.h"
 #include "base/mistaken_file.h"
 #include "stablehlo/text/module_parser.h"
 #include "stablehlo/verify.h"
-#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/float_mode.h"
 #include "stablehlo/text/conv_layout.h"
 #include "stablehlo/text/print.h"
 #include "stablehlo/text/scanner.h"
-#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "stablehlo/evaluate.h"
 #include "stablehlo/transforms/folder.h"
 #include "stablehlo/transforms/passes.h"
-#include "base/float_mode.h"
 
 namespace canter::stablehlo {
 namespace {

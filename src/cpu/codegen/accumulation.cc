@@ -1,0 +1,108 @@
+#include "cpu/codegen/accumulation.h"
+
+#include <cmath>
+
+#include "cpu/vir/math.h"
+#include "hlo/match.h"
+
+namespace canter::cpu {
+namespace {
+
+using hlo::Graph;
+using hlo::Op;
+
+Graph widened(Graph body, const Widening& wide) {
+  for (const hlo::NodeId id : body.ids()) {
+    hlo::Node& node = body[id];
+    node.shape.type = wide(node.shape.type);
+    if (node.op != Op::kConstant) continue;
+    const Scalar value = convert(node.as<Tensor>().get(0), node.shape.type);
+    node.detail = std::make_shared<const hlo::Detail>(Tensor::filled({}, value));
+  }
+  return body;
+}
+
+// A function of each real part of three numbers.
+template <typename Fn>
+Element by_parts(Element x, Element y, Element z, const Fn& fn) {
+  return {x.type, fn(x.value, y.value, z.value), x.imag ? fn(x.imag, y.imag, z.imag) : vir::Value{}};
+}
+
+}  // namespace
+
+Accumulation::Accumulation(const Graph& body, int64_t terms) : body_(body) {
+  for (size_t i = 0; i < body.roots.size(); ++i) types_.push_back(body.root(i).type());
+  if (terms <= 1 || !hlo::is_rounding_formula(body)) return;
+  for (int i = 0; i < body.roots.size(); ++i) {
+    const std::optional<Op> op = hlo::commutative_op(body, i);
+    if (op && is_compensated(*hlo::scalar_op(*op), types_[i], terms)) compensated_.push_back(i);
+  }
+  if (const Widening wide(types_, terms); wide.changes_a_type()) {
+    widened_ = widened(body, wide);
+    for (ElementType& type : types_) type = wide(type);
+  }
+  for (const int64_t i : compensated_) types_.push_back(body.root(i).type());
+}
+
+std::vector<Element> Accumulation::start(NestBuilder& b, std::span<const Element> values) const {
+  std::vector<Element> state;
+  for (size_t i = 0; i < types_.size(); ++i)
+    state.push_back(i < values.size() ? b.elements.convert(values[i], types_[i]) : b.elements.constant({types_[i]}));
+  return state;
+}
+
+std::vector<Element> Accumulation::step(NestBuilder& b, std::span<const Element> state, std::span<const Element> terms,
+                                        bool terms_first) const {
+  const size_t count = terms.size();
+  std::vector<Element> arguments(2 * count);
+  for (size_t i = 0; i < count; ++i) {
+    arguments[i + count * terms_first] = state[i];
+    arguments[i + count * !terms_first] = b.elements.convert(terms[i], types_[i]);
+  }
+  std::vector<Element> next = b.call(widened_ ? *widened_ : body_, arguments);
+  for (const int64_t i : compensated_) {
+    const Element error = state[next.size()];
+    if (body_.root(i).is(Op::kMultiply)) {
+      const vir::Value lost = b.vir.fma(state[i].value, terms[i].value, next[i].value, vir::Signs::kNegateAddend);
+      next.push_back({error.type, b.vir.fma(error.value, terms[i].value, lost)});
+    } else {
+      const Element lost = by_parts(state[i], terms[i], next[i], std::bind_front(error_of_sum, std::ref(b.vir)));
+      next.push_back(b.elements.apply(Op::kAdd, error, lost));
+    }
+  }
+  return next;
+}
+
+std::vector<Element> Accumulation::finish(NestBuilder& b, std::span<const Element> state) const {
+  std::vector<Element> totals;
+  for (size_t i = 0; i < body_.roots.size(); ++i)
+    totals.push_back(round_total(b.elements, state[i], body_.root(i).type()));
+  for (size_t k = totals.size(); const int64_t i : compensated_) {
+    const Element error = state[k++];
+    totals[i] = by_parts(totals[i], error, b.elements.apply(Op::kAdd, totals[i], error),
+                         [&](vir::Value total, vir::Value lost, vir::Value sum) {
+                           return b.vir.select(is_worth_adding(b.vir, lost), sum, total);
+                         });
+  }
+  return totals;
+}
+
+Element round_total(Elements& elements, Element total, ElementType type) {
+  if (total.type != type) total = elements.convert(total, at_least_f32(type));
+  return elements.convert(total, type);
+}
+
+// Knuth's TwoSum, which holds whichever operand is larger.
+vir::Value error_of_sum(vir::Builder& b, vir::Value x, vir::Value y, vir::Value sum) {
+  const vir::Value from_y = b.sub(sum, x);
+  const vir::Value lost_of_x = b.sub(x, b.sub(sum, from_y));
+  return b.add(lost_of_x, b.sub(y, from_y));
+}
+
+vir::Value is_worth_adding(vir::Builder& b, vir::Value error) {
+  const vir::Value size = vir::abs(b, error);
+  const vir::Value is_finite = b.less(size, b.number(size.type, INFINITY));
+  return b.bit_and(is_finite, b.less(b.number(size.type, 0), size));
+}
+
+}  // namespace canter::cpu
