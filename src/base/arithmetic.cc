@@ -144,6 +144,13 @@ std::complex<T> complex_log1p(std::complex<T> z) {
 }
 
 template <typename T>
+std::complex<T> complex_logistic(std::complex<T> z) {
+  // The poles are on the imaginary axis, where 1 + exp(z) cancels.
+  if (std::fabs(z.real()) < 1) return std::exp(z / T{2}) / (T{2} * std::cosh(z / T{2}));
+  return z.real() < 0 ? std::exp(z) / (T{1} + std::exp(z)) : T{1} / (T{1} + std::exp(-z));
+}
+
+template <typename T>
 std::complex<T> complex_power(std::complex<T> base, std::complex<T> exponent) {
   if (exponent == T{0} || base == T{1}) return 1;
   if (exponent.imag() == 0 && base.imag() == 0 && base.real() >= 0) return std::pow(base.real(), exponent.real());
@@ -169,7 +176,7 @@ Scalar apply_in_wider_complex(ScalarOp op, Scalar a, Scalar b) {
     case kLog: return pack(std::log(z));
     case kLog1p: return pack(complex_log1p(z));
     case kLog2: return pack(std::log(z) * std::numbers::log2e_v<T>);
-    case kLogistic: return pack(z.real() < 0 ? std::exp(z) / (T{1} + std::exp(z)) : T{1} / (T{1} + std::exp(-z)));
+    case kLogistic: return pack(complex_logistic(z));
     case kRsqrt: return pack(T{1} / std::sqrt(z));
     case kSign:
       if (std::isnan(z.real()) || std::isnan(z.imag())) return pack({NAN, NAN});

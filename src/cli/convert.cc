@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "hlo/print.h"
+#include "translate/accuracy.h"
 
 namespace canter::cli {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 Result<std::string> hlo_text(const stablehlo::Module& module, const std::string& function) {
   CANTER_ASSIGN(const stablehlo::Function entry, api::find_entry(module, function));
   CANTER_ASSIGN(const hlo::Module graph, api::to_hlo(module, entry));
-  return to_text(graph);
+  return translate::write_hlo_text(graph, module);
 }
 
 // Folds weights in and lifts constants out, as the flags ask. The new archive goes into `files`.

@@ -6,7 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "hlo/print.h"
+#include "translate/accuracy.h"
 
 namespace canter::cli {
 namespace {
@@ -138,7 +138,8 @@ class Optimizer {
   }
 
   Status write(std::span<const hlo::Module> optimized) const {
-    if (output_->format == Format::kHlo) return write_file(output_->path, to_text(optimized[0]));
+    if (output_->format == Format::kHlo)
+      return write_file(output_->path, translate::write_hlo_text(optimized[0], *module_));
     CANTER_ASSIGN(stablehlo::Module module, api::to_stablehlo(optimized, *module_));
     CANTER_ASSIGN(const std::string bytes, serialize(module, *output_));
     return write_file(output_->path, bytes);

@@ -173,7 +173,8 @@ struct Convention {
 
 class Printer {
  public:
-  explicit Printer(const Module& module) : module_(module), function_names_(module.functions.size()) {}
+  Printer(const Module& module, const MoreAttributes& more)
+      : module_(module), more_(more), function_names_(module.functions.size()) {}
 
   std::string print() && {
     text_ = fmt::format("HloModule {}\n", identifier(module_.name));
@@ -199,7 +200,7 @@ class Printer {
       const Node& node = graph[id];
       std::string_view op = name(node.op);
       std::string operands = joined(node.operands, ", ", name_of);
-      std::string tail = attributes(node) + callees(node);
+      std::string tail = attributes(node) + (more_ ? more_(node) : "") + callees(node);
       if (node.op == Op::kParameter && convention.tuple_in) {
         op = name(Op::kElement);
         operands = "%arguments";
@@ -252,6 +253,7 @@ class Printer {
   }
 
   const Module& module_;
+  const MoreAttributes& more_;
   std::vector<std::string> function_names_;
   std::string text_;
   int computations_ = 0;
@@ -259,6 +261,6 @@ class Printer {
 
 }  // namespace
 
-std::string to_text(const Module& module) { return Printer(module).print(); }
+std::string to_text(const Module& module, const MoreAttributes& more) { return Printer(module, more).print(); }
 
 }  // namespace canter::hlo

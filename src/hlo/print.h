@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "hlo/graph.h"
@@ -13,8 +14,11 @@ inline constexpr std::string_view kApiVersions[] = {"API_VERSION_UNSPECIFIED", "
                                                     "API_VERSION_STATUS_RETURNING",
                                                     "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI"};
 
+// What to write after a node's own attributes: nothing, or text that begins with a comma.
+using MoreAttributes = std::function<std::string(const Node&)>;
+
 // The module in XLA's HLO text syntax, constants in full. Its graphs must be swept. Where XLA passes one tuple (loop
 // state, a branch's arguments, several results), the text makes and takes apart that tuple.
-std::string to_text(const Module& module);
+std::string to_text(const Module& module, const MoreAttributes& more = {});
 
 }  // namespace canter::hlo

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "stablehlo/accessors.h"
+#include "translate/accuracy.h"
 
 namespace canter::translate {
 namespace {
@@ -153,41 +154,6 @@ ConvDims read_labels(Scanner& in) {
   in.expect("->");
   part("bf", d.output_batch, d.output_feature, d.output_spatial);
   return d;
-}
-
-// dot_bf16_bf16_f32_x3: the types of the operands and of the sum, and the number of products. StableHLO cannot say the
-// others, such as dot_any_f8_any_f8_f32, which only allow less precision than the types have.
-Attr read_algorithm(Scanner& in, Context& context) {
-  Scanner ahead = in;
-  std::string_view rest = in.word();
-  const auto next = [&] {
-    rest.remove_prefix(std::min(rest.find('_'), rest.size() - 1) + 1);
-    return rest.substr(0, rest.find('_'));
-  };
-  // These two cut bf16 into 8-bit pieces.
-  if (rest == "dot_bf16_bf16_fp8x3" || rest == "dot_bf16_bf16_fp8x4") {
-    const Attr piece = context.type_attr(context.scalar_type(ElementType::kF8E4M3FN)), one = context.integer(1);
-    const Attr fields[] = {piece,
-                           piece,
-                           context.type_attr(context.scalar_type(ElementType::kF32)),
-                           one,
-                           one,
-                           context.integer(rest.back() - '0'),
-                           context.boolean(false)};
-    return context.structure(stablehlo::kDotAlgorithm, fields);
-  }
-  SmallVector<Attr, 7> fields;
-  for (int i = 0; i < 3; ++i) {
-    const auto type = std::ranges::find(all_element_types(), next(), &ElementInfo::hlo_name);
-    if (type == all_element_types().end()) return {};
-    fields.push_back(context.type_attr(context.scalar_type(type->type)));
-  }
-  const std::string_view products = next();
-  const Attr one = context.integer(1);
-  const Attr count =
-      products.starts_with('x') ? context.integer(ahead.within(in.span_of(products.substr(1))).integer()) : one;
-  for (const Attr field : {one, one, count, context.boolean(false)}) fields.push_back(field);
-  return context.structure(stablehlo::kDotAlgorithm, fields);
 }
 
 // {lhs={scale_idx=2 strides=0x4 steps=0x2} rhs={sparsity=1x4 dimension=1 stride=1 idx=3}}
@@ -405,7 +371,10 @@ WrittenAttrs HloAttributes::irregular(const OpDef& def, int64_t replica_count) {
   WrittenAttrs attrs;
   if (def.attr_index("channel_handle") >= 0) return communication(def, replica_count);
   if (def.attr_index("window_strides") >= 0) attrs = window(def.kind);
-  if (def.attr_index("result_accuracy") >= 0) attrs.push_back({"result_accuracy"});
+  if (def.attr_index("result_accuracy") >= 0) {
+    attrs.push_back({"result_accuracy", {}, span("result_accuracy")});
+    optional("result_accuracy", [&](Scanner& in) { attrs.back().value = read_result_accuracy(in, context_); });
+  }
   if (def.kind == OpKind::kReshape) ignore("inferred_dimension");
   if (def.kind == OpKind::kSlice) {
     required("slice", [&](Scanner& in) { attrs = slice_attrs(context_, read_slice(in), span("slice")); });

@@ -5,6 +5,7 @@
 #include "base/float_mode.h"
 #include "base/wording.h"
 #include "hlo/print.h"
+#include "stablehlo/made_by_jax.h"
 #include "stablehlo/verify.h"
 #include "translate/hlo_attributes.h"
 
@@ -162,7 +163,7 @@ class Reader {
     std::vector<stablehlo::NamedAttr> entries;
     for (const auto& [name, count] : {std::pair("mhlo.num_replicas", replica_count_),
                                       std::pair("mhlo.num_partitions", attributes.integer("num_partitions", 1))}) {
-      if (count > 1)
+      if (count > 1 || (count == 1 && stablehlo::is_jax_name(file_.name)))
         entries.push_back({name, context_.integer(std::min<int64_t>(count, INT32_MAX), ElementType::kI32)});
     }
     for (const WrittenAttr& attr : attributes.annotations()) entries.push_back({attr.name, attr.value});

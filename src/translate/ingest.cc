@@ -5,6 +5,7 @@
 
 #include "hlo/spmd/scalar_bodies.h"
 #include "stablehlo/accessors.h"
+#include "stablehlo/made_by_jax.h"
 #include "translate/lower.h"
 #include "translate/placement.h"
 #include "translate/scope.h"
@@ -268,6 +269,7 @@ Result<hlo::Module> run(Job& job, stablehlo::Function entry) {
   const IngestOptions& options = job.options;
   const std::string_view name = job.module.op().text("sym_name");
   hlo::Module result{.name = std::string(name.empty() ? entry.name() : name)};
+  if (stablehlo::is_jax_name(result.name) && !is_made_by_jax(job.module)) result.name.insert(0, "module_");
   CallGraph& calls = job.calls;
   calls.number(entry, options.constants_at_run_time);
   for (size_t i = 0; i < calls.size(); ++i) {

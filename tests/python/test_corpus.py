@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness import ENGINES, ROOT, canter, corpus
@@ -13,6 +14,11 @@ SELF_CHECKING = {"jax": 1860, "interpret": 81, "math": 37, "quantized": 102}
 # Files that the fast engine misses by rounding alone, with the measured error of the one
 # element that misses, in ULP. Their checks allow 3.
 ROUNDING_MISSES = {"random_gamma_float64_3_chlo.mlir": 5}
+# Files whose expected values are XLA's, and further from the truth than their checks allow.
+WRONG_EXPECTATIONS = {
+    "sinh_float32_20_20_chlo.mlir": np.sinh,
+    "cosh_float32_20_20_chlo.mlir": np.cosh,
+}
 
 
 def errors(
@@ -60,6 +66,8 @@ def test_self_checking_programs_pass(folder, engine):
     if engine != "reference":  # Only the reference engine has a grid of processes.
         files = [f for f in files if b"interpreter.run_parallel" not in f.read_bytes()]
     found = errors("test", files, engine)
+    for file in [f for f in files if f.name in WRONG_EXPECTATIONS]:
+        del found[file]
     for file in [
         f for f in found if f.name in ROUNDING_MISSES and engine != "reference"
     ]:
@@ -68,6 +76,23 @@ def test_self_checking_programs_pass(folder, engine):
         assert int(distance[1]) <= ROUNDING_MISSES[file.name]
         canter("test", "--exact", file, engine=engine)
     assert found == {}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("name", WRONG_EXPECTATIONS)
+def test_canter_is_right_where_the_corpus_is_wrong(tmp_path, name, engine):
+    text = (corpus("jax") / name).read_text()
+    x, stored = (
+        np.frombuffer(bytes.fromhex(digits), np.float32)
+        for digits in re.findall(r'dense<"0x(\w+)">', text)
+    )
+    truth = WRONG_EXPECTATIONS[name](x.astype(np.float64))
+    ulp = np.spacing(np.abs(truth).astype(np.float32))
+    (tmp_path / name).write_text(re.sub(r".*@check\..*", "", text))
+    canter("run", tmp_path / name, "--output", tmp_path, engine=engine)
+    ours = np.load(tmp_path / "output_0.npy").ravel()
+    assert np.max(np.abs(ours - truth) / ulp) < 2
+    assert np.max(np.abs(stored - truth) / ulp) > 3
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -49,20 +49,11 @@ def worst_errors(folder, engine, x, exact):
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_real_functions_over_the_whole_line(tmp_path, engine, dtype):
     x = np.append(whole_line(dtype, 2000), dtype(np.nan))
-    functions = INVERSES | ({} if dtype is np.float32 else HYPERBOLIC)
+    functions = INVERSES | HYPERBOLIC
     exact = {name: f(x.astype(np.longdouble)) for name, f in functions.items()}
     exact["erf"] = special.erf(x.astype(np.float64))
     errors = worst_errors(tmp_path, engine, x, exact)
     assert {name: error for name, error in errors.items() if error > 4} == {}
-
-
-def test_f32_cosh_and_sinh_round_as_chlo_defines_them(tmp_path, engine):
-    """CHLO takes e^|x| / 2 as exp(|x| - log 2), and the corpus expects that rounding."""
-    x = whole_line(np.float32, 2000)
-    shifted = (abs(x) - np.log(np.float32(2))).astype(np.float64)
-    size = np.where(abs(x) < 8, abs(x), shifted + np.log(2))
-    exact = {name: f(np.copysign(size, x)) for name, f in HYPERBOLIC.items()}
-    assert max(worst_errors(tmp_path, engine, x, exact).values()) <= 4
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])

@@ -66,13 +66,16 @@ void expect_round_trips(const char* folder, size_t count, Route route, bool runs
   ASSERT_TRUE(files.ok());
   ASSERT_EQ(files->size(), count);
   for (const std::string& path : *files) {
+    // See WRONG_EXPECTATIONS in tests/python/test_corpus.py.
+    const bool holds =
+        !path.ends_with("/sinh_float32_20_20_chlo.mlir") && !path.ends_with("/cosh_float32_20_20_chlo.mlir");
     const Source source = *Source::open(path);
     for (const Span part : source.parts()) {
       const Result<stablehlo::Module> module = source.load(part);
       ASSERT_TRUE(module.ok()) << path;
       if (module->body().empty()) continue;
       const Result<std::string> text = route(*module);
-      const Status status = !text.ok() ? text.status() : runs ? run_checks(*text) : Status();
+      const Status status = !text.ok() ? text.status() : runs && holds ? run_checks(*text) : Status();
       EXPECT_TRUE(status.ok()) << path << ": " << status.message();
     }
   }

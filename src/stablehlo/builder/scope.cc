@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stablehlo/infer.h"
+#include "stablehlo/made_by_jax.h"
 #include "stablehlo/verify.h"
 
 namespace canter::builder {
@@ -114,6 +115,7 @@ std::string_view Importer::request(std::string_view name) {
 }
 
 void Importer::finish() {
+  const bool is_jax = !queue_.empty() && is_made_by_jax(*from_.module);
   while (!queue_.empty()) {
     const ir::Op& source = *queue_.back();
     queue_.pop_back();
@@ -121,6 +123,7 @@ void Importer::finish() {
     ir::Op& copy = copier_.op(source, to_.module->body());
     copy.set_attr("sym_name", to_.context().string(name));
     if (copy.kind() == ir::OpKind::kFunc) copy.set_attr("sym_visibility", to_.context().string("private"));
+    if (is_jax) mark_whole_windows(to_.context(), copy);
     to_.module->append(copy);
     to_.symbols[name] = &copy;
   }

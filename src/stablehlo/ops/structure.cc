@@ -16,6 +16,9 @@ bool parse_name(OpParser& p) {
   return true;
 }
 
+// MLIR 24 made it a property of modules and functions. Canter only passes it on.
+constexpr AttrDef kDataLayout = AttrDef{"dlti"}.optional();
+
 Status infer_module(Infer& op) {
   return op.arguments(0).empty() ? Status() : op.fail("", "the body of a module takes no arguments");
 }
@@ -38,7 +41,7 @@ constexpr OpDef kModule{
     .kind = OpKind::kModule,
     .name = "builtin.module",
     .attrs = {AttrDef{"sym_name", AttrForm::kString}.optional(),
-              AttrDef{"sym_visibility", AttrForm::kString}.optional()},
+              AttrDef{"sym_visibility", AttrForm::kString}.optional(), kDataLayout},
     .regions = {{"body"}},
     .syntax = "{custom}",
     .traits = kIsolated | kDefinesSymbol,
@@ -164,13 +167,14 @@ constexpr AttrDef kNoInline = AttrDef{"no_inline", AttrForm::kUnit}.optional();
 constexpr OpDef kFunc{
     .kind = OpKind::kFunc,
     .name = "func.func",
-    .outside_vhlo = {kNoInline.name},
+    .outside_vhlo = {kNoInline.name, kDataLayout.name},
     .attrs = {{"sym_name", AttrForm::kString},
               {"function_type", AttrForm::kType},
               AttrDef{"sym_visibility", AttrForm::kString}.optional(),
               kArgAttrs,
               kResAttrs,
-              kNoInline},
+              kNoInline,
+              kDataLayout},
     .regions = {{"body"}},
     .syntax = "{custom}",
     .traits = kIsolated | kDefinesSymbol,

@@ -25,6 +25,11 @@ bool is_other_builtin(std::string_view name) {
   return is_integer || name == "f80" || name == "f128" || name == "none";
 }
 
+double least_value(ElementType type) {
+  if (type == ElementType::kF8E8M0FNU) return Scalar{type, 0}.to_double();
+  return std::ldexp(1, 1 - info(type).bias - info(type).mantissa_bits);
+}
+
 double largest_value(ElementType type) {
   if (type == ElementType::kF64) return std::numeric_limits<double>::max();
   if (type == ElementType::kF32) return std::numeric_limits<float>::max();
@@ -292,8 +297,9 @@ bool AttrParser::quantized_type(const char* begin, Type& out) {
     if (value > largest_value(q.expressed)) {
       return reject(number.span, "C6", fmt::format("the scale {} is not finite in {}", value, expressed.text()));
     }
-    if (Scalar::from_double(q.expressed, value).to_double() == 0) {
-      return reject(number.span, "C5", fmt::format("the scale {} is zero in {}", value, expressed.text()));
+    if (const double least = least_value(q.expressed); value < least) {
+      return reject(number.span, "C5",
+                    fmt::format("the scale {} is below {}, the least positive {}", value, least, expressed.text()));
     }
     q.zero_points.push_back(0);
     return !accept(':') || integer(q.zero_points.back());

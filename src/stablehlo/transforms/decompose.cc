@@ -3,6 +3,7 @@
 #include "stablehlo/accessors.h"
 #include "stablehlo/defined.h"
 #include "stablehlo/devices.h"
+#include "stablehlo/made_by_jax.h"
 #include "stablehlo/transforms/expansions.h"
 #include "stablehlo/transforms/passes.h"
 
@@ -77,10 +78,15 @@ ElementType widened(ElementType type) {
   return is_complex(type) ? ElementType::kC64 : ElementType::kF32;
 }
 
+bool skips_whole_windows(const Op& op, bool is_made_by_jax) {
+  if (op.kind() != kScatter) return false;
+  return (op.attr(kWholeWindows) ? op.attr(kWholeWindows).integer() != 0 : is_made_by_jax) && may_split_windows(op);
+}
+
 class Decomposer {
  public:
   Decomposer(const Module& source, Function entry, Devices devices)
-      : copy_(source, entry, devices), context_(copy_.context()) {}
+      : copy_(source, entry, devices), context_(copy_.context()), is_made_by_jax_(is_made_by_jax(source)) {}
 
   Result<Lowered> run() && {
     while (const Function from = copy_.next()) {
@@ -191,6 +197,12 @@ class Decomposer {
   }
 
   Result<Exprs> expand(const Op& op, Builder& b, const Exprs& in, const Types& types) {
+    if (const std::optional<OpKind> function = disguised_function(op)) {
+      const Expr value = expand_elementwise(*function, in);
+      // JAX's digamma is infinite at its pole at zero, where CHLO's is NaN.
+      const bool has_pole = op.kind() == kCustomCall && function == kChloDigamma;
+      return Exprs{has_pole ? select(equal(in[0], 0), -1 / in[0], value) : value};
+    }
     CANTER_TRY(copy_.queue_callees(op));
     const auto result = [&] { return types[0].shape(); };
     switch (op.kind()) {
@@ -231,7 +243,7 @@ class Decomposer {
         return make_op(b, kAllReduce, in, 1, {{"replica_groups", op.attr("replica_groups")}}, types,
                        {&adder(b, types[0].element())});
       case kComposite:
-        if (const Op* top_k = restore_top_k(op, b, to_values(in))) return to_exprs(b, top_k->results());
+        if (const Op* top_k = restore(op, b, to_values(in))) return to_exprs(b, top_k->results());
         return make_op(b, kCall, in, types.size(), {{"callee", op.attr("decomposition")}}, types);
       case kAsyncStart:
         CANTER_TRY(inline_region(op.region(), b, to_values(in)));
@@ -260,7 +272,15 @@ class Decomposer {
       regions.push_back(&b.make_region(core_types(types_of(op.region(i).arguments()))));
       CANTER_TRY(copy_region(op.region(i), *regions.back()));
     }
-    Op& copied = b.copy(op, to_values(in), types, regions);
+    Values operands = to_values(in);
+    const bool moves_windows = skips_whole_windows(op, is_made_by_jax_);
+    if (moves_windows) operands[types.size()] = indices_of_whole_windows(op, in).value();
+    CANTER_TRY(b.status());
+    Op& copied = b.copy(op, operands, types, regions);
+    if (moves_windows) {
+      for (const char* promise : {"indices_are_sorted", "unique_indices"}) copied.set_attr(promise, Attr());
+      set_whole_windows(context_, copied, false);
+    }
     if (op.kind() == kCompare && op.operand(0).type().quantization()) copied.set_attr("compare_type", Attr());
     return to_exprs(b, copied.results());
   }
@@ -315,6 +335,7 @@ class Decomposer {
 
   ModuleCopy copy_;
   Context& context_;
+  const bool is_made_by_jax_;
   std::vector<Value> values_;  // By the ids of the function being copied.
   bool widens_ = false;        // Whether 16-bit floats, and pairs of them, are held in f32 here.
   uint64_t random_streams_ = 0;
@@ -333,14 +354,6 @@ Value promoted_to(const Op& op, size_t i) {
     case kSelectAndScatter: return i == 0 ? Value() : op.result();
     default: return {};
   }
-}
-
-const Op* restore_top_k(const Op& composite, Builder& builder, ValuesView operands) {
-  const Attr attrs = composite.attr("composite_attributes");
-  if (composite.text("name") != "chlo.top_k" || composite.integer("version") != 1 || !attrs) return nullptr;
-  const NamedAttr k[] = {{"k", attrs.get("k")}};
-  const Result<Op*> made = builder.create(kChloTopK, operands, k, types_of(composite.results()));
-  return made.ok() ? *made : nullptr;
 }
 
 Status check_one_device(const Op& op) {
@@ -363,8 +376,10 @@ Status check_one_device(const Op& op) {
   return error("this computation has one device, but its body does not take and return whole tensors");
 }
 
-bool needs_decomposition(const Op& op) {
+bool needs_decomposition(const Op& op, bool is_made_by_jax) {
+  if (skips_whole_windows(op, is_made_by_jax)) return true;
   if (op.kind() == kFunc) return !is_core(op.attr("function_type").type());
+  if (op.kind() == kCustomCall && disguised_function(op)) return true;
   if (op.kind() == kDotGeneral ? op.operands().size() > 2 : op.kind() == kCompare && is_weak_order(op)) return true;
   return !is_core(op.kind()) || computes_narrow_complex(op) ||
          std::ranges::any_of(op.results(), [](Value value) { return !is_core(value.type()); });

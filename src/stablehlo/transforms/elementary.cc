@@ -20,12 +20,10 @@ Expr over_i(Expr z) { return complex(imag(z), -real(z)); }
 Expr hypot(Expr x, Expr y) { return abs(complex(x, y)); }
 Expr cathetus(Expr x) { return sqrt((1 - x) * (1 + x)); }
 
-// Half of e^a, also where e^a itself overflows. In f32 this is CHLO's own formula, whose rounding programs are checked
-// against: the subtraction is exact below 8, and costs up to 24 ULP above.
+// Half of e^a, also where e^a itself overflows. There, taking 64 from `a` is exact.
 Expr half_exp(Expr a) {
-  if (a.type() == ElementType::kF32) return exp(a - ln2);
-  const Expr root = exp(a * 0.5);
-  return select(a > 709, root * 0.5 * root, exp(a) * 0.5);
+  const Expr overflows = a > (a.type() == ElementType::kF32 ? 88 : 709);
+  return exp(select(overflows, a - 64, a)) * select(overflows, std::exp(64.0) / 2, a.like(0.5));
 }
 
 Expr real_function(OpKind kind, Expr x) {

@@ -17,7 +17,7 @@ Expr bessel_i1e(Expr x);
 Expr erf(Expr x);
 Expr erfc(Expr x);
 Expr erf_inv(Expr x);
-// These lose a few digits, so narrower floats should be widened to f64 first.
+// These are for f64 alone.
 Expr digamma(Expr x);
 Expr lgamma(Expr x);
 Expr polygamma(Expr n, Expr x);
@@ -30,6 +30,8 @@ Result<Expr> expand_einsum(const Op& op, Exprs operands, const Shape& result);
 Expr expand_index_select(const Op& op, Expr operand, Expr index);
 Expr expand_ragged_dot(const Op& op, Expr lhs, Expr rhs, Expr group_sizes, ElementType result);
 
+// The indices of a scatter, changed so that a window that lies partly outside the input lies wholly outside.
+Expr indices_of_whole_windows(const Op& op, std::span<const Expr> operands);
 // A comparison in the weak order, as one of keys in the total order, which a sort can use.
 Expr compare_weakly(Direction direction, Expr x, Expr y);
 

@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "stablehlo/evaluate.h"
+#include "stablehlo/made_by_jax.h"
 #include "stablehlo/transforms/folder.h"
 #include "stablehlo/transforms/passes.h"
 
@@ -11,6 +12,7 @@ namespace canter::stablehlo {
 namespace {
 
 struct Needs {
+  bool is_made_by_jax = false;
   bool refinement = false, decomposition = false;
   const Op* unbound = nullptr;  // A load of a global.
 };
@@ -18,14 +20,14 @@ struct Needs {
 void survey(const Region& region, Needs& needs) {
   for (const Op& op : region) {
     needs.refinement = needs.refinement || needs_refinement(op);
-    needs.decomposition = needs.decomposition || needs_decomposition(op);
+    needs.decomposition = needs.decomposition || needs_decomposition(op, needs.is_made_by_jax);
     if (op.kind() == OpKind::kGlobalLoad) needs.unbound = &op;
     for (size_t i = 0; i < op.region_count(); ++i) survey(op.region(i), needs);
   }
 }
 
 Needs survey(const Module& module, Function entry) {
-  Needs needs;
+  Needs needs{is_made_by_jax(module)};
   survey(module.body(), needs);
   for (size_t i = 0; i < entry.type().inputs().size(); ++i) needs.refinement |= is_global_constant(entry, i);
   return needs;
@@ -40,7 +42,14 @@ ModuleCopy::ModuleCopy(const Module& source, Function entry, Devices devices)
       queue_{entry},
       queued_{entry.name()} {
   module_->op().set_attr("sym_name", source.op().attr("sym_name"));
-  module_->op().set_extra_attrs(source.op().extra_attrs());
+  Attr attrs = source.op().extra_attrs();
+  // The marks of JAX on a function's arguments and results may not be copied.
+  if (!attrs.get("mhlo.num_replicas") && is_made_by_jax(source)) {
+    SmallVector<NamedAttr, 4> entries{{"mhlo.num_replicas", context().integer(1, ElementType::kI32)}};
+    for (size_t i = 0; i < attrs.size(); ++i) entries.push_back(attrs.entry(i));
+    attrs = context().dictionary(entries);
+  }
+  module_->op().set_extra_attrs(attrs);
   if (devices == Devices::kOne) return;
   Builder b(*module_, module_->body());
   for (const Op& op : source.body()) {

@@ -14,12 +14,14 @@
 //   - those that take or give a shape: dynamic_broadcast_in_dim, dynamic_conv, dynamic_gather, dynamic_iota,
 //     dynamic_pad, dynamic_reshape, real_dynamic_slice, get_dimension_size, set_dimension_size;
 //   - the deprecated broadcast, create_token, cross_replica_sum, dot, einsum, unary_einsum, torch_index_select;
-//   - batch_norm_*, rng, rng_bit_generator, uniform_quantize, uniform_dequantize, composite, async_start, async_done;
+//   - batch_norm_*, rng_bit_generator, uniform_quantize, uniform_dequantize, composite, async_start, async_done;
+//   - rng, but for one that draws a single ui64 from its whole range, which is the key of a generator;
 //   - compare with WEAKORDER, dot_general with block scaling or sparsity, and arithmetic on complex<f16> and
 //     complex<bf16>, which are only moved and converted;
 //   - those of Shardy, which on one device are the identity. For several, only sdy.named_computation goes;
 //   - check.expect_*_const, so that every check of stablehlo/check.h has two operands;
 //   - the custom calls shape_assertion, ApproxTopK and stablehlo.dynamic_*.
+// A scatter in it means what the spec says, whoever made the program (stablehlo/made_by_jax.h).
 // New ops keep the span of the op that they came from.
 namespace canter::stablehlo {
 

@@ -12,7 +12,7 @@ namespace canter::stablehlo {
 
 // Whether `op`, apart from the ops in its regions, needs that step.
 bool needs_refinement(const Op& op);
-bool needs_decomposition(const Op& op);
+bool needs_decomposition(const Op& op, bool is_made_by_jax);
 
 // Fails for an op with kPlacement that is not the identity, since it splits its work between devices.
 Status check_one_device(const Op& op);
@@ -23,9 +23,11 @@ Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<co
 // Replaces the ops and types outside the core, in a static module.
 Result<Lowered> decompose(const Module& module, Function entry, Devices devices);
 
-// A portable artifact holds chlo.top_k as a composite, whose decomposition sorts whole rows. This adds the op itself on
-// static `operands`, or gives null if `composite` is anything else.
-const Op* restore_top_k(const Op& composite, Builder& builder, ValuesView operands);
+// A portable artifact holds some ops of CHLO as composites, with XLA's formulas as their decompositions. This is the
+// elementwise function that such a composite, or a custom call, stands for.
+std::optional<OpKind> disguised_function(const Op& op);
+// Adds that function or chlo.top_k itself on static `operands`, or gives null if `op` stands for neither.
+const Op* restore(const Op& op, Builder& builder, ValuesView operands);
 
 // An empty module with the name, attributes and types of `source`, and the functions that it has yet to be given.
 class ModuleCopy {

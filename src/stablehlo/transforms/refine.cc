@@ -231,8 +231,8 @@ class Refiner {
       }
       case kComposite:
         if (std::ranges::all_of(s.in, &Padded::is_static)) {
-          const Op* top_k = restore_top_k(op, s.b, to_values(carried(s.b, s.in)));
-          if (top_k) return Leaves(top_k->results().begin(), top_k->results().end());
+          const Op* whole = restore(op, s.b, to_values(carried(s.b, s.in)));
+          if (whole) return Leaves(whole->results().begin(), whole->results().end());
         }
         [[fallthrough]];
       case kCall: {

@@ -75,11 +75,31 @@ constexpr double kBesselFar[] = {
     -2.512236237870209e-07,  -3.882564808877691e-06, -0.00011058893876262371, -0.009761097491361469,
     0.7785762350182801};
 
-// Lanczos's approximation with g = 7: Gamma(z + 1) = sqrt(2 pi) t^(z + 1/2) e^-t A(z), where t = z + g + 1/2.
-constexpr double kLanczosShift = 7.5;
-constexpr double kLanczosBase = 0.99999999999980993;
-constexpr double kLanczos[] = {676.5203681218851,  -1259.1392167224028,  771.3234287776531,     -176.6150291621406,
-                               12.507343278686905, -0.13857109526572012, 9.984369578019572e-06, 1.5056327351493116e-07};
+// Chebyshev interpolants again. lgamma(2 + t) / t, for t from -0.7 to 0.3:
+constexpr double kLgamma[] = {-2.745300214057096e-07,  -5.799775750570933e-07, -7.374418246837308e-07,
+                              -1.1994621059482215e-08, -3.494490273606382e-07, 1.0634758898425445e-06,
+                              -2.0226070203313398e-06, 4.361250301096517e-06,  -9.444575697888574e-06,
+                              2.0507789146346633e-05,  -4.49257412442382e-05,  9.94575250673124e-05,
+                              -0.00022315478264064425, 0.0005096695228789164,  -0.00119275391107294,
+                              0.0028905103307994956,   -0.007385551028682283,  0.02058080842778389,
+                              -0.06735230105319805,    0.3224670334241132,     0.42278433509846713};
+// digamma(x) / (x - r) in x - 3/2, for x from 1 to 2. Its root r is 1 plus the two numbers that follow.
+constexpr double kDigamma[] = {
+    0.00011881232908510335, -0.0001782188548855923,  9.653646261410062e-05, -0.00014480643368061614,
+    0.00032395945401345196, -0.00048595039220036254, 0.0006909255761282986, -0.0010364584817312839,
+    0.0015633696313653504,  -0.0023454947397380833,  0.003518106563802472,  -0.005279937255532708,
+    0.007927021796868154,   -0.011908220105959716,   0.017907248317313294,  -0.026975796659787055,
+    0.040760833940846085,   -0.06192213327548831,    0.09498872445289039,   -0.14840492305388092,
+    0.24054248424078697,    -0.4236274212814606,     0.9510558760318328};
+constexpr double kRootHigh = 0.46163214496836236, kRootLow = -1.5522348162858677e-17;
+
+// From here on, the asymptotic series in 1 / x^2 are exact to the last bit of f64.
+constexpr int kAsymptotic = 9;
+// B(2k) / (2k (2k - 1)) for lgamma, and B(2k) / 2k for digamma.
+constexpr double kStirling[] = {-3617.0 / 122400, 1.0 / 156,  -691.0 / 360360, 1.0 / 1188,
+                                -1.0 / 1680,      1.0 / 1260, -1.0 / 360,      1.0 / 12};
+constexpr double kDigammaFar[] = {-3617.0 / 8160, 1.0 / 12,  -691.0 / 32760, 1.0 / 132,
+                                  -1.0 / 240,     1.0 / 252, -1.0 / 120,     1.0 / 12};
 
 // B(2k) / (2k)!, for the Euler-Maclaurin formula.
 constexpr double kBernoulli[] = {0.08333333333333333,    -0.001388888888888889,   3.3068783068783064e-05,
@@ -111,19 +131,24 @@ Expr erfc_of_magnitude(Expr magnitude) {
   return (scaled - scaled * lost) * exp(-square);
 }
 
-// The approximation at x, or at 1 - x where x is below a half.
-struct Lanczos {
-  explicit Lanczos(Expr x) : reflected(x < 0.5), z(select(reflected, -x, x - 1)), t(z + kLanczosShift) {
-    sum = x.like(kLanczosBase);
-    for (size_t k = 0; k < std::size(kLanczos); ++k) sum = sum + kLanczos[k] / (z + (k + 1.0));
-  }
-
-  Expr reflected, z, t, sum;
-};
-
 // x less the nearest integer, which is exact, so that multiples of pi stay accurate.
 Expr fraction(Expr x) { return x - x.make(OpKind::kRoundEven); }
 Expr is_whole(Expr x) { return equal(x, floor(x)); }
+
+// How many terms of zeta's series are added one by one.
+constexpr int kDirectTerms = 10;
+
+// The sum of (a + k)^-x over all k from 0, by the Euler-Maclaurin formula, for `a` of at least kDirectTerms.
+Expr zeta_tail(Expr x, Expr a) {
+  const Expr first = pow(a, -x), inverse_square = 1 / (a * a);
+  Expr series = x.like(0);
+  for (size_t k = std::size(kBernoulli) - 1; k > 0; --k) {
+    series = (series + kBernoulli[k]) * inverse_square * ((x + (2.0 * k - 1)) * (x + 2.0 * k));
+  }
+  // The first part may be of ordinary size where `first` underflows.
+  const Expr rest = select(equal(first, 0), 0, first * (0.5 + x / a * (kBernoulli[0] + series)));
+  return pow(a, 1 - x) / (x - 1) + rest;
+}
 
 }  // namespace
 
@@ -147,7 +172,8 @@ Expr erfc(Expr x) {
 }
 
 Expr erf_inv(Expr x) {
-  const Expr w = -log1p(x * -x), root = sqrt(w);
+  // Near 1, x^2 would round away most of what it lacks of 1.
+  const Expr w = -log((1 - x) * (1 + x)), root = sqrt(w);
   Expr ratio;
   if (is_f32(x)) {
     ratio = select(w < 5, polynomial(w - 2.5, kErfInvCentre32), polynomial(root - 3, kErfInvTail32));
@@ -158,46 +184,59 @@ Expr erf_inv(Expr x) {
   return select(equal(abs(x), 1), INFINITY, ratio) * x;
 }
 
+// Small arguments are brought to 2 + t by Gamma(y + 1) = y Gamma(y). At the roots, 1 and 2, t is a factor of each term.
 Expr lgamma(Expr x) {
-  const Lanczos l(x);
-  const Expr log_t = log(l.t);
-  // Factored so that it overflows only with its result.
-  const Expr direct = (l.z + 0.5 - l.t / log_t) * log_t + (log(l.sum) + std::log(2 * pi) / 2);
-  const Expr value = select(l.reflected, std::log(pi) - log(sin(pi * abs(fraction(x)))) - direct, direct);
-  const Expr infinite = equal(x, INFINITY) | ((x <= 0) & is_whole(x));
-  return select(infinite, INFINITY, select(equal(x, 1) | equal(x, 2), 0, value));
+  const Expr reflected = x < -0.7, y = select(reflected, -x, x);
+  const Expr n = floor(y + 0.7), t = y - n, is_far = n >= kAsymptotic;
+  Expr factors = select(n < 1, abs(y * (y + 1)), select(n < 2, y, 1));
+  for (int k = 2; k + 1 < kAsymptotic; ++k) factors = factors * select(n > k, t + k, 1);
+  const Expr logarithm = log(select(is_far, y, factors)), inverse = 1 / y;
+  const Expr near = t * polynomial(t, kLgamma) + select(n < 2, -logarithm, logarithm);
+  const Expr far =
+      (y - 0.5) * (logarithm - 1) + ((std::log(2 * pi) - 1) / 2 + inverse * polynomial(inverse * inverse, kStirling));
+  const Expr direct = select(is_far, far, near);
+  const Expr value = select(reflected, log(pi / (y * sin(pi * abs(fraction(x))))) - direct, direct);
+  return select((x <= 0) & is_whole(x), INFINITY, value);
 }
 
+// Small arguments are brought to 1 + t by digamma(y + 1) = digamma(y) + 1 / y.
 Expr digamma(Expr x) {
-  const Lanczos l(x);
-  Expr slope = x.like(0);
-  for (size_t k = 0; k < std::size(kLanczos); ++k) {
-    const Expr pole = l.z + (k + 1.0);
-    slope = slope - kLanczos[k] / (pole * pole);
+  const Expr reflected = x < 0, y = select(reflected, 1 - x, x);
+  const Expr n = floor(y), t = y - n, inverse = 1 / y, square = inverse * inverse;
+  Expr numerator = x.like(0), denominator = x.like(1);  // Of the sum of 1 / (t + k), for k from 1 to n - 1.
+  for (int k = 1; k + 1 < kAsymptotic; ++k) {
+    numerator = select(n > k, numerator * (t + k) + denominator, numerator);
+    denominator = select(n > k, denominator * (t + k), denominator);
   }
-  const Expr direct = log(l.t) + slope / l.sum - (kLanczosShift - 0.5) / l.t;
-  const Expr value = select(l.reflected, direct - pi / (pi * fraction(x)).make(OpKind::kTan), direct);
+  const Expr near =
+      ((t - kRootHigh) - kRootLow) * polynomial(t - 0.5, kDigamma) + select(n < 1, -inverse, numerator / denominator);
+  const Expr far = log(y) - (0.5 * inverse + square * polynomial(square, kDigammaFar));
+  const Expr direct = select(n >= kAsymptotic, far, near);
+  const Expr value = select(reflected, direct - pi / (pi * fraction(x)).make(OpKind::kTan), direct);
   return select((x <= 0) & is_whole(x), NAN, value);
 }
 
+// A negative q, which needs a whole x, has -floor(q) terms of negative base. Those nearest to zero count most.
 Expr zeta(Expr x, Expr q) {
-  constexpr int kDirectTerms = 10;
-  const Expr exponent = -x, a = q + kDirectTerms, last = pow(a, exponent), inverse_square = 1 / (a * a);
-  Expr sum = pow(q, exponent);
-  for (int k = 1; k < kDirectTerms; ++k) sum = sum + pow(q + k, exponent);
-  Expr series = x.like(0);
-  for (size_t k = std::size(kBernoulli) - 1; k > 0; --k) {
-    series = (series + kBernoulli[k]) * inverse_square * ((x + (2.0 * k - 1)) * (x + 2.0 * k));
+  const Expr exponent = -x, negatives = maximum(-floor(q), 0);
+  const Expr start = select(q < 0, q + negatives, q), mirrored = -(q + (negatives - 1));
+  Expr above = zeta_tail(x, start + kDirectTerms);
+  Expr below = select(negatives > kDirectTerms, zeta_tail(x, mirrored + kDirectTerms) - zeta_tail(x, 1 - q), 0);
+  for (int k = kDirectTerms; k-- > 0;) {
+    above = above + pow(start + k, exponent);
+    below = below + select(negatives > k, pow(mirrored + k, exponent), 0);
   }
-  const Expr tail = last * (a / (x - 1) + 0.5 + x / a * (kBernoulli[0] + series));
-  Expr value = select(equal(last, 0), sum, sum + tail);
-  value = select((q <= 0) & is_whole(q), select(equal(x % 2, 0), INFINITY, x.like(NAN)), value);
+  const Expr is_even = equal(x % 2, 0);
+  Expr value = select(q < 0, above + select(is_even, below, -below), above);
+  value = select((q <= 0) & is_whole(q), select(is_even, INFINITY, x.like(NAN)), value);
   value = select((x < 1) | ((q <= 0) & ~is_whole(x)), NAN, value);
   return select(equal(x, 1), INFINITY, value);
 }
 
 Expr polygamma(Expr n, Expr x) {
-  const Expr value = (2 * (n % 2) - 1) * exp(lgamma(n + 1)) * zeta(n + 1, x);
+  // Up to 15!, the error of this formula is far below a half.
+  const Expr roughly = exp(lgamma(n + 1)), factorial = select(n <= 15, roughly.make(OpKind::kRoundEven), roughly);
+  const Expr value = (2 * (n % 2) - 1) * factorial * zeta(n + 1, x);
   return select((n < 0) | ~is_whole(n), NAN, select(equal(n, 0), digamma(x), value));
 }
 

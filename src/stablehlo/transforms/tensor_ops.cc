@@ -75,6 +75,22 @@ Expr expand_implicit_broadcast(const Op& op, Exprs operands, const Dims& result_
                           {{"comparison_direction", to_attr(context, direction)}, {"compare_type", order}});
 }
 
+Expr indices_of_whole_windows(const Op& op, std::span<const Expr> operands) {
+  const IndexingDims dims = indexing_dims(op);
+  const Dims sizes = operands[0].dims();
+  Dims window(sizes.size(), 1);
+  const Dims spanned = complement(std::ssize(sizes), concat(dims.collapsed_dims, dims.operand_batching_dims));
+  for (size_t i = 0; i < spanned.size(); ++i) window[spanned[i]] = operands.back().dim(dims.window_dims[i]);
+  const Expr starts = operands[op.results().size()].to(ElementType::kI64);
+  const auto number = [](int64_t value) { return Scalar::from_int(ElementType::kI64, value); };
+  Tensor limits(Shape{ElementType::kI64, {std::ssize(dims.index_map)}});
+  for (int64_t i = 0; const int64_t d : dims.index_map) limits.set(i++, number(sizes[d] - window[d]));
+  const Expr last = dims.index_vector_dim < starts.rank()
+                        ? Expr::constant(starts.builder(), limits).broadcast(starts.dims(), {dims.index_vector_dim})
+                        : starts.like(limits.get(0));
+  return select(equal(starts, clamp(0, starts, last)), starts, starts.like(number(std::ranges::max(sizes))));
+}
+
 Expr compare_weakly(Direction direction, Expr x, Expr y) {
   const auto key = [](Expr value) {
     if (bit_width(value.type()) < 16) value = value.to(ElementType::kF32);  // Its NaN may have no other sign.

@@ -74,3 +74,7 @@ func.func @twice(%p: tensor<i1>) {  // error: @twice is defined twice
   }) : (tensor<i1>) -> ()
   return
 }
+// -----
+func.func private @f(tensor<!quant.uniform<i8:f16, 4.96e-08>>)  // error: the least positive f16
+// -----
+func.func private @f(tensor<!quant.uniform<i8:f16, 5.97e-08>>)

@@ -32,7 +32,9 @@ OpLayout layout_of(const OpDef& def) {
     layout.properties.push_back({attr.name, attr.presence != Presence::kRequired, static_cast<uint8_t>(groups),
                                  static_cast<uint8_t>(layout.properties.size())});
   }
-  std::ranges::sort(layout.properties, {}, &Property::name);
+  // By name, except that the data layout comes last.
+  std::ranges::sort(layout.properties, {},
+                    [](const Property& each) { return std::pair(each.name == "dlti", each.name); });
   return layout;
 }
 
@@ -55,8 +57,9 @@ const OpLayout* find_plain_op(std::string_view dialect, std::string_view name) {
 }
 
 // The properties of an unversioned op change from release to release, but every reader takes them from a dictionary.
-// Only those of the module are frozen.
+// Only the first two of the module are frozen.
 EncodedOp PlainSpelling::op(const Op& op) {
+  constexpr int kFrozenProperties = 2;
   const OpDef& def = op.def();
   EncodedOp encoded{.name = Entry(out, Table::kOpNames, def.dialect()).string(def.short_name()).finish(),
                     .types = this};
@@ -66,7 +69,7 @@ EncodedOp PlainSpelling::op(const Op& op) {
   for (const Property& property : plain_layout(def).properties) {
     const Attr value = op.slots()[property.age].value;
     const Ref ref = value ? attr(value) : Ref::kNone;
-    if (has_properties) {
+    if (has_properties && property.age < kFrozenProperties) {
       properties.optional(ref);
     } else if (value) {
       entries.emplace_back(property.name, ref);
