@@ -122,7 +122,7 @@ std::vector<ElementType> array_types() {
 }
 
 double whole_limit(ElementType type) {
-  if (type == ElementType::kF8E8M0FNU) return -1;
+  if (is_unsigned_float(type)) return -1;
   type = real_type(type);
   return std::min(std::ldexp(2, info(type).mantissa_bits), std::floor(Scalar::highest(type).to_double())) - 1;
 }

@@ -21,7 +21,7 @@ Vars sums_of_products(Generator& g, std::string_view op, Var a, Var b, int64_t d
 }
 
 bool is_affordable(const Generator& g, const Var& x, const Dims& sizes, const Dims& other_sizes, int64_t depth) {
-  return x.type() != kF8E8M0FNU && sizes.size() <= 6 &&
+  return !is_unsigned_float(x.type()) && sizes.size() <= 6 &&
          std::max(product(sizes), product(other_sizes)) <= g.max_count() && product(sizes) * depth <= 4 * g.max_work();
 }
 

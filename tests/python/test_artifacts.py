@@ -460,7 +460,7 @@ def test_a_bounded_reshape_needs_a_reader_that_takes_one() -> None:
     assert info(text)["oldest_target"] == "1.9.0"
 
 
-@pytest.mark.parametrize("target", ["0.8.0", "1.21.0", "1.2", "newest"])
+@pytest.mark.parametrize("target", ["0.8.0", "1.99.0", "1.2", "newest"])
 def test_an_unknown_target_is_bad_usage(target: str) -> None:
     done = canter("convert", SDY, "-o", "-", "--target", target, status=2)
     assert target in done.stderr

@@ -19,8 +19,8 @@ from canter import hlo
 from canter._records import records
 from harness import ROOT, run_xla
 
-# jaxlib 0.10.2 has StableHLO 1.17.0.
-NEWER_THAN_JAXLIB = {"collective_reduce"}
+# jaxlib 0.10.2 has StableHLO 1.17.0. test_new_releases.py has a newer one read these.
+NEWER_THAN_JAXLIB = {"collective_reduce", "exp2", "log2", "fma"}
 
 
 def build(case):
