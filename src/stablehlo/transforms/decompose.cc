@@ -63,14 +63,15 @@ bool computes(const Op& op) {
   }
 }
 
-// Whether the op computes with complex numbers of 16-bit parts, which the core only moves and converts.
+// Whether the op computes with complex numbers of 16-bit parts, which the core only moves, converts, joins and splits.
 bool computes_narrow_complex(const Op& op) {
   const auto is_narrow = [](Value value) {
     const ElementType type = value.type().element_type();
     return (type == ElementType::kC32 || type == ElementType::kBC32) && value.type().is_tensor();
   };
   if (std::ranges::none_of(op.operands(), is_narrow) && std::ranges::none_of(op.results(), is_narrow)) return false;
-  return op.kind() != kConvert && (computes(op) || op.kind() == kFft || (!op.results().empty() && promoted_to(op, 1)));
+  if (op.kind() == kConvert || op.kind() == kComplex || op.kind() == kReal || op.kind() == kImag) return false;
+  return computes(op) || op.kind() == kFft || (!op.results().empty() && promoted_to(op, 1));
 }
 
 ElementType widened(ElementType type) {
