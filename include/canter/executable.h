@@ -43,9 +43,12 @@ class Executable {
  public:
   std::string_view name() const;
   std::vector<builder::Type> parameter_types() const;
+  // One for each parameter, as the builder or the graph named it; empty for one that has no name.
+  std::vector<std::string> parameter_names() const;
   std::vector<builder::Type> result_types() const;
 
-  // Reads the arguments where they lie, and never writes to them. The results own their memory.
+  // Reads the arguments where they lie, and never writes to them. The results own their memory. It throws if a
+  // file in which the constants or the arguments lie has been written to since it was opened.
   std::vector<Array> run(std::span<const Array> arguments) const;
   std::vector<Array> operator()(std::initializer_list<Array> arguments) const {
     return run({arguments.begin(), arguments.size()});

@@ -36,7 +36,7 @@ struct Dimension {
 
   template <std::integral Integer>
   Dimension(Integer size) : size(static_cast<int64_t>(size)) {}
-  // A dynamic size that attributes can refer to.
+  // A dynamic size that attributes can refer to. The inputs of a call must agree on it.
   Dimension(std::string name) : name(std::move(name)) {}
   Dimension(const char* name) : name(name) {}
   friend bool operator==(const Dimension&, const Dimension&) = default;
@@ -291,7 +291,9 @@ std::vector<TensorSpec> infer(const ComputeGraph& graph, const std::string& node
                               const ConverterRegistry& registry = {});
 
 // Reads an ONNX model. Its weights stay in the mapped files, of which none may lie outside the model's folder. `sizes`
-// fixes symbolic sizes of its inputs by name; the others stay dynamic.
-ComputeGraph read_onnx(const std::string& path, const std::map<std::string, int64_t>& sizes = {});
+// fixes symbolic sizes of its inputs by name; the others stay dynamic. An opset that is newer than Canter gets a
+// warning, which goes to `warn`, or else to standard error.
+ComputeGraph read_onnx(const std::string& path, const std::map<std::string, int64_t>& sizes = {},
+                       const std::function<void(const std::string&)>& warn = {});
 
 }  // namespace canter::graph

@@ -49,7 +49,8 @@ class ExternalParameter {
   std::shared_ptr<const parameters::Parameter> parameter_;
 };
 
-// An .irpa, safetensors or GGUF file with the weights of one scope, or of any if that is empty.
+// An archive with the weights of one scope, or of any if that is empty: an .irpa, safetensors or GGUF file, an index of
+// safetensors shards, any part of a split GGUF file, or a folder with one model.
 struct ParameterFile {
   std::string scope;
   std::filesystem::path path;

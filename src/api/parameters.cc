@@ -57,6 +57,12 @@ Result<Parameter> with_rows_outermost(Parameter parameter) {
   return parameter;
 }
 
+Dims without_ones(DimsView dims) {
+  Dims kept;
+  std::ranges::copy_if(dims, std::back_inserter(kept), [](int64_t size) { return size != 1; });
+  return kept;
+}
+
 // Finds the bytes of one global, and what they are.
 class Lookup {
  public:
@@ -112,26 +118,39 @@ class Lookup {
     return entry;
   }
 
+  // Whether a matrix of bytes, or an array of higher rank, has the global's rows as blocks or as packed elements.
+  bool has_rows_as_bytes(const Parameter& entry) const {
+    const bool is_packed = size_as(Encoding::kDense) < wanted_.count();
+    const bool is_blocks = annotated_ != Encoding::kDense && entry.size() == size_as(annotated_);
+    if (wanted_.rank() == 0 || (!is_packed && !is_blocks)) return false;
+    // Such blocks are in no rows of the global's.
+    if (is_block_major_) return true;
+    const Dims rows = without_ones(DimsView(wanted_.dims).first(wanted_.rank() - 1));
+    const Dims given = without_ones(entry.shape.dims);
+    return std::ranges::mismatch(rows, given).in1 == rows.end();
+  }
+
   // The errors of these three follow the parameter's name.
   Result<Parameter> fit(const Parameter& entry) const {
+    if (!entry.unknown_type.empty()) return error("is {}", entry.type_text());
+    CANTER_TRY(check_readable(entry).prefixed("cannot be read"));
     if (name_.offset != 0 || name_.length) return fit_range(entry);
     const ElementType type = entry.shape.type;
-    const bool same_count = entry.shape.count() == wanted_.count();
-    if (entry.encoding != Encoding::kDense) {
-      if (same_count && is_float(wanted_.type)) return viewed(entry, wanted_.type, entry.encoding);
-      // A program may decode the blocks itself.
-      if (is_integer(wanted_.type) && byte_width(wanted_.type) == 1) return fit_bytes(entry);
-    } else if (type == ElementType::kU8) {
-      return fit_bytes(entry);
-    } else if (same_count) {
-      // MLIR's integers have no sign.
-      const bool alike = type == wanted_.type ||
-                         (is_integer(type) && is_integer(wanted_.type) && bit_width(type) == bit_width(wanted_.type));
-      if (alike) return viewed(entry, wanted_.type, Encoding::kDense);
-      const bool widens = is_float(type) && is_float(wanted_.type) && byte_width(type) < byte_width(wanted_.type);
-      if (widens && !type_.quantization()) return viewed(entry, type, Encoding::kDense);
-    }
-    return error("is {} and has {} bytes, but {}", entry.type_text(), entry.size(), need());
+    const bool is_encoded = entry.encoding != Encoding::kDense;
+    // A vector of ui8 is all that safetensors can make of untyped bytes.
+    if (type == ElementType::kU8 && (entry.shape.rank() == 1 || has_rows_as_bytes(entry))) return fit_bytes(entry);
+    // A program may decode the blocks itself.
+    if (is_encoded && is_integer(wanted_.type) && byte_width(wanted_.type) == 1) return fit_bytes(entry);
+
+    const bool widens = is_float(type) && is_float(wanted_.type) && byte_width(type) < byte_width(wanted_.type) &&
+                        !type_.quantization();
+    const bool type_fits = is_encoded ? is_float(wanted_.type) : type == wanted_.type || widens;
+    const Dims given = without_ones(entry.shape.dims), wanted = without_ones(wanted_.dims);
+    if (type_fits && given == wanted) return viewed(entry, is_encoded ? wanted_.type : type, entry.encoding);
+    if (entry.shape.count() != wanted_.count() || !type_fits)
+      return error("is {} and has {} bytes, but {}", entry.type_text(), entry.size(), need());
+    return error("is {}, but its global is {}{}", entry.type_text(), type_.text(),
+                 std::ranges::is_permutation(given, wanted) ? "; a transpose of it would fit" : "");
   }
 
   Result<Parameter> fit_range(const Parameter& entry) const {

@@ -5,8 +5,9 @@
 #include <exception>
 #include <map>
 
-#include "api/executable.h"
+#include "api/callable.h"
 #include "base/limits.h"
+#include "base/mapping.h"
 #include "parameters/public.h"
 #include "runtime/allocator.h"
 #include "stablehlo/artifact.h"
@@ -15,7 +16,7 @@ namespace canter {
 
 struct Executable::State {
   builder::Module module;  // Sealed.
-  api::Executable code;
+  api::Callable callable;
   CompileOptions options;
 };
 
@@ -55,7 +56,8 @@ std::vector<parameters::Archive> archives_of(const CompileOptions& options) {
 
 builder::Module api::read_module(const Source& source) {
   const builder::Explain explain = [source](const Status& failure) {
-    return to_error(failure, source.name(), stablehlo::is_bytecode(source.bytes()) ? "" : source.bytes());
+    const bool shows_text = check_if_mapped(source.bytes().data()).ok() && !stablehlo::is_bytecode(source.bytes());
+    return to_error(failure, source.name(), shows_text ? source.bytes() : "");
   };
   Result<stablehlo::Module> module = source.load();
   if (!module.ok()) throw explain(module.status());
@@ -72,8 +74,7 @@ Executable compile(const builder::Module& module, const CompileOptions& options)
   inner.exact = options.exact;
   inner.plugin = options.plugin;
   inner.archives = archives_of(options);
-  Result<api::Executable> code =
-      api::Executable::compile(builder::Access::state(sealed)->module, options.function, inner);
+  Result<api::Callable> code = api::Callable::compile(builder::Access::state(sealed)->module, options.function, inner);
   if (!code.ok()) throw builder::explain(sealed, code.status());
   return ExecutableAccess::make({sealed, *std::move(code), options});
 }
@@ -92,11 +93,13 @@ Executable compile_bytes(std::string_view contents, const CompileOptions& option
   return compile(api::read_module(api::Source::copy_of("<input>", contents)), options);
 }
 
-std::string_view Executable::name() const { return state_->code.name(); }
+std::string_view Executable::name() const { return state_->callable.code().name(); }
 
-std::vector<builder::Type> Executable::parameter_types() const { return handles(state_->code.parameters()); }
+std::vector<builder::Type> Executable::parameter_types() const { return handles(state_->callable.code().parameters()); }
 
-std::vector<builder::Type> Executable::result_types() const { return handles(state_->code.results()); }
+std::vector<std::string> Executable::parameter_names() const { return state_->callable.parameter_names(); }
+
+std::vector<builder::Type> Executable::result_types() const { return handles(state_->callable.code().results()); }
 
 std::vector<Array> Executable::run(std::span<const Array> arguments) const { return run_until({}, arguments); }
 
@@ -114,7 +117,7 @@ std::vector<Array> Executable::run_until(const std::function<bool()>& stop, std:
   tensors.reserve(arguments.size());
   for (const Array& argument : arguments) tensors.push_back(to_tensor(argument));
   Result<std::vector<Tensor>> results =
-      state_->code.run(tensors, runtime::ThreadPool::shared(state_->options.threads), stop ? Poll(poll) : Poll());
+      state_->callable.run(tensors, runtime::ThreadPool::shared(state_->options.threads), stop ? Poll(poll) : Poll());
   if (thrown) std::rethrow_exception(thrown);
   if (!results.ok()) {
     const bool placed = results.status().diagnostics().front().span.known();
@@ -128,7 +131,7 @@ std::vector<Array> Executable::run_until(const std::function<bool()>& stop, std:
 }
 
 void Executable::run(const std::vector<Array>& arguments, const std::vector<Array>& results) const {
-  if (const size_t count = state_->code.results().size(); results.size() != count) {
+  if (const size_t count = state_->callable.code().results().size(); results.size() != count) {
     throw Error(fmt::format("@{} has {} results, but there are places for {}", name(), count, results.size()));
   }
   const std::vector<Array> made = run(arguments);

@@ -1,5 +1,6 @@
 #include "api/source.h"
 
+#include "base/mapping.h"
 #include "hlo/text/syntax.h"
 #include "stablehlo/artifact.h"
 #include "stablehlo/text/parse.h"
@@ -47,6 +48,7 @@ Result<stablehlo::Module> Source::load(Span part) const {
 }
 
 std::string Source::describe(const Status& failure) const {
+  if (!check_if_mapped(bytes().data()).ok()) return render(failure, name_, {});
   if (!stablehlo::is_bytecode(bytes())) return render(failure, name_, bytes());
   Status placed;
   for (Diagnostic d : failure.diagnostics()) {

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,8 +12,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <system_error>
 
+#include "base/mapping.h"
 #include "base/memory.h"
 
 namespace canter {
@@ -113,6 +114,33 @@ std::string take_temporary_name(const std::filesystem::path& folder, const std::
   }
 }
 
+// Some file systems have nothing to sync, and say so.
+bool sync(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP; }
+
+std::filesystem::path folder_of(const std::filesystem::path& path) { return path.parent_path() / "."; }
+
+// Renames that are taken back, unless they are kept.
+class Renames {
+ public:
+  Renames() = default;
+  Renames(const Renames&) = delete;
+  Renames& operator=(const Renames&) = delete;
+  ~Renames() {
+    for (; !done_.empty(); done_.pop_back()) std::rename(done_.back().second.c_str(), done_.back().first.c_str());
+  }
+
+  // Leaves the reason for a failure in errno.
+  bool add(const std::string& from, const std::string& to) {
+    if (std::rename(from.c_str(), to.c_str()) != 0) return false;
+    done_.emplace_back(from, to);
+    return true;
+  }
+  void keep() { done_.clear(); }
+
+ private:
+  std::vector<std::pair<std::string, std::string>> done_;
+};
+
 }  // namespace
 
 FileBytes FileBytes::copy_of(std::string_view contents) {
@@ -131,11 +159,8 @@ Result<FileBytes> FileBytes::read(const std::string& path) {
   FileBytes bytes;
   // Standard input may have been read in part, and some file systems cannot map.
   if (!is_stdin && S_ISREG(facts.st_mode) && facts.st_size > 0) {
-    const size_t size = facts.st_size;
-    if (void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0); mapped != MAP_FAILED) {
-      bytes.data_ = {static_cast<std::byte*>(mapped), [size](std::byte* data) { munmap(data, size); }};
-      bytes.size_ = size;
-      return bytes;
+    if (const std::shared_ptr<const Mapping> mapping = Mapping::create(file.get(), path)) {
+      return FileBytes({mapping, mapping->data()}, mapping->size());
     }
     if (errno == ENOMEM) return out_of_memory(path, facts.st_size);
   }
@@ -180,7 +205,7 @@ Status FileSet::add(const std::string& path, std::span<const std::string_view> p
 
   // A file without a name vanishes with a process that is killed. Not every file system has them, and only /proc can
   // give one a name.
-  const std::filesystem::path folder = place.parent_path() / ".";
+  const std::filesystem::path folder = folder_of(place);
   int number = path_exists("/proc/self/fd") ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
   std::string temporary;
   if (number < 0) {
@@ -193,7 +218,8 @@ Status FileSet::add(const std::string& path, std::span<const std::string_view> p
 
   Descriptor file(number);
   if (replaces) fchmod(number, facts.st_mode & 0777);
-  const bool is_whole = write_all(number, pieces);
+  // Otherwise the rename could reach the disk before the contents, and a power cut would leave neither file.
+  const bool is_whole = write_all(number, pieces) && sync(number);
   if (is_whole && temporary.empty()) {
     temporary = take_temporary_name(folder, [own = fmt::format("/proc/self/fd/{}", number)](const char* name) {
       return linkat(AT_FDCWD, own.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
@@ -208,10 +234,40 @@ Status FileSet::add(const std::string& path, std::span<const std::string_view> p
   return failure;
 }
 
+Status FileSet::remove(const std::string& path) {
+  if (is_directory(path)) return system_error("remove", path, EISDIR);
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) return system_error("remove", path);
+  staged_.push_back({{}, path});
+  return {};
+}
+
 Status FileSet::commit() {
-  for (; !staged_.empty(); staged_.pop_back()) {
-    const Staged& file = staged_.back();
-    if (std::rename(file.temporary.c_str(), file.path.c_str()) != 0) return system_error("write", file.path);
+  // One rename replaces one file. Of several, all the old ones step aside before the first new one comes, so that not
+  // even a process that is killed leaves some of each.
+  Renames renames;
+  std::vector<std::string> old_files;
+  for (const Staged& file : staged_) {
+    if (staged_.size() == 1 && !file.temporary.empty()) break;
+    const std::string aside = take_temporary_name(folder_of(file.path), [&](const char* name) {
+      if (!path_exists(name)) return renames.add(file.path, name);
+      errno = EEXIST;
+      return false;
+    });
+    if (aside.empty() && errno != ENOENT) return system_error("replace", file.path);
+    if (!aside.empty()) old_files.push_back(aside);
+  }
+  std::set<std::filesystem::path> folders;
+  for (const Staged& file : staged_) {
+    if (!file.temporary.empty() && !renames.add(file.temporary, file.path)) return system_error("write", file.path);
+    folders.insert(folder_of(file.path));
+  }
+  renames.keep();
+  staged_.clear();
+  for (const std::string& file : old_files) unlink(file.c_str());
+  for (const std::filesystem::path& path : folders) {
+    // A folder may allow writing and not reading, and then cannot be synced.
+    const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (folder.get() >= 0 && !sync(folder.get())) return system_error("sync the folder", path.native());
   }
   return {};
 }

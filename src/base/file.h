@@ -18,7 +18,7 @@ class FileBytes {
   FileBytes() = default;
   FileBytes(std::shared_ptr<std::byte> data, size_t size) : data_(std::move(data)), size_(size) {}
 
-  // Maps a regular file, and reads a pipe or a device to its end.
+  // Maps a regular file (see base/mapping.h), and reads a pipe or a device to its end.
   static Result<FileBytes> read(const std::string& path);
   static FileBytes copy_of(std::string_view contents);
 
@@ -32,8 +32,8 @@ class FileBytes {
 };
 
 // Files that appear together or not at all. Each is written beside its place, and gets a temporary name once it is
-// whole; `commit` renames them, and the destructor removes those that it has not. A pipe or a device cannot wait, so
-// `add` writes to it at once.
+// whole and on the disk; `commit` renames them, and the destructor removes those that it has not. A pipe or a device
+// cannot wait, so `add` writes to it at once.
 class FileSet {
  public:
   FileSet() = default;
@@ -43,11 +43,14 @@ class FileSet {
 
   // The contents are `pieces`, end to end. A file that is replaced keeps its permissions, and a link its target.
   Status add(const std::string& path, std::span<const std::string_view> pieces);
+  // A file that goes when the others come.
+  Status remove(const std::string& path);
+  // If a rename fails, the old files are as they were.
   Status commit();
 
  private:
   struct Staged {
-    std::string temporary, path;
+    std::string temporary, path;  // The first is empty for a file that is to go.
   };
   std::vector<Staged> staged_;
 };

@@ -47,21 +47,20 @@ Result<Figures> measure(const api::Source& source, const CallFlags& flags, doubl
   figures.parse_ms = parsing.milliseconds();
 
   const Stopwatch compiling;
-  CANTER_ASSIGN(const api::Executable executable,
-                flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
+  CANTER_ASSIGN(const api::Callable callable, flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
   figures.compile_ms = compiling.milliseconds();
 
-  CANTER_ASSIGN(const std::vector<Tensor> arguments, inputs_for_timing(executable, flags.inputs));
+  CANTER_ASSIGN(const std::vector<Tensor> arguments, inputs_for_timing(callable, flags.inputs));
   const Stopwatch specializing;
-  CANTER_TRY(executable.prepare(arguments));
+  CANTER_TRY(callable.code().prepare(arguments));
   figures.compile_ms += specializing.milliseconds();
 
   runtime::ThreadPool& pool = runtime::ThreadPool::shared(flags.engine.threads);
-  const auto call = [&] { return executable.run(arguments, pool).status(); };
+  const auto call = [&] { return callable.run(arguments, pool).status(); };
   CANTER_ASSIGN(figures.first_run_ms, time_calls(call, 0, 1));
   CANTER_TRY(time_calls(call, kWarmUpShare * seconds, 1).status());
   CANTER_ASSIGN(figures.run_ms, time_calls(call, seconds, kFewestRuns, &progress));
-  CANTER_ASSIGN(figures.temp_bytes, executable.temp_bytes(arguments, pool.threads()));
+  CANTER_ASSIGN(figures.temp_bytes, callable.code().temp_bytes(arguments, pool.threads()));
   return figures;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/executable.h"
+#include "api/callable.h"
 #include "api/source.h"
 #include "hlo/passes/plan.h"
 
@@ -33,8 +33,8 @@ struct CallFlags {
   EngineFlags engine;
   int devices = 1;
 
-  Result<api::Executable> compile(std::shared_ptr<const stablehlo::Module> module,
-                                  cpu::Explanation* explanation = nullptr) const;
+  Result<api::Callable> compile(std::shared_ptr<const stablehlo::Module> module,
+                                cpu::Explanation* explanation = nullptr) const;
 };
 
 struct ConvertFlags {

@@ -50,7 +50,8 @@ int import_model(const ConvertFlags& flags, const std::vector<std::string>& size
     Progress progress("importing");
     graph::MaterializationPolicy policy;
     if (!flags.parameters_out.empty()) policy = graph::SizeThreshold(flags.external_above);
-    status = write(graph::convert(graph::read_onnx(flags.input, *sizes), policy), flags,
+    const auto warn = [](const std::string& text) { print_message(fmt::format("canter: warning: {}\n", text)); };
+    status = write(graph::convert(graph::read_onnx(flags.input, *sizes, warn), policy), flags,
                    output->format == Format::kArtifact, progress);
   } catch (const Error& failure) {
     for (const Error::Diagnostic& one : failure.diagnostics()) status.merge(error("{}", one.message));

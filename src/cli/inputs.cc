@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <random>
+#include <unordered_map>
 
 #include "base/wording.h"
 #include "parameters/npy.h"
+#include "parameters/parameter.h"
 #include "runtime/allocator.h"
 
 namespace canter::cli {
@@ -46,6 +48,41 @@ Result<std::vector<Input>> list_inputs(std::span<const std::string> paths, size_
   return inputs;
 }
 
+// The array of each parameter, or null. Those whose keys name parameters go there, and the others fill the remaining
+// places in order.
+Result<std::vector<const Input*>> place_inputs(const api::Callable& callable, std::span<const Input> inputs) {
+  const api::Executable& executable = callable.code();
+  const std::vector<std::string>& names = callable.parameter_names();
+  std::unordered_map<std::string_view, size_t> positions;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty() && !executable.parameters()[i].is_token()) positions.emplace(names[i], i);
+  }
+  std::vector<const Input*> placed(names.size()), others;
+  const Input *named = nullptr, *misnamed = nullptr;
+  for (const Input& input : inputs) {
+    const std::string_view key = input.ok() ? input->key() : "";
+    auto found = positions.find(key);
+    // An archiver puts the name of a folder first.
+    if (found == positions.end()) found = positions.find(key.substr(key.rfind('/') + 1));
+    if (found == positions.end()) {
+      others.push_back(&input);
+      // np.savez gives arr_0 to an array that has no keyword. An input_0 may be a slip for the input_1 of a model.
+      if (!misnamed && !key.empty() && !(input->is_numbered() && key.starts_with("arr_"))) misnamed = &input;
+    } else if (const Input* earlier = std::exchange(placed[found->second], named = &input)) {
+      return error("{} and {} are both for one input", (*earlier)->name, input->name);
+    }
+  }
+  if (named && misnamed) {
+    return error("{} has the name of an input of @{}, but {} does not; the inputs are {}", (*named)->name,
+                 executable.name(), (*misnamed)->name, parameters::quoted_names(names));
+  }
+  auto next = others.begin();
+  for (size_t i = 0; i < placed.size() && next != others.end(); ++i) {
+    if (!placed[i] && !executable.parameters()[i].is_token()) placed[i] = *next++;
+  }
+  return placed;
+}
+
 Result<Tensor> read_argument(const api::Executable& executable, size_t i, const Input& input) {
   Result<Tensor> tensor = input.ok() ? input->read(executable.parameters()[i].element_type()) : input.status();
   if (!tensor.ok()) return tensor.status().prefixed(executable.expectation(i));
@@ -84,24 +121,27 @@ Result<Tensor> make_up(stablehlo::Type type, uint32_t seed) {
 
 }  // namespace
 
-Result<std::vector<Tensor>> read_inputs(const api::Executable& executable, std::span<const std::string> paths) {
+Result<std::vector<Tensor>> read_inputs(const api::Callable& callable, std::span<const std::string> paths) {
+  const api::Executable& executable = callable.code();
   const std::vector<stablehlo::Type>& types = executable.parameters();
   const size_t needed = types.size() - std::ranges::count_if(types, &stablehlo::Type::is_token);
   CANTER_ASSIGN(const std::vector<Input> files, list_inputs(paths, needed));
   const std::string counts =
       fmt::format("@{} takes {}, and got {}", executable.name(), counted(needed, "input"), files.size());
+  CANTER_ASSIGN(const std::vector<const Input*> placed, place_inputs(callable, files));
   if (files.size() > needed) return error("{} is one input too many: {}", files[needed]->name, counts);
 
   std::vector<Tensor> arguments(types.size());
   Status status;
-  auto file = files.begin();
   for (size_t i = 0; i < types.size() && status.diagnostics().size() < kReportedArguments; ++i) {
     if (types[i].is_token()) continue;
-    if (file == files.end()) {
-      status.merge(error("{}, but has no --input: {}", executable.expectation(i), counts));
+    if (!placed[i]) {
+      const std::string& name = callable.parameter_names()[i];
+      status.merge(error("{}, but has no --input{}: {}", executable.expectation(i),
+                         name.empty() ? "" : " for " + parameters::in_quotes(name), counts));
       break;
     }
-    Result<Tensor> argument = read_argument(executable, i, *file++);
+    Result<Tensor> argument = read_argument(executable, i, *placed[i]);
     status.merge(argument.status());
     if (argument.ok()) arguments[i] = *std::move(argument);
   }
@@ -119,9 +159,9 @@ Result<std::vector<Tensor>> make_up_inputs(const api::Executable& executable) {
   return arguments;
 }
 
-Result<std::vector<Tensor>> inputs_for_timing(const api::Executable& executable, std::span<const std::string> paths) {
+Result<std::vector<Tensor>> inputs_for_timing(const api::Callable& callable, std::span<const std::string> paths) {
   CANTER_ASSIGN(std::vector<Tensor> arguments,
-                paths.empty() ? make_up_inputs(executable) : read_inputs(executable, paths));
+                paths.empty() ? make_up_inputs(callable.code()) : read_inputs(callable, paths));
   for (Tensor& argument : arguments) {
     CANTER_ASSIGN(argument, runtime::copy_of(argument));
   }

@@ -105,9 +105,10 @@ class Optimizer {
     std::vector<Tensor> arguments;
     if (flags_.bisect || !flags_.inputs.empty()) {
       CANTER_ASSIGN(const auto oracle,
-                    api::Executable::compile(module_, entry.name(), {.engine = api::Engine::kReference}));
-      CANTER_ASSIGN(arguments, flags_.inputs.empty() ? make_up_inputs(oracle) : read_inputs(oracle, flags_.inputs));
-      if (flags_.bisect) CANTER_TRY(bisect(oracle, entry, arguments));
+                    api::Callable::compile(module_, entry.name(), {.engine = api::Engine::kReference}));
+      CANTER_ASSIGN(arguments,
+                    flags_.inputs.empty() ? make_up_inputs(oracle.code()) : read_inputs(oracle, flags_.inputs));
+      if (flags_.bisect) CANTER_TRY(bisect(oracle.code(), entry, arguments));
     }
     CANTER_ASSIGN(hlo::Module graph, api::to_hlo(*module_, entry, arguments));
     CANTER_ASSIGN(const std::vector<hlo::PassRecord> records, run_plan(graph, plan_, options_));

@@ -47,13 +47,22 @@ std::string as_json(std::span<const Parameter> all) {
   return list.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+// Each part of a split GGUF file opens the whole model, so a list of all its parts gives that once.
+void add_unless_known(std::vector<Archive>& archives, Archive archive) {
+  const auto is_same = [&](const Archive& x) { return x.name() == archive.name() && x.scope() == archive.scope(); };
+  if (std::ranges::none_of(archives, is_same)) archives.push_back(std::move(archive));
+}
+
 Status convert_archives(const std::vector<std::string>& inputs, const std::string& output, bool decodes) {
   Progress progress("converting");
-  std::vector<Parameter> all;
+  std::vector<Archive> archives;
   for (const std::string& input : inputs) {
-    CANTER_ASSIGN(const Archive archive, Archive::open(input));
-    all.insert(all.end(), archive.parameters().begin(), archive.parameters().end());
+    CANTER_ASSIGN(Archive archive, Archive::open(input));
+    add_unless_known(archives, std::move(archive));
   }
+  std::vector<Parameter> all;
+  for (const Archive& archive : archives)
+    all.insert(all.end(), archive.parameters().begin(), archive.parameters().end());
   for (Parameter& parameter : all) {
     if (!decodes || parameter.encoding == Encoding::kDense) continue;
     CANTER_ASSIGN(const Tensor numbers, decode(parameter));
@@ -71,9 +80,9 @@ Result<std::vector<Archive>> open_archives(const std::vector<std::string>& flags
   for (const std::string& flag : flags) {
     const size_t equals = path_exists(flag) ? std::string::npos : flag.find('=');
     const bool has_scope = equals != std::string::npos;
-    CANTER_ASSIGN(Archive archive,
-                  has_scope ? Archive::open(flag.substr(equals + 1), flag.substr(0, equals)) : Archive::open(flag));
-    archives.push_back(std::move(archive));
+    const std::string path = has_scope ? flag.substr(equals + 1) : flag;
+    CANTER_ASSIGN(Archive archive, Archive::open(path, has_scope ? flag.substr(0, equals) : ""));
+    add_unless_known(archives, std::move(archive));
   }
   return archives;
 }

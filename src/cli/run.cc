@@ -1,7 +1,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <csignal>
+#include <filesystem>
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
@@ -56,14 +58,29 @@ Status show(std::span<const Tensor> results) {
   return write_file("-", text);
 }
 
+std::string output_name(size_t position) { return fmt::format("output_{}.npy", position); }
+
+// Those that an earlier run with more results has left.
+Status remove_outputs_from(size_t first, const std::string& directory, FileSet& files) {
+  std::error_code code;
+  for (std::filesystem::directory_iterator entry(directory, code), end; !code && entry != end; entry.increment(code)) {
+    const std::string name = entry->path().filename();
+    size_t position = 0;
+    std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), position);
+    if (position >= first && name == output_name(position)) CANTER_TRY(files.remove(entry->path()));
+  }
+  return code ? error("cannot list {}: {}", directory, code.message()) : Status();
+}
+
 Status save(std::span<const Tensor> results, const std::string& directory) {
   const bool to_stdout = directory == "-";
   if (!to_stdout) CANTER_TRY(make_directories(directory));
   FileSet files;
   for (size_t i = 0; i < results.size(); ++i) {
-    const std::string path = to_stdout ? directory : join_path(directory, fmt::format("output_{}.npy", i));
+    const std::string path = to_stdout ? directory : join_path(directory, output_name(i));
     CANTER_TRY(parameters::write_npy(files, path, results[i]));
   }
+  if (!to_stdout) CANTER_TRY(remove_outputs_from(results.size(), directory, files));
   return files.commit();
 }
 
@@ -96,10 +113,10 @@ class Backstop {
   static inline const std::string* message = nullptr;
 };
 
-Result<std::vector<Tensor>> run_within(double seconds, const api::Executable& executable,
-                                       std::span<const Tensor> arguments, int threads) {
+Result<std::vector<Tensor>> run_within(double seconds, const api::Callable& callable, std::span<const Tensor> arguments,
+                                       int threads) {
   const Backstop backstop(seconds);
-  return executable.run(arguments, runtime::ThreadPool::shared(threads), seconds > 0 ? time_limit(seconds) : Poll());
+  return callable.run(arguments, runtime::ThreadPool::shared(threads), seconds > 0 ? time_limit(seconds) : Poll());
 }
 
 }  // namespace
@@ -107,10 +124,9 @@ Result<std::vector<Tensor>> run_within(double seconds, const api::Executable& ex
 int run(const CallFlags& flags, const std::string& output_directory, double timeout) {
   return with_source(flags.program, [&](const api::Source& source) {
     CANTER_ASSIGN(stablehlo::Module module, source.load());
-    CANTER_ASSIGN(const api::Executable executable,
-                  flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
-    CANTER_ASSIGN(const std::vector<Tensor> arguments, read_inputs(executable, flags.inputs));
-    CANTER_ASSIGN(std::vector<Tensor> results, run_within(timeout, executable, arguments, flags.engine.threads));
+    CANTER_ASSIGN(const api::Callable callable, flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
+    CANTER_ASSIGN(const std::vector<Tensor> arguments, read_inputs(callable, flags.inputs));
+    CANTER_ASSIGN(std::vector<Tensor> results, run_within(timeout, callable, arguments, flags.engine.threads));
     std::erase_if(results, [](const Tensor& result) { return result.type() == ElementType::kToken; });
     return output_directory.empty() ? show(results) : save(results, output_directory);
   });

@@ -8,11 +8,12 @@ Status run_program(Result<stablehlo::Module> loaded, const EngineFlags& flags) {
   CANTER_ASSIGN(stablehlo::Module module, std::move(loaded));
   CANTER_ASSIGN(api::CompileOptions options, flags.options());
   options.constants_at_run_time = true;
-  CANTER_ASSIGN(const api::Executable executable,
-                api::Executable::compile(std::make_shared<stablehlo::Module>(std::move(module)), {}, options));
-  const Result<std::vector<Tensor>> arguments = read_inputs(executable, {});
-  if (!arguments.ok()) return error("@{} takes arguments, which a self-checking program cannot", executable.name());
-  return executable.run(*arguments, runtime::ThreadPool::shared(flags.threads)).status();
+  CANTER_ASSIGN(const api::Callable callable,
+                api::Callable::compile(std::make_shared<stablehlo::Module>(std::move(module)), {}, options));
+  const Result<std::vector<Tensor>> arguments = read_inputs(callable, {});
+  if (!arguments.ok())
+    return error("@{} takes arguments, which a self-checking program cannot", callable.code().name());
+  return callable.run(*arguments, runtime::ThreadPool::shared(flags.threads)).status();
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ void Conversion::reset(std::optional<ComputeGraph> graph) {
   for (const Node& node : graph_.nodes()) {
     if (!is_input(node) || node.outputs.size() != 1) continue;
     try {
-      outermost_.arguments[&node] = draft_->add_argument(type_of(node.outputs[0]));
+      outermost_.arguments[&node] = draft_->add_argument(type_of(node.outputs[0]), tensor_name(node));
     } catch (const Error&) {
       continue;  // It is reported with the other failures, when its node is converted.
     }
@@ -110,7 +110,6 @@ Draft& Conversion::open_draft() {
   return *draft_;
 }
 
-// Two inputs that give a size one name still have a size each, so that nothing is wrong if a call makes them differ.
 void Conversion::adopt_inputs() {
   for (const Node& node : graph_.nodes()) {
     if (!outermost_.arguments.contains(&node)) continue;
@@ -118,6 +117,26 @@ void Conversion::adopt_inputs() {
     for (const Dimension& size : node.outputs[0].shape) names.push_back(size.name);
     const Expr input = emitter().adopt(outermost_.arguments[&node], names);
     for (int64_t d = 0; d < input.rank(); ++d) named_sizes_.emplace(names[d], input.dim(d));
+  }
+}
+
+void Conversion::require_named_sizes_agree() {
+  adopt_inputs();
+  std::unordered_map<std::string, std::string> first_places;
+  for (const Node& node : graph_.nodes()) {
+    if (!outermost_.arguments.contains(&node)) continue;
+    const Expr input = tensor(outermost_.arguments[&node]);
+    for (int64_t d = 0; d < input.rank(); ++d) {
+      const std::string& name = node.outputs[0].shape[d].name;
+      if (name.empty()) continue;
+      const std::string place = fmt::format("dimension {} of {}", d, in_quotes(tensor_name(node)));
+      const Size first = named_sizes_.at(name);
+      emitter().require_of_shapes(
+          is_equal(first, input.dim(d)),
+          fmt::format("the inputs disagree on the size {}: {} is {{0}}, but {} is {{1}}", in_quotes(name),
+                      first_places.try_emplace(name, place).first->second, place),
+          Sizes{first, input.dim(d)});
+    }
   }
 }
 
@@ -273,6 +292,7 @@ void Conversion::convert_nodes(std::span<const Node* const> roots) {
 }
 
 Exprs Conversion::convert_graph() {
+  if (scope_ == &outermost_) require_named_sizes_agree();
   std::vector<const Node*> nodes;
   for (const Node& node : graph().nodes()) {
     nodes.push_back(&node);

@@ -63,6 +63,7 @@ class Conversion : public std::enable_shared_from_this<Conversion> {
   };
 
   void adopt_inputs();
+  void require_named_sizes_agree();
   void convert_node(const Node& node, std::vector<Error::Diagnostic>& failures);
   stablehlo::Values run_converter(const Node& node, const Converter& converter, const stablehlo::Values& operands);
   void check_declared(const Node& node, const stablehlo::Values& results) const;

@@ -4,7 +4,10 @@
 
 #include "graph/refuse.h"
 #include "stablehlo/builder/text.h"
+#include "stablehlo/check.h"
 #include "stablehlo/globals.h"
+#include "stablehlo/input_names.h"
+#include "stablehlo/mapped_files.h"
 #include "stablehlo/text/parse.h"
 #include "stablehlo/verify.h"
 
@@ -43,7 +46,8 @@ int bracket_balance(std::string_view line) {
 
 Draft::Draft() : function_(module_.add_function("main", true, kNowhere)), emitter_(*state().module, *main()->region) {}
 
-Value Draft::add_argument(stablehlo::Type type) {
+Value Draft::add_argument(stablehlo::Type type, std::string name) {
+  input_names_.push_back(std::move(name));
   const Value argument = state().module->add_argument(*main()->region, type);
   bind(fmt::format("%arg{}", argument.index()), argument);
   return argument;
@@ -220,13 +224,13 @@ void Draft::write_layouts() {
   state().module->op().set_extra_attrs(context.dictionary({&layouts, 1}));
 }
 
-// Built-in converters emit no op with an effect, so one that nothing uses can go.
+// The only effects that built-in converters emit are checks, so any other op that nothing uses can go.
 void Draft::sweep(Region& region, bool is_kept, std::vector<bool>& used, std::set<std::string_view>& loaded) {
   std::vector<Op*> ops;
   for (Op& op : region) ops.push_back(&op);
   for (size_t i = ops.size(); i-- > 0;) {
     Op& op = *ops[i];
-    const bool keeps = is_kept || kept_.contains(&op);
+    const bool keeps = is_kept || kept_.contains(&op) || check_of(op);
     if (!keeps && !op.results().empty() && std::ranges::none_of(op.results(), [&](Value v) { return used[v.id()]; })) {
       if (auto orphans = comments_.extract(&op)) {
         std::vector<std::string>& earlier = comments_[i > 0 ? static_cast<const void*>(ops[i - 1]) : &region];
@@ -259,6 +263,8 @@ void Draft::finish(const Exprs& results) {
   for (const Expr result : results) values.push_back(to_handle(result.value()));
   return_(function_, values, kNowhere);
   stablehlo::Module& module = *state().module;
+  input_names_.resize(main()->region->arguments().size());
+  set_input_names(module.context(), stablehlo::Function(main()->op), input_names_);
   module.body().remove(*main()->op);
   module.body().insert(*main()->op);
   std::set<std::string_view> loaded;
@@ -272,7 +278,10 @@ void Draft::finish(const Exprs& results) {
   module_ = builder::seal(state().module, [](const Status& failure) { return to_error(failure); });
 }
 
-std::string Draft::text() const { return print(*state().module, print_options()); }
+std::string Draft::text() const {
+  or_throw(stablehlo::MappedFiles(*state().module).check());
+  return print(*state().module, print_options());
+}
 
 std::string Draft::body_text() const {
   if (!is_finished()) builder::refresh_types(state());

@@ -23,7 +23,7 @@ class Draft {
 
   Emitter& emitter() { return emitter_; }
   const builder::Module& module() const { return module_; }
-  stablehlo::Value add_argument(stablehlo::Type type);
+  stablehlo::Value add_argument(stablehlo::Type type, std::string name);
 
   // Names include their %. `find` gives null for one that is not defined, and `at` refuses it.
   stablehlo::Value find(const std::string& name) const;
@@ -95,6 +95,7 @@ class Draft {
   Emitter emitter_;
   builder::SharedFunction region_;  // The latest within the function that a converter has been shown.
 
+  std::vector<std::string> input_names_;  // For callers.
   std::unordered_map<std::string, stablehlo::Value> values_;
   std::unordered_map<uint32_t, std::string> names_;  // By value id.
   std::vector<std::string> named_;                   // In order.

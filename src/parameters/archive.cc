@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <unordered_set>
 
-#include "base/mistaken_file.h"
 #include "parameters/formats.h"
+#include "parameters/shards.h"
 
 namespace canter::parameters {
 namespace {
@@ -13,16 +13,26 @@ namespace {
 // A pattern is written in runs of this many bytes, which every pattern divides.
 constexpr int64_t kPatternRunBytes = 1 << 20;
 
-Result<Parameters> read_any(const FileBytes& file, const std::string& path) {
-  const std::string_view bytes = file.text();
-  if (bytes.starts_with("IRPA")) return read_irpa(file, path);
-  if (bytes.starts_with("GGUF")) return read_gguf(file);
-  // A header's length leaves the high bytes zero.
-  const bool has_json = bytes.size() > 8 && bytes[8] == '{';
-  if (has_json && number_at<uint32_t>(bytes, 4) == 0) return read_safetensors(file);
-  const std::optional<std::string> mistake = mistaken_file(bytes);
-  if (!mistake && (has_json || path.ends_with(".safetensors"))) return read_safetensors(file);
-  return damaged(0, "this is not the start of an .irpa, safetensors or GGUF file{}", mistake ? ": it " + *mistake : "");
+namespace fs = std::filesystem;
+
+// The folders that count as that of the file `owner`: its own, and that of each link on the way to its contents.
+std::vector<fs::path> homes_of(fs::path owner) {
+  constexpr size_t kMaxLinks = 40;  // As in Linux.
+  std::vector<fs::path> homes;
+  for (std::error_code code; !code && homes.size() <= kMaxLinks;) {
+    const fs::path folder = fs::canonical(owner.parent_path() / ".", code);
+    if (code) break;
+    homes.push_back(folder);
+    owner = folder / fs::read_symlink(folder / owner.filename(), code);
+  }
+  // Hugging Face's cache makes each file of a model a link into CACHE/models--OWNER--NAME/blobs. There, a large one is
+  // a link again, into a folder below CACHE/blobs that all models share.
+  for (size_t i = 1, count = homes.size(); i < count; ++i) {
+    const fs::path repository = homes[i].parent_path();
+    if (homes[i].filename() == "blobs" && repository.filename().native().find("--") != std::string::npos)
+      homes.push_back(repository.parent_path() / "blobs");
+  }
+  return homes;
 }
 
 }  // namespace
@@ -51,11 +61,8 @@ Archive::Archive(std::string name, std::string scope, std::vector<Parameter> par
 }
 
 Result<Archive> Archive::open(const std::string& path, std::string scope) {
-  CANTER_ASSIGN(const FileBytes file, FileBytes::read(path));
-  std::string name = path == "-" ? "standard input" : path;
-  Result<Parameters> parameters = read_any(file, path);
-  if (!parameters.ok()) return error("cannot read {} {}", name, parameters.status().message());
-  return Archive(std::move(name), std::move(scope), *std::move(parameters));
+  CANTER_ASSIGN(Model model, read_model(path));
+  return Archive(std::move(model.name), std::move(scope), std::move(model.parameters));
 }
 
 const Parameter* Archive::find(const std::string& key) const {
@@ -77,6 +84,7 @@ Status write_archive(FileSet& files, const std::string& path, std::span<const Pa
       return error("cannot write {}: two parameters have the key {}, and a file holds no scope", path,
                    in_quotes(parameter.key));
     }
+    CANTER_TRY(check_readable(parameter).prefixed(fmt::format("cannot write {}", path)));
     written.push_back(parameter.as_stored());
   }
   Pieces pieces;
@@ -91,7 +99,6 @@ Status save_archive(const std::string& path, std::span<const Parameter> paramete
 }
 
 Result<std::string> file_beside(const std::string& owner, std::string_view relative) {
-  namespace fs = std::filesystem;
   const auto outside = [&] { return error("the path {} leads outside the folder of {}", in_quotes(relative), owner); };
   const fs::path written = fs::path(relative).lexically_normal();
   if (written.empty() || relative.find('\0') != std::string_view::npos)
@@ -102,9 +109,7 @@ Result<std::string> file_beside(const std::string& owner, std::string_view relat
   const fs::path place = code ? fs::path() : fs::canonical(folder / written, code);
   if (code) return error("cannot find {} beside {}: {}", in_quotes(relative), owner, code.message());
   const auto holds_it = [&](const fs::path& home) { return std::ranges::mismatch(home, place).in1 == home.end(); };
-  // Hugging Face's cache makes each file of a model a link into one other folder, which is then the model's too.
-  const fs::path real_owner = fs::canonical(owner, code);
-  if (!holds_it(folder) && (code || !holds_it(real_owner.parent_path()))) return outside();
+  if (std::ranges::none_of(homes_of(owner), holds_it)) return outside();
   if (!fs::is_regular_file(place, code)) return error("{} beside {} is not a regular file", in_quotes(relative), owner);
   return place.string();
 }

@@ -11,11 +11,12 @@
 
 namespace canter::parameters {
 
-// Parameters by key, from one file or from memory. Copies share them.
+// Parameters by key, from the files of one model or from memory. Copies share them.
 class Archive {
  public:
-  // Maps an .irpa, safetensors or GGUF file, known by its content, and reads only its table. A file holds no scope, so
-  // its parameters take `scope`. An error names the file, and the offset of any damage.
+  // Maps an .irpa, safetensors or GGUF file, known by its content, and reads only its table. The path may also stand
+  // for a model in several files, as in shards.h. A file holds no scope, so its parameters take `scope`. An error names
+  // the file, and the offset of any damage.
   static Result<Archive> open(const std::string& path, std::string scope = {});
   // Messages call it `name`.
   Archive(std::string name, std::string scope, std::vector<Parameter> parameters);
@@ -46,7 +47,8 @@ Status write_archive(FileSet& files, const std::string& path, std::span<const Pa
 Status save_archive(const std::string& path, std::span<const Parameter> parameters);
 
 // The path of the regular file that the file `owner` calls `relative`. Fails if that lies outside the folder of
-// `owner`, also by way of a link. If `owner` is a link itself, the folder of its target counts too.
+// `owner`, also by way of a link. If `owner` is a link itself, the folder of its target counts too, and so does
+// the store that the models in Hugging Face's cache share.
 Result<std::string> file_beside(const std::string& owner, std::string_view relative);
 
 }  // namespace canter::parameters

@@ -35,7 +35,12 @@ class Pieces {
 // Entries may name files beside `path`.
 Result<Parameters> read_irpa(const FileBytes& file, const std::string& path);
 Result<Parameters> read_safetensors(const FileBytes& file);
-Result<Parameters> read_gguf(const FileBytes& file);
+// Which part of a model a GGUF file is.
+struct GgufSplit {
+  uint64_t index = 0, count = 0;
+  std::optional<uint64_t> tensors;  // In all the parts.
+};
+Result<Parameters> read_gguf(const FileBytes& file, GgufSplit* split = nullptr);
 Status write_irpa(std::span<const Parameter> parameters, Pieces& out);
 Status write_safetensors(std::span<const Parameter> parameters, Pieces& out);
 

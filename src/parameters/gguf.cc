@@ -1,6 +1,7 @@
 // A GGUF file is a header, keys with values, a record for each tensor, and then the tensors' bytes.
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "parameters/formats.h"
 
@@ -12,6 +13,7 @@ using enum ElementType;
 constexpr uint32_t kUint32 = 4, kString = 8, kArray = 9;
 // By the type of a value. Strings and arrays say their own lengths.
 constexpr uint64_t kValueBytes[] = {1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
+constexpr uint32_t kIntegerTypes[] = {0, 1, 2, 3, 4, 5, 10, 11};
 constexpr uint32_t kMaxGgufRank = 8;
 
 struct DenseType {
@@ -23,7 +25,7 @@ constexpr DenseType kDenseTypes[] = {{0, kF32},  {1, kF16},  {24, kI8},  {25, kI
 
 class Reader {
  public:
-  explicit Reader(const FileBytes& file) : file_(file), bytes_(file.text()) {}
+  Reader(const FileBytes& file, GgufSplit& split) : file_(file), bytes_(file.text()), split_(split) {}
 
   Result<Parameters> run() && {
     CANTER_ASSIGN(const uint32_t version, number<uint32_t>("the version"));
@@ -42,8 +44,13 @@ class Reader {
 
     const uint64_t data_at = std::min<uint64_t>(round_up(at_, alignment_), bytes_.size());
     const uint64_t present = bytes_.size() - data_at;
+    std::set<uint64_t> starts{present};
+    for (const Record& record : records) starts.insert(std::min(record.offset, present));
     Parameters parameters;
     for (auto& [parameter, offset, offset_at] : records) {
+      // All that is known of its size is where the next one starts.
+      if (!parameter.unknown_type.empty() && offset < present)
+        parameter.shape.dims[0] = static_cast<int64_t>(*starts.upper_bound(offset) - offset);
       if (!fits(offset, parameter.size(), present)) {
         return damaged(offset_at, "{} is {} bytes from {} of the data, but the file ends after {}",
                        in_quotes(parameter.key), parameter.size(), offset, present);
@@ -109,9 +116,22 @@ class Reader {
     return {};
   }
 
+  Result<uint64_t> whole_number(std::string_view key, uint32_t type) {
+    if (std::ranges::count(kIntegerTypes, type) == 0) return damaged(at_ - 4, "{} must be an integer", key);
+    CANTER_ASSIGN(const std::string_view field, take(kValueBytes[type], "a value"));
+    uint64_t value = 0;
+    std::memcpy(&value, field.data(), field.size());
+    return value;
+  }
+
   Status read_key() {
     CANTER_ASSIGN(const std::string_view key, string());
     CANTER_ASSIGN(const uint32_t type, value_type());
+    if (key == "split.no" || key == "split.count" || key == "split.tensors.count") {
+      CANTER_ASSIGN(const uint64_t value, whole_number(key, type));
+      (key == "split.no" ? split_.index : key == "split.count" ? split_.count : split_.tensors.emplace()) = value;
+      return {};
+    }
     if (key != "general.alignment") return skip_value(type);
     CANTER_ASSIGN(alignment_, number<uint32_t>("the alignment"));
     // The specification asks for a multiple of 8, and the gguf package for a power of two.
@@ -144,7 +164,9 @@ class Reader {
     } else if (blocks != std::end(kEncodingInfos)) {
       parameter.encoding = blocks->encoding;
     } else {
-      return damaged(at_ - 4, "{} has the unknown type {}", in_quotes(parameter.key), type);
+      parameter.shape = {kU8, {0}};
+      parameter.is_typed = false;
+      parameter.unknown_type = fmt::format("{} (at offset {})", type, at_ - 4);
     }
     const int64_t row = rank > 0 ? dims.back() : 1;
     if (!stored_bytes(parameter.shape, parameter.encoding) || row % info(parameter.encoding).block_elements != 0) {
@@ -158,12 +180,16 @@ class Reader {
 
   const FileBytes& file_;
   std::string_view bytes_;
+  GgufSplit& split_;
   uint64_t at_ = 4;
   uint32_t alignment_ = 32;
 };
 
 }  // namespace
 
-Result<Parameters> read_gguf(const FileBytes& file) { return Reader(file).run(); }
+Result<Parameters> read_gguf(const FileBytes& file, GgufSplit* split) {
+  GgufSplit unwanted;
+  return Reader(file, split ? *split : unwanted).run();
+}
 
 }  // namespace canter::parameters

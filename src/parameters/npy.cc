@@ -257,6 +257,12 @@ Result<Tensor> decode_npy(const FileBytes& file, ElementType wanted) {
   return tensor;
 }
 
+std::string_view SavedArray::key() const {
+  return member ? std::string_view(member->name).substr(0, member->name.rfind('.')) : std::string_view();
+}
+
+bool SavedArray::is_numbered() const { return member && position_in_name(*member); }
+
 Result<Tensor> SavedArray::read(ElementType wanted) const {
   const Result<FileBytes> bytes = member ? extract(*member) : file;
   Result<Tensor> tensor = bytes.ok() ? decode_npy(*bytes, wanted) : bytes.status();

@@ -25,6 +25,10 @@ struct SavedArray {
   FileBytes file;
   std::optional<ZipMember> member;
 
+  // What numpy.savez was told to call it; empty for a .npy file.
+  std::string_view key() const;
+  // Whether the key says only where it comes, as arr_0 and input_0 do.
+  bool is_numbered() const;
   // As decode_npy, with the name in errors.
   Result<Tensor> read(ElementType wanted) const;
 };

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/limits.h"
+#include "base/mapping.h"
 #include "parameters/blocks.h"
 
 namespace canter::parameters {
@@ -93,11 +94,17 @@ Parameter Parameter::as_stored() const {
 }
 
 std::string Parameter::type_text() const {
-  if (!is_typed) return "untyped";
+  if (!is_typed) return unknown_type.empty() ? "untyped" : "of the unknown type " + unknown_type;
   return encoding == Encoding::kDense ? to_string(shape) : fmt::format("{} as {}", to_string(shape), name(encoding));
 }
 
+Status check_readable(const Parameter& parameter) {
+  if (parameter.unknown_type.empty()) return check_if_mapped(parameter.data.get());
+  return error("the parameter {} is {}", in_quotes(parameter.key), parameter.type_text());
+}
+
 Result<Tensor> stored_tensor(const Parameter& parameter) {
+  CANTER_TRY(check_readable(parameter));
   const Shape shape{kU8, {parameter.size()}};
   if (parameter.pattern_bytes == 0) return Tensor(shape, parameter.data);
   CANTER_ASSIGN(Tensor bytes, Tensor::allocate(shape));
@@ -128,6 +135,18 @@ std::string in_quotes(std::string_view name) {
     text += c == '\n' ? "\\n" : code < ' ' || code == 0x7F ? fmt::format("\\{:02X}", code) : std::string(1, c);
   }
   return text + '"';
+}
+
+std::string quoted_names(std::span<const std::string> names) {
+  constexpr int kListed = 12;
+  std::string text;
+  int count = 0;
+  for (const std::string& name : names) {
+    if (name.empty()) continue;
+    if (count++ == kListed) return text + ", ...";
+    text += (text.empty() ? "" : ", ") + in_quotes(name);
+  }
+  return text;
 }
 
 }  // namespace canter::parameters

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +35,12 @@ struct Parameter {
   std::shared_ptr<std::byte> data;
   int pattern_bytes = 0;  // If not zero, `data` holds only so many bytes, which repeat.
   std::string metadata;   // What an .irpa file says beside it, which is passed on to the next.
+  // What its file calls a type that Canter does not know. Such an entry is untyped, and only its use is an error.
+  std::string unknown_type;
 };
 
+// Fails if the parameter's type is unknown, or if its bytes lie in a file that has changed. The next two call it.
+Status check_readable(const Parameter& parameter);
 // The stored bytes, as a vector of ui8. Shares them unless they are a pattern.
 Result<Tensor> stored_tensor(const Parameter& parameter);
 // The numbers, in the parameter's shape. Shares the bytes if they are dense, aligned and as a Tensor keeps them.
@@ -43,5 +48,7 @@ Result<Tensor> decode(const Parameter& parameter);
 
 // A name for a message of one line: in quotes, with escapes.
 std::string in_quotes(std::string_view name);
+// The first few of those that are not empty, likewise, with commas.
+std::string quoted_names(std::span<const std::string> names);
 
 }  // namespace canter::parameters

@@ -29,11 +29,17 @@ Result<Parameter> read_tensor(const std::string& key, const json& facts, const j
   if (type_name.empty() || !dims || !ends || ends->size() != 2 || (*ends)[0] > (*ends)[1]) {
     return error("{} needs a dtype, a list of sizes for its shape and two ascending data_offsets", in_quotes(key));
   }
-  if (!type) return error("{} has the dtype {}, which Canter does not read", in_quotes(key), in_quotes(type_name));
   const int64_t begin = (*ends)[0], end = (*ends)[1];
   if (const uint64_t present = file.text().size() - data_at; end > present) {
     return error("{} takes bytes {} to {} of the data, but the file ends after {}", in_quotes(key), begin, end,
                  present);
+  }
+  if (!type) {
+    return Parameter{.key = key,
+                     .shape = {ElementType::kU8, {end - begin}},
+                     .is_typed = false,
+                     .data = file.share(data_at + begin),
+                     .unknown_type = in_quotes(type_name)};
   }
   CANTER_ASSIGN(Parameter parameter,
                 Parameter::stored({}, key, {*type, *dims}, Encoding::kDense, file.share(data_at + begin), end - begin));

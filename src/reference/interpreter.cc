@@ -115,13 +115,13 @@ class Interpreter {
   }
 
   Result<Tensors> run_op(const Op& op, Frame& frame, Tensors in) {
-    if (stablehlo::can_evaluate(op.kind())) {
-      CANTER_ASSIGN(Tensor result, stablehlo::evaluate(op, in));
-      return Tensors{std::move(result)};
-    }
     if (const std::optional<stablehlo::Check> check = stablehlo::check_of(op)) {
       CANTER_TRY(stablehlo::run_check(*check, in[0], in[1]));
       return Tensors(op.results().size(), Tensor::filled({}, Scalar::from_bool(true)));
+    }
+    if (stablehlo::can_evaluate(op.kind())) {
+      CANTER_ASSIGN(Tensor result, stablehlo::evaluate(op, in));
+      return Tensors{std::move(result)};
     }
     switch (op.kind()) {
       case kOptimizationBarrier:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stablehlo/accessors.h"
+
 namespace canter::stablehlo {
 namespace {
 
@@ -18,6 +20,23 @@ std::optional<Check> check_of_custom_call(const Op& op) {
   if (target == "check.expect_almost_eq") return Check{Kind::kWithinTolerance, 1e-3};
   if (target == "check.eq") return Check{Kind::kWithinTolerance, 1e-4};
   return {};
+}
+
+std::optional<Check> check_of_comparison(const Op& op) {
+  const Attr message = op.extra_attrs() ? op.extra_attrs().get(kRequiredAttribute) : Attr();
+  const Type type = op.operand(0).type();
+  if (!message.is(AttrKind::kString) || !type.is_static() || type.rank() != 0 || !is_integer(type.element_type()))
+    return {};
+  return Check{.kind = Kind::kRequired, .direction = comparison(op).direction, .message = std::string(message.text())};
+}
+
+Status run_requirement(const Check& check, Scalar a, Scalar b) {
+  if (compare(check.direction, false, a, b)) return {};
+  std::string message = check.message;
+  for (const auto& [mark, value] : {std::pair("{0}", a), std::pair("{1}", b)}) {
+    if (const size_t at = message.rfind(mark); at != std::string::npos) message.replace(at, 3, to_string(value));
+  }
+  return error("{}", message);
 }
 
 // A finite float's place among the values of its type, counted from zero.
@@ -63,6 +82,7 @@ std::optional<Check> check_of(const Op& op) {
                    .min_ulps = static_cast<uint64_t>(op.integer("min_ulp_difference")),
                    .max_ulps = static_cast<uint64_t>(op.integer("max_ulp_difference"))};
     case OpKind::kCustomCall: return check_of_custom_call(op);
+    case OpKind::kCompare: return check_of_comparison(op);
     default: return {};
   }
 }
@@ -78,6 +98,10 @@ uint64_t ulp_distance(Scalar a, Scalar b) {
 Status run_check(const Check& check, const Tensor& actual, const Tensor& expected) {
   if (actual.shape() != expected.shape()) {
     return error("check failed: got a {}, expected a {}", to_string(actual.shape()), to_string(expected.shape()));
+  }
+  if (check.kind == Kind::kRequired) {
+    return actual.count() == 1 && is_integer(actual.type()) ? run_requirement(check, actual.get(0), expected.get(0))
+                                                            : error("a requirement must compare two integers");
   }
   int64_t misses = 0, first = 0;
   for (int64_t i = actual.count(); i-- > 0;) {

@@ -6,12 +6,17 @@
 namespace canter::translate {
 namespace {
 
-constexpr std::string_view kTarget = "canter.check";
+constexpr std::string_view kTarget = "canter.check", kRequiredTarget = "canter.required";
 
 }  // namespace
 
 // The tolerance goes as its bits, which no locale can misread.
 hlo::CustomCall to_custom_call(const stablehlo::Check& check) {
+  if (check.kind == stablehlo::Check::Kind::kRequired) {
+    return {.target = std::string(kRequiredTarget),
+            .config = fmt::format("{}{}", static_cast<int>(check.direction), check.message),
+            .has_side_effect = true};
+  }
   return {.target = std::string(kTarget),
           .config =
               fmt::format("kind={} tolerance={:#x} ulps={}..{}", static_cast<int>(check.kind),
@@ -26,6 +31,12 @@ std::optional<stablehlo::Check> check_of(const hlo::Node& call) {
 }
 
 std::optional<stablehlo::Check> check_of(const hlo::CustomCall& call) {
+  if (const int digit = call.config[0] - '0';
+      call.target == kRequiredTarget && digit >= 0 && digit <= static_cast<int>(Direction::kLt)) {
+    return stablehlo::Check{.kind = stablehlo::Check::Kind::kRequired,
+                            .direction = static_cast<Direction>(digit),
+                            .message = call.config.substr(1)};
+  }
   if (call.target != kTarget) return std::nullopt;
   stablehlo::Check check;
   uint8_t kind = 0;

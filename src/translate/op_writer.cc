@@ -19,7 +19,11 @@ using stablehlo::ValuesView;
 
 Values write_check(OpWriter& out, const Check& check, ValuesView operands, TypesView results) {
   Context& context = out.context();
-  if (check.kind == Check::Kind::kEqual) {
+  if (check.kind == Check::Kind::kRequired) {
+    out(OpKind::kCompare, {operands[0], operands[1]}, context.tensor_type({ElementType::kBool}),
+        {{"comparison_direction", stablehlo::to_attr(context, check.direction)},
+         {stablehlo::kRequiredAttribute, context.string(check.message)}});
+  } else if (check.kind == Check::Kind::kEqual) {
     out.add(OpKind::kExpectEq, operands, {});
   } else if (check.kind == Check::Kind::kWithinTolerance) {
     const Attr tolerance = context.number(Scalar::from_double(ElementType::kF64, check.tolerance));
@@ -128,7 +132,8 @@ stablehlo::Region* OpWriter::finish(ValuesView results) {
 
 Result<Values> OpWriter::custom_call(const hlo::CustomCall& call, ValuesView operands, TypesView results,
                                      WrittenAttrs more) {
-  if (const std::optional<Check> check = check_of(call)) return write_check(*this, *check, operands, results);
+  if (const std::optional<Check> check = check_of(call); check && operands.size() == 2)
+    return write_check(*this, *check, operands, results);
   Context& c = context();
   Attr config = call.config.empty() ? Attr() : c.string(call.config);
   if (call.api_version == hlo::CustomCall::kTypedFfi) {

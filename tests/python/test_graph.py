@@ -181,9 +181,9 @@ def test_symbolic_sizes():
         assert positions.tolist() == list(range(length))
 
 
-def test_sizes_that_share_a_name_are_not_confused():
+def test_sizes_with_different_names_are_not_confused():
     g, x = start(("n",))
-    y = g.input("y", "f32", ("n",))
+    y = g.input("y", "f32", ("m",))
     g.output(g.op("mean", y), g.op("add", x, y))
     run = canter.compile(graph.convert(g))
     mean, total = run(X[0, :1], X[1])

@@ -19,17 +19,17 @@ Result<Form> form_of(std::string_view path) {
 }
 
 // Leaves the times of the runs after the first in `explanation`, and the events of the last.
-Result<Profile> profile(const api::Executable& executable, std::span<const Tensor> arguments, runtime::ThreadPool& pool,
+Result<Profile> profile(const api::Callable& callable, std::span<const Tensor> arguments, runtime::ThreadPool& pool,
                         double seconds, Explanation& explanation, Progress& progress) {
   Profile profile{.threads = pool.threads()};
   CANTER_ASSIGN(const cpu::Isa isa, cpu::selected_isa());
   CANTER_ASSIGN(profile.limits, cpu::measure_machine(isa, pool));
-  CANTER_TRY(executable.run(arguments, pool).status());
+  CANTER_TRY(callable.run(arguments, pool).status());
   for (Explanation::Step& step : explanation.steps) step.seconds = step.calls = 0;
   for (; profile.runs == 0 || profile.seconds < seconds; ++profile.runs) {
     explanation.events.clear();
     const auto start = Explanation::Clock::now();
-    CANTER_TRY(executable.run(arguments, pool).status());
+    CANTER_TRY(callable.run(arguments, pool).status());
     profile.seconds += std::chrono::duration<double>(Explanation::Clock::now() - start).count();
     progress.set(profile.seconds / std::max(seconds, profile.seconds));
   }
@@ -42,14 +42,15 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
   CANTER_ASSIGN(stablehlo::Module loaded, source.load());
   const auto module = std::make_shared<const stablehlo::Module>(std::move(loaded));
   Explanation explanation;
-  CANTER_ASSIGN(const api::Executable executable, flags.compile(module, &explanation));
+  CANTER_ASSIGN(const api::Callable callable, flags.compile(module, &explanation));
+  const api::Executable& executable = callable.code();
 
   Report report{source.name(), std::string(executable.name())};
   runtime::ThreadPool& pool = runtime::ThreadPool::shared(flags.engine.threads);
   const bool runs = flags.profile || !flags.trace.empty();
   std::vector<Tensor> arguments;
   if (runs || executable.compilations() == 0 || !flags.inputs.empty()) {
-    CANTER_ASSIGN(arguments, inputs_for_timing(executable, flags.inputs));
+    CANTER_ASSIGN(arguments, inputs_for_timing(callable, flags.inputs));
     CANTER_ASSIGN(const std::optional<int64_t> bytes, executable.temp_bytes(arguments, pool.threads()));
     report.temp_bytes = *bytes;
   } else {
@@ -57,7 +58,7 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
     report.temp_bytes = footprint.temp_bytes;
   }
   if (runs) {
-    CANTER_ASSIGN(report.profile, profile(executable, arguments, pool, flags.seconds, explanation, progress));
+    CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, explanation, progress));
   }
   report.describe(explanation, source, *module);
 

@@ -106,16 +106,10 @@ Expr floor_mod(Expr a, const Term& b) {
 }
 
 Expr from_end(Expr index, Size size) {
-  if (!is_integer(index.type())) refuse("indices must be integers, not {}", name(index.type()));
   if (is_unsigned(index.type())) return index;
-  if (index.contents() && index.contents()->count() <= Expr::kMaxItems) {
-    const Sizes items = index.items();
-    for (const Size item : items) {
-      if (size.is_static() && (item.value() < -size.value() || item.value() >= size.value())) {
-        refuse("the index {} is out of range for a size of {}", item.value(), size.value());
-      }
-    }
-    if (std::ranges::all_of(items, &Size::never_negative)) return index;
+  if (index.contents() && index.contents()->count() <= Expr::kMaxItems &&
+      std::ranges::all_of(index.items(), &Size::never_negative)) {
+    return index;
   }
   index = index.to(promote(index.type(), ElementType::kI32));
   return select(index < 0.0, index + size, index);

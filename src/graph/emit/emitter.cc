@@ -4,6 +4,7 @@
 
 #include "graph/refuse.h"
 #include "stablehlo/accessors.h"
+#include "stablehlo/check.h"
 #include "stablehlo/evaluate.h"
 
 namespace canter::graph {
@@ -196,6 +197,22 @@ Expr Emitter::vector(SizesView sizes) {
     facts(made.value()).items = Sizes(sizes);
   }
   return made;
+}
+
+void Emitter::require_of_shapes(Size holds, std::string_view message, SizesView values) {
+  if (holds == 1) return;
+  Exprs operands{scalar(holds).to(ElementType::kBool)};
+  for (const Size value : values) operands.push_back(scalar(value));
+  make(kCustomCall, operands, std::span<const Form>(),
+       {{"call_target_name", context().string("shape_assertion")},
+        {"has_side_effect", context().boolean(true)},
+        {"error_message", context().string(message)}});
+}
+
+void Emitter::require(Expr a, Direction direction, Expr b, std::string_view message) {
+  make(kCompare, {a, b}, {ElementType::kBool},
+       {{"comparison_direction", stablehlo::to_attr(context(), direction)},
+        {stablehlo::kRequiredAttribute, context().string(message)}});
 }
 
 stablehlo::Region& Emitter::make_region(std::span<const Form> arguments, const Body& body) {

@@ -51,6 +51,11 @@ class Emitter {
   Expr scalar(Size size);        // tensor<i64>
   Expr vector(SizesView sizes);  // tensor<Nxi64>
 
+  // These make a call of the program fail with a message, in which {0}, {1} and so on stand for the values. The first
+  // is for what follows from shapes, and is checked when they are known. The second compares scalars in each run.
+  void require_of_shapes(Size holds, std::string_view message, SizesView values);
+  void require(Expr a, Direction direction, Expr b, std::string_view message);
+
   // A region that returns what `body` gives. It may use the values around it.
   stablehlo::Region& make_region(std::span<const Form> arguments, const Body& body);
   // Repeats `step` while `proceed` gives true. The state keeps its forms.

@@ -15,7 +15,9 @@ constexpr ElementType kI64 = ElementType::kI64;
 Expr gather(Expr x, Expr indices, const IndexingDims& indexing, Sizes result) {
   Emitter& emitter = x.emitter();
   Sizes window = x.dims();
-  for (const int64_t d : indexing.collapsed_dims) window[d] = window[d] != 0;
+  // A symbolic size may be 0 in a call that has no indices.
+  for (const int64_t d : indexing.collapsed_dims)
+    window[d] = is_static(indices.dims()) ? Size(window[d] != 0) : min(window[d], 1);
   const stablehlo::NamedAttr numbers{"dimension_numbers", stablehlo::gather_attr(emitter.context(), indexing)};
   const Form form{x.type(), std::move(result)};
   if (!is_static(window)) return emitter.make(kDynamicGather, {x, indices, emitter.vector(window)}, form, {numbers});

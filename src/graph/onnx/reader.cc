@@ -1,5 +1,6 @@
 // From a ModelProto to a ComputeGraph, node for node. What an operator means is left to its converter.
 #include <algorithm>
+#include <cstdio>
 #include <set>
 #include <unordered_set>
 
@@ -18,6 +19,11 @@ namespace {
 // A function is read again for each call, so these bound the work that a small file can ask for.
 constexpr int kMaxDepth = 40;
 constexpr size_t kMaxNodes = 1'000'000;
+
+// The newest opsets that the converters follow.
+constexpr std::pair<const char*, int64_t> kKnownOpsets[] = {{"onnx", 29}, {"com.microsoft", 1}};
+// Exporters write these for any size that they do not know, so two of them need not be equal.
+constexpr std::string_view kNoNames[] = {"?", "*", "-1", "None"};
 
 using Opsets = std::map<std::string, int64_t>;
 // AttributeProtos by name.
@@ -66,9 +72,16 @@ class Reader {
   Reader(const std::string& path, const std::map<std::string, int64_t>& sizes)
       : files_(path), path_(path), sizes_(sizes) {}
 
-  ComputeGraph run() {
+  ComputeGraph run(const std::function<void(const std::string&)>& warn) {
     try {
       const Scope scope = read_model();
+      for (const auto& [domain, known] : kKnownOpsets) {
+        if (newest_opsets_[domain] <= known) continue;
+        warn(
+            fmt::format("{} uses opset {} of {}, and Canter knows those up to {}; an operator that has changed since "
+                        "keeps its older meaning",
+                        path_, newest_opsets_[domain], domain, known));
+      }
       or_throw(flaws_);
       return scope.graph;
     } catch (const Message::Damage& damage) {
@@ -153,6 +166,7 @@ class Reader {
     for (Dimension& size : scope.depth == 0 ? std::span(spec.shape) : std::span<Dimension>()) {
       size_names_.insert(size.name);
       if (const auto fixed = sizes_.find(size.name); fixed != sizes_.end()) size = fixed->second;
+      if (std::ranges::count(kNoNames, size.name) > 0) size.name.clear();
     }
     const std::string name = spec.name;
     scope.values[name] = add_input(scope, std::move(spec));
@@ -218,6 +232,7 @@ class Reader {
     const std::string type = text_field(message, onnx::Node::kOpType);
     node.op = fmt::format("{}.{}", domain, type);
     node.opset = scope.opsets->contains(domain) ? std::max<int64_t>(scope.opsets->at(domain), 1) : 1;
+    newest_opsets_[domain] = std::max(newest_opsets_[domain], node.opset);
     for (const std::string_view input : repeated_field(message, onnx::Node::kInput))
       node.inputs.push_back(resolve(scope, input));
     const Arguments attributes = attributes_of(scope, message);
@@ -311,7 +326,7 @@ class Reader {
   ModelFiles files_;
   const std::string& path_;
   const std::map<std::string, int64_t>& sizes_;
-  Opsets opsets_;
+  Opsets opsets_, newest_opsets_;  // The second is of those that nodes use.
   std::map<std::tuple<std::string, std::string, std::string>, std::string_view> functions_;
   std::unordered_set<std::string> ids_;
   size_t clashes_ = 0;
@@ -321,9 +336,11 @@ class Reader {
 
 }  // namespace
 
-ComputeGraph read_onnx(const std::string& path, const std::map<std::string, int64_t>& sizes) {
+ComputeGraph read_onnx(const std::string& path, const std::map<std::string, int64_t>& sizes,
+                       const std::function<void(const std::string&)>& warn) {
   const DefaultFloatMode float_mode;
-  return Reader(path, sizes).run();
+  const auto print = [](const std::string& text) { std::fprintf(stderr, "canter: warning: %s\n", text.c_str()); };
+  return Reader(path, sizes).run(warn ? warn : print);
 }
 
 }  // namespace canter::graph

@@ -76,18 +76,25 @@ Outputs attention(Call& c) {
     value = concatenate({c["past_value"], value}, 2);
   }
   const Expr lengths = c.has("lengths") ? c["lengths"].along(0, 4) : Expr();
-  if (lengths) offset = lengths - query.dim(2);
+  if (lengths) {
+    c.require_within(c["lengths"], 0, key.dim(2), "length");
+    offset = lengths - query.dim(2);
+  }
 
   Exprs stages{scaled_scores(c, widen(query), key)};
   const double cap = c.real("softcap", 0);
   Expr scores = cap > 0 ? tanh(stages[0] / cap) * cap : stages[0];
   stages.push_back(scores);
-  if (const Expr mask = c.find("mask")) {
-    // A short mask leaves out the keys after it.
-    Sizes missing(mask.rank(), 0);
-    if (mask.rank() > 0) missing.back() = key.dim(2) - mask.dim(-1);
-    const Expr filler = c.emitter().number(mask.type(), is_float(mask.type()) ? -INFINITY : 0);
-    scores = apply_mask(scores, mask.pad(filler, Sizes(mask.rank(), 0), missing));
+  if (Expr mask = c.find("mask")) {
+    // From opset 24 on, a short mask leaves out the keys after it. Before, it must broadcast.
+    if (c.opset() >= 24 && mask.rank() > 0) {
+      c.require_size(mask.dim(-1), Direction::kLe, key.dim(2), "the mask is for {0} keys, but there are only {1}");
+      Sizes missing(mask.rank(), 0);
+      missing.back() = key.dim(2) - mask.dim(-1);
+      const Expr filler = c.emitter().number(mask.type(), is_float(mask.type()) ? -INFINITY : 0);
+      mask = mask.pad(filler, Sizes(mask.rank(), 0), missing);
+    }
+    scores = apply_mask(scores, mask);
   }
   scores = mask_positions(c, scores, offset);
   if (lengths) scores = only_where(scores.indices(-1) < lengths, scores);
@@ -122,6 +129,7 @@ Outputs rotary_embedding(Call& c) {
   Expr positions = c.find("positions");
   // onnxruntime also takes only the first position.
   if (positions && positions.rank() < 2) positions = positions.reshape({}) + x.indices(2).reshape({1, x.dim(2)});
+  if (positions) c.require_within(positions, 0, min(c["cos"].dim(0), c["sin"].dim(0)) - 1, "position");
   const int64_t turning = c.integer("rotary_embedding_dim", 0);
   const auto angles = [&](const char* name) {
     return (positions ? c[name].take(0, positions) : c[name]).slice(-1, 0, (turning > 0 ? turning : x.dim(-1)) / 2);

@@ -100,6 +100,14 @@ class Call {
   // Null if the parameter is an input, or is not given.
   const Attribute* attribute(std::string_view name) const;
 
+  // What must hold of the operands. A breach that is certain is refused now. Any other fails the call of the program in
+  // which it occurs, with the node's name. In `message`, {0} and {1} stand for `a` and `b`.
+  void require_size(Size a, Direction direction, Size b, std::string_view message) const;
+  // Each element must be an integer from `least` to `most`. The message calls one `what`.
+  void require_within(Expr values, Size least, Size most, std::string_view what) const;
+  // Indices into so many elements, as ones that do not count from the end.
+  Expr checked_indices(Expr indices, Size size) const;
+
   // Converts the graph that an attribute holds, in place.
   Exprs inline_graph(std::string_view name, const Exprs& arguments) const;
   int64_t graph_input_count(std::string_view name) const;

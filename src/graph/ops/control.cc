@@ -131,6 +131,8 @@ Outputs scan(Call& c) {
   const Dims axes = c.integers("scan_input_axes", scanned, 0),
              backward = c.integers("scan_input_directions", scanned, 0);
   for (int64_t i = 0; i < scanned; ++i) inputs[i] = inputs[i].move_axis(axes[i], 0).reverse(Dims(backward[i] != 0, 0));
+  for (const Expr x : inputs)
+    c.require_size(inputs[0].dim(0), Direction::kEq, x.dim(0), "the scanned inputs have the lengths {0} and {1}");
   Exprs results = scan_steps(c.emitter(), inputs[0].dim(0), between(c.rest(), 0, kept), [&](Expr t, Exprs arguments) {
     for (const Expr x : inputs) arguments.push_back(x.take(0, t));
     return c.inline_graph("body", joined(arguments, after(c.rest(), given)));

@@ -13,19 +13,19 @@ constexpr int64_t kFar = int64_t{1} << 62;
 
 Size near(Size bound) { return bound.is_static() ? std::clamp(bound.value(), -kFar, kFar) : bound; }
 
-// Python's x[start:end:step] along `d`.
-Expr slice_along(Expr x, int64_t d, Size start, Size end, Size step) {
+// Python's x[start:end:step] along `d`. But going backward from before the first element, ONNX starts at that one.
+Expr slice_along(const Call& c, Expr x, int64_t d, Size start, Size end, Size step) {
   if (step == 0) refuse("a step cannot be zero");
   const Size size = x.dim(d), backward = is_less(step, 0);
-  const auto place = [&](Size bound) {
+  const auto place = [&](Size bound, Size least) {
     // get_dimension_size gives an i32.
     if (bound.is_static() && !size.is_static() && std::abs(bound.value()) >= INT32_MAX) {
-      return (bound.value() < 0 ? 0 : size) - backward;
+      return bound.value() < 0 ? min(least, size - backward) : size - backward;
     }
-    return min(max(choose(is_less(bound, 0), bound + size, bound), -backward), size - backward);
+    return min(max(choose(is_less(bound, 0), bound + size, bound), least), size - backward);
   };
-  start = place(start);
-  end = place(end);
+  start = place(start, c.is_onnx() ? 0 : -backward);
+  end = place(end, -backward);
   if (backward == 0 && step.is_static()) return x.slice(d, start, max(start, end), step);
   if (step.is_static()) return x.reverse(Dims{d}).slice(d, size - 1 - start, size - 1 - min(start, end), -step);
   const Size count = divide_up(max(choose(backward, start - end, end - start), 0), max(step, -step));
@@ -58,7 +58,7 @@ Outputs slice(Call& c) {
       end = choose(here, near(ends[i]), end);
       step = choose(here, near(steps[i]), step);
     }
-    x = slice_along(x, d, start, end, step.is_static() ? std::clamp(step.value(), -kFar / 4, kFar / 4) : step);
+    x = slice_along(c, x, d, start, end, step.is_static() ? std::clamp(step.value(), -kFar / 4, kFar / 4) : step);
   }
   return x;
 }
@@ -72,50 +72,61 @@ Outputs narrow(Call& c) {
     refuse("the start and length {} do not fit dimension {} of {}", to_string(Sizes{given, length}), d,
            to_string(x.dims()));
   }
+  if (!start.is_static()) c.require_within(c.emitter().scalar(start), 0, x.dim(d) - length, "start");
   return x.slice(d, start, start + length);
 }
 
 Outputs gather(Call& c) {
   const int64_t d = c.integer("axis", 0);
-  return c["x"].take(d, from_end(c["indices"], c["x"].dim(d)));
+  return c["x"].take(d, c.checked_indices(c["indices"], c["x"].dim(d)));
 }
 
 // PyTorch names the dimension before the indices.
 Outputs index_select(Call& c) {
   const bool swapped = c.has("axis") && c["axis"].rank() > 0;
   const int64_t d = swapped ? c.integer("indices") : c.integer("axis", 0);
-  return c["x"].take(d, from_end(c[swapped ? "axis" : "indices"], c["x"].dim(d)));
+  return c["x"].take(d, c.checked_indices(c[swapped ? "axis" : "indices"], c["x"].dim(d)));
 }
 
 // PyTorch names the indices before the table.
 Outputs embedding(Call& c) {
   Expr table = c["weight"], indices = c["indices"];
   if (!is_integer(indices.type())) std::swap(table, indices);
-  return table.take(0, from_end(indices, table.dim(0)));
+  return table.take(0, c.checked_indices(indices, table.dim(0)));
 }
 
 // For each of `indices`, its own coordinates with that along `d` replaced by it.
-Expr element_points(Expr x, Expr indices, int64_t d) {
+Expr element_points(const Call& c, Expr x, Expr indices, int64_t d) {
   if (indices.rank() != x.rank()) refuse("the indices must have the rank of the operand");
   Exprs coordinates;
   for (int64_t i = 0; i < x.rank(); ++i) {
-    coordinates.push_back(i == x.axis(d) ? from_end(indices, x.dim(d)).to(kI64) : indices.indices(i));
+    if (i == x.axis(d)) {
+      coordinates.push_back(c.checked_indices(indices, x.dim(d)).to(kI64));
+      continue;
+    }
+    c.require_size(indices.dim(i), Direction::kLe, x.dim(i),
+                   fmt::format("dimension {} of the indices is {{0}}, but that of the operand only {{1}}", i));
+    coordinates.push_back(indices.indices(i));
   }
   if (coordinates.empty()) refuse("a scalar has no elements to pick");
   return stack(coordinates, -1);
 }
 
 // `indices` name the dimensions after the first `batch`, which they share with `x`.
-Expr slice_points(Expr x, Expr indices, int64_t batch) {
+Expr slice_points(const Call& c, Expr x, Expr indices, int64_t batch) {
   const Size count = indices.dim(-1);
   if (!count.is_static() || count == 0 || batch < 0 || batch >= indices.rank() || batch + count.value() > x.rank()) {
     refuse("indices of the shape {} cannot address {} after {} batch dimensions", to_string(indices.dims()),
            to_string(x.dims()), batch);
   }
   Exprs coordinates;
-  for (int64_t d = 0; d < batch; ++d) coordinates.push_back(indices.at(-1, 0).indices(d));
+  for (int64_t d = 0; d < batch; ++d) {
+    c.require_size(indices.dim(d), Direction::kEq, x.dim(d),
+                   fmt::format("the batch dimension {} of the indices is {{0}}, but that of the operand {{1}}", d));
+    coordinates.push_back(indices.at(-1, 0).indices(d));
+  }
   for (int64_t i = 0; i < count.value(); ++i)
-    coordinates.push_back(from_end(indices.at(-1, i), x.dim(batch + i)).to(kI64));
+    coordinates.push_back(c.checked_indices(indices.at(-1, i), x.dim(batch + i)).to(kI64));
   return stack(coordinates, -1);
 }
 
@@ -135,16 +146,16 @@ Expr scatter(const Call& c, Expr points) {
 }
 
 Outputs gather_elements(Call& c) {
-  return c["x"].at_points(element_points(c["x"], c["indices"], c.integer("axis", 0)));
+  return c["x"].at_points(element_points(c, c["x"], c["indices"], c.integer("axis", 0)));
 }
 
 Outputs gather_slices(Call& c) {
-  return c["x"].at_points(slice_points(c["x"], c["indices"], c.integer("batch_dims", 0)));
+  return c["x"].at_points(slice_points(c, c["x"], c["indices"], c.integer("batch_dims", 0)));
 }
 
-Outputs scatter_elements(Call& c) { return scatter(c, element_points(c["x"], c["indices"], c.integer("axis", 0))); }
+Outputs scatter_elements(Call& c) { return scatter(c, element_points(c, c["x"], c["indices"], c.integer("axis", 0))); }
 
-Outputs scatter_slices(Call& c) { return scatter(c, slice_points(c["x"], c["indices"], 0)); }
+Outputs scatter_slices(Call& c) { return scatter(c, slice_points(c, c["x"], c["indices"], 0)); }
 
 // Writes new keys or values into a cache, at a place of its own for each row of the batch.
 Outputs tensor_scatter(Call& c) {
@@ -152,8 +163,15 @@ Outputs tensor_scatter(Call& c) {
   if (d == 0) refuse("the axis cannot be that of the batch");
   const Expr cache = c["cache"].move_axis(d, 1), update = c["update"].move_axis(d, 1);
   Expr places = c.emitter().iota({kI64, part(update.dims(), 0, 2)}, 1);
-  if (c.has("write_indices")) places = places + c["write_indices"].along(0, 2);
-  if (c.choice("mode", {"linear", "circular"}) == "circular") places = floor_mod(places, cache.dim(1));
+  const bool is_circular = c.choice("mode", {"linear", "circular"}) == "circular";
+  c.require_size(update.dim(0), Direction::kEq, cache.dim(0),
+                 "the update has a batch of {0}, but the cache one of {1}");
+  c.require_size(update.dim(1), Direction::kLe, cache.dim(1), "the update is {0} long, but the cache only {1}");
+  if (const Expr starts = c.find("write_indices")) {
+    c.require_within(starts, 0, is_circular ? kFar : cache.dim(1) - update.dim(1), "write index");
+    places = places + starts.along(0, 2);
+  }
+  if (is_circular) places = floor_mod(places, cache.dim(1));
   return cache.update_points(stack({places.indices(0), places}, -1), update, {}).move_axis(1, d);
 }
 
@@ -161,7 +179,11 @@ Outputs reverse_sequence(Call& c) {
   const Expr x = c["x"];
   const int64_t time = x.axis(c.integer("time_axis", 0));
   const Expr lengths = c["lengths"].along(c.integer("batch_axis", 1), x.rank()), t = x.indices(time);
-  return x.at_points(element_points(x, select(t < lengths, lengths - 1 - t, t).broadcast(x.dims()), time));
+  c.require_within(c["lengths"], 0, x.dim(time), "length");
+  Exprs coordinates;
+  for (int64_t d = 0; d < x.rank(); ++d)
+    coordinates.push_back(d == time ? select(t < lengths, lengths - 1 - t, t) : x.indices(d));
+  return x.at_points(stack(coordinates, -1));
 }
 
 Outputs one_hot(Call& c) {

@@ -106,6 +106,7 @@ Exprs recurrent(const Call& c, Step step, int64_t gate_count, const std::vector<
   const bool batch_first = c.flag("layout");
   const auto time_first = [&](Expr x) { return widen(batch_first ? x.move_axis(0, 1) : x); };
   const Expr x = time_first(c["x"]);
+  if (c.has("lengths")) c.require_within(c["lengths"], 0, x.dim(0), "length");
   const std::string_view order = c.choice("direction", {"forward", "reverse", "bidirectional"});
   std::vector<Exprs> results(step == lstm_step ? 3 : 2);
   for (int64_t direction = 0; direction <= (order == "bidirectional"); ++direction) {

@@ -109,6 +109,9 @@ Expr stretch(const Call& c, Expr x, int radius, const Stretch& s) {
   const Expr at = source_coordinates(c, mode, from, s);
   if (radius > 0) {
     x = interpolate(c, x, at, radius, s);
+  } else if (c.is_onnx() && c.opset() < 11) {
+    // These opsets have no nearest_mode. They round up along a dimension that shrinks, and else down.
+    x = x.take(s.d, select(s.above < s.below, at.map(kCeil), floor(at)).to(ElementType::kI32));
   } else {
     const double shift = rounding == "round_prefer_floor" ? -0.5 : rounding == "round_prefer_ceil" ? 0.5 : 0;
     x = x.take(s.d, (at + shift).map(shift < 0 || rounding == "ceil" ? kCeil : kFloor).to(ElementType::kI32));

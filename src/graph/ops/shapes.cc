@@ -46,7 +46,13 @@ Outputs squeeze(Call& c) {
   Sizes axes = c.has("axis") ? c.axes("axis", x.rank()) : Sizes();
   const bool all = !c.has("axis") || (c.is_onnx() && axes.empty());
   for (int64_t d = 0; d < x.rank(); ++d) {
-    // A symbolic size stays: were it dropped for being 1, the rank would differ between calls.
+    // The rank cannot differ between calls.
+    if (all && !x.dim(d).is_static()) {
+      c.require_size(x.dim(d), Direction::kNe, 1,
+                     fmt::format("it names no axes, and so would drop dimension {} of {}, which is {{0}} in this call; "
+                                 "fix that size when the model is imported, or name the axes",
+                                 d, to_string(x.dims())));
+    }
     if (all && x.dim(d) == 1) axes.push_back(d);
     if (axes.contains(d) && is_equal(x.dim(d), 1) == 0) refuse("dimension {} of {} is not 1", d, to_string(x.dims()));
   }
@@ -128,6 +134,7 @@ Outputs split(Call& c) {
   if (is_equal(start, x.dim(d)) == 0 || std::ranges::any_of(sizes, [](Size size) { return is_less(size, 0) == 1; })) {
     refuse("dimension {} of {} cannot be split into {}", d, to_string(x.dims()), to_string(sizes));
   }
+  c.require_size(start, Direction::kEq, x.dim(d), "the pieces add up to {0}, but the size is {1}");
   Exprs pieces;
   start = 0;
   for (const Size size : sizes) {

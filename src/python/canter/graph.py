@@ -10,6 +10,7 @@ docs/graph.md lists the ops and their attributes.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, overload
@@ -339,4 +340,7 @@ def read_onnx(path: Path, sizes: Mapping[str, int] | None = None) -> ComputeGrap
         path: the model; its external data must lie in its folder
         sizes: numbers for symbolic sizes of its inputs; the others stay dynamic
     """
-    return _core.read_onnx(to_path("path", path), dict(sizes or {}))
+    graph, doubts = _core.read_onnx(to_path("path", path), dict(sizes or {}))
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return graph

@@ -18,7 +18,10 @@ Parameters: TypeAlias = (
 
 
 def load(path: Path, scope: str = "") -> dict[str, ExternalParameter]:
-    """Map an .irpa, safetensors or GGUF file, and give its entries by key."""
+    """Map an .irpa, safetensors or GGUF file, and give its entries by key.
+
+    A folder of shards, its index, or any part of a split GGUF file gives the whole model.
+    """
     return {p.key: p for p in _core.load_parameters(to_path("path", path), scope)}
 
 

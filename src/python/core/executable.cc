@@ -8,6 +8,7 @@
 
 #include "api/public.h"
 #include "core.h"
+#include "parameters/parameter.h"
 #include "stablehlo/builder/arguments.h"
 
 namespace canter::python {
@@ -15,6 +16,8 @@ namespace {
 
 using builder::Function;
 using builder::Module;
+using parameters::in_quotes;
+using parameters::quoted_names;
 
 // A module that no thread can change, so that it may be used without the GIL.
 Module sealed(nb::handle program) {
@@ -35,26 +38,53 @@ Array to_input(nb::handle object, const builder::Type& type, const Executable& c
 struct Callable {
   Executable code;
   std::vector<builder::Type> parameters;
+  std::vector<std::string> names;
 
-  nb::object call(const nb::args& args) const { return run({}, args); }
+  nb::object call(const nb::args& args, const nb::kwargs& keywords) const { return run({}, bind(args, keywords)); }
 
-  nb::object run_until(nb::handle stop, const nb::args& args) const {
+  nb::object run_until(nb::handle stop, const nb::args& args, const nb::kwargs& keywords) const {
     if (!PyCallable_Check(stop.ptr())) wrong_type("stop", "a function without arguments", stop);
-    return run(stop, args);
+    return run(stop, bind(args, keywords));
+  }
+
+  [[noreturn]] void refuse_keyword(const std::string& keyword) const {
+    const std::string known = quoted_names(names);
+    wrong_call(fmt::format("@{} has no input called {}; {}", code.name(), in_quotes(keyword),
+                           known.empty() ? "its inputs have no names, so give them in order" : "it has " + known));
+  }
+
+  // As Python binds the arguments of any function.
+  std::vector<nb::handle> bind(const nb::args& args, const nb::kwargs& keywords) const {
+    if (args.size() > parameters.size() || (args.size() < parameters.size() && keywords.size() == 0)) {
+      wrong_call(
+          fmt::format("@{} takes {}, but got {}", code.name(), counted(parameters.size(), "argument"), args.size()));
+    }
+    std::vector<nb::handle> bound(parameters.size());
+    for (size_t i = 0; i < args.size(); ++i) bound[i] = args[i];
+    for (const auto [key, value] : keywords) {
+      const std::string keyword = bytes_of(key, "a keyword");
+      const size_t i = std::ranges::find(names, keyword) - names.begin();
+      if (i == names.size() || keyword.empty()) refuse_keyword(keyword);
+      if (bound[i].is_valid())
+        wrong_call(fmt::format("the input {} of @{} is given twice", in_quotes(keyword), code.name()));
+      bound[i] = value;
+    }
+    for (size_t i = 0; i < bound.size(); ++i) {
+      if (bound[i].is_valid()) continue;
+      wrong_call(fmt::format("the input {} of @{} is missing",
+                             names[i].empty() ? std::to_string(i) : in_quotes(names[i]), code.name()));
+    }
+    return bound;
   }
 
   // Ctrl-C stops any run. `stop` may be null.
-  nb::object run(nb::handle stop, const nb::args& args) const {
+  nb::object run(nb::handle stop, const std::vector<nb::handle>& args) const {
     const auto is_stopped = [stop] {
       const nb::gil_scoped_acquire held;
       const int verdict = PyErr_CheckSignals() != 0 ? -1 : stop.is_valid() ? PyObject_IsTrue(stop().ptr()) : 0;
       if (verdict < 0) throw nb::python_error();
       return verdict > 0;
     };
-    if (args.size() != parameters.size()) {
-      wrong_call(
-          fmt::format("@{} takes {}, but got {}", code.name(), counted(parameters.size(), "argument"), args.size()));
-    }
     std::vector<Array> arguments, results;
     for (size_t i = 0; i < args.size(); ++i) arguments.push_back(to_input(args[i], parameters[i], code, i));
     {
@@ -72,7 +102,7 @@ Callable compile_program(nb::handle program, const CompileOptions& options) {
   const Module module = sealed(program);
   const nb::gil_scoped_release released;
   const Executable code = compile(module, options);
-  return {code, code.parameter_types()};
+  return {code, code.parameter_types(), code.parameter_names()};
 }
 
 nb::bytes serialize_program(nb::handle program, const std::string& target, bool locations) {
@@ -105,12 +135,22 @@ void bind_executable(nb::module_& m) {
            "Run it, without the GIL.\n\n"
            "NumPy and DLPack arrays are read where they lie if they are dense and row-major, and must have the\n"
            "parameter's dtype; numbers and lists are converted. Tuples are flattened, and a token is None.\n"
+           "An input that has a name, as those of the builder and of ONNX do, may be given as a keyword.\n"
            "Returns a NumPy array, or a tuple of them unless there is just one.")
-      .def("run_until", &Callable::run_until, nb::arg("stop").none(), nb::arg("args"),
+      .def("run_until", &Callable::run_until, nb::arg("stop").none(), nb::arg("args"), nb::arg("kwargs"),
            "Run it like a call, but raise Error once `stop()` is true.\n\n"
            "`stop`, such as the `is_set` of a threading.Event, is called on this thread about every 50 ms.")
       .def_prop_ro("name", [](const Callable& self) { return to_str(self.code.name()); })
       .def_ro("parameter_types", &Callable::parameters)
+      .def_prop_ro(
+          "parameter_names",
+          [](const Callable& self) {
+            nb::list names;
+            for (const std::string& name : self.names)
+              names.append(name.empty() ? nb::none() : nb::object(to_name(name)));
+            return names;
+          },
+          "The keyword of each parameter, or None if it has none.")
       .def_prop_ro("result_types", [](const Callable& self) { return self.code.result_types(); });
   m.def("compile", compile_program);
   m.def("serialize", serialize_program);

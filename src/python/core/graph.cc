@@ -245,7 +245,9 @@ void bind_graph(nb::module_& m) {
       },
       "graph"_a.none(), "node"_a.none(), "registry"_a.none());
   m.def("read_onnx", [](const std::filesystem::path& path, const std::map<std::string, int64_t>& sizes) {
-    return to_object(read_onnx(path, sizes));
+    nb::list warnings;
+    const ComputeGraph graph = read_onnx(path, sizes, [&](const std::string& text) { warnings.append(to_str(text)); });
+    return nb::make_tuple(to_object(graph), warnings);
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/float_mode.h"
 #include "stablehlo/builder/types.h"
+#include "stablehlo/input_names.h"
 
 namespace canter::builder {
 namespace {
@@ -71,7 +72,11 @@ Status perform(Call& call, Values& results) {
     CANTER_TRY(verify_in(module, *op));
   }
   if (returns && function.op) {
-    module.module->update_type(ir::Function(function.op));
+    const ir::Function finished(function.op);
+    module.module->update_type(finished);
+    std::vector<std::string> names;
+    for (const ir::Value input : finished.body().arguments()) names.emplace_back(input.name());
+    if (finished.is_public()) set_input_names(module.context(), finished, names);
     module.open.erase(function.op);
   }
 

@@ -7,6 +7,7 @@
 #include "stablehlo/artifact.h"
 #include "stablehlo/builder/scope.h"
 #include "stablehlo/builder/text.h"
+#include "stablehlo/mapped_files.h"
 #include "stablehlo/text/parse.h"
 #include "stablehlo/text/print.h"
 
@@ -25,7 +26,7 @@ std::shared_ptr<ModuleState> make_state(std::shared_ptr<ir::Module> module) {
 Module read(const FileBytes& bytes, std::string name) {
   const bool binary = ir::is_bytecode(bytes.text());
   const Explain explain = [=, name = std::move(name)](const Status& failure) {
-    return to_error(failure, name, binary ? "" : bytes.text());
+    return to_error(failure, name, binary || !check_if_mapped(bytes.text().data()).ok() ? "" : bytes.text());
   };
   Result<ir::Module> module = binary ? ir::read_bytecode(bytes.text(), bytes.share(0)) : ir::parse(bytes.text());
   if (!module.ok()) throw explain(module.status());
@@ -42,6 +43,7 @@ Location source_of(ir::Attr location) {
 // Built ops have no text. In a copy, the span of each is its position in a list of their locations.
 Module copy_of(const ModuleState& source, std::span<const ir::Op* const> ops) {
   for (const ir::Op* op : ops) or_throw(check_finished(source, *op));
+  or_throw(ir::MappedFiles(*source.module).check());
   auto module = std::make_shared<ir::Module>();
   ir::Copier copier(*module, false);
   const auto places = std::make_shared<std::vector<ir::Attr>>();
@@ -164,6 +166,7 @@ std::optional<Function> Module::find(std::string_view name) const {
 }
 
 std::string Module::text(const TextOptions& options) const {
+  or_throw(ir::MappedFiles(*state_->module).check());
   refresh_types(*state_);
   return ir::print(*state_->module, {.generic = options.generic, .locations = options.locations});
 }

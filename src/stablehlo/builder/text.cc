@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stablehlo/builder/scope.h"
+#include "stablehlo/mapped_files.h"
 #include "stablehlo/text/module_parser.h"
 #include "stablehlo/text/print.h"
 
@@ -130,6 +131,7 @@ Named Function::add_text(std::string_view text, const std::function<Value(std::s
 }
 
 std::string Function::text(const TextOptions& options) const {
+  or_throw(ir::MappedFiles(*state_->module->module).check());
   ir::Excerpt excerpt = excerpt_of(*state_);
   if (state_->op) excerpt.ops = needed_by(*state_->module, *state_->op);
   return ir::print(excerpt, {.generic = options.generic, .locations = options.locations});

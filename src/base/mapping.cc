@@ -1,0 +1,116 @@
+#include "base/mapping.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace canter {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A model may have a file for each weight, and a process is often allowed only 1,024 descriptors.
+constexpr size_t kMaxHeldOpen = 128;
+// Linux stamps files by a clock that ticks at least 100 times a second.
+constexpr std::chrono::nanoseconds kLongestTick = 10ms;
+
+struct Registry {
+  std::mutex mutex;
+  std::map<const std::byte*, std::weak_ptr<const Mapping>> by_end;
+  std::atomic<size_t> count = 0;
+};
+
+// It is never destroyed, since a mapping may outlive the statics.
+Registry& registry() {
+  static Registry* const all = [] {
+    const auto unlock = [] { registry().mutex.unlock(); };
+    pthread_atfork([] { registry().mutex.lock(); }, unlock, unlock);
+    return new Registry;
+  }();
+  return *all;
+}
+
+int64_t nanoseconds(const timespec& time) {
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+// A second write within the tick of the first would leave the file's time as it is.
+void wait_for_tick_after(int64_t written_at) {
+  for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; std::this_thread::sleep_for(200us)) {
+    if (nanoseconds(now) > written_at || nanoseconds(now) + kLongestTick.count() < written_at) return;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Mapping> Mapping::create(int descriptor, const std::string& path) {
+  struct stat facts = {};
+  if (fstat(descriptor, &facts) != 0) return nullptr;
+  void* const data = mmap(nullptr, facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (data == MAP_FAILED) return nullptr;
+  const std::shared_ptr<Mapping> made(new Mapping);
+  made->data_ = static_cast<std::byte*>(data);
+  made->size_ = facts.st_size;
+  made->path_ = path;
+  made->written_at_ = nanoseconds(facts.st_mtim);
+  made->device_ = facts.st_dev;
+  made->inode_ = facts.st_ino;
+  Registry& all = registry();
+  if (all.count < kMaxHeldOpen) made->descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (std::error_code ignored; made->descriptor_ < 0) made->absolute_path_ = std::filesystem::absolute(path, ignored);
+  const std::lock_guard lock(all.mutex);
+  all.by_end[made->data_ + made->size_] = made;
+  all.count = all.by_end.size();
+  return made;
+}
+
+std::shared_ptr<const Mapping> Mapping::holding(const void* address) {
+  Registry& all = registry();
+  if (all.count == 0) return nullptr;
+  const auto* byte = static_cast<const std::byte*>(address);
+  std::shared_ptr<const Mapping> next;
+  {
+    const std::lock_guard lock(all.mutex);
+    if (const auto found = all.by_end.upper_bound(byte); found != all.by_end.end()) next = found->second.lock();
+  }
+  if (!next || std::less()(byte, next->data_)) return nullptr;
+  wait_for_tick_after(next->written_at_);
+  return next;
+}
+
+Mapping::~Mapping() {
+  {
+    Registry& all = registry();
+    const std::lock_guard lock(all.mutex);
+    all.by_end.erase(data_ + size_);
+    all.count = all.by_end.size();
+  }
+  munmap(data_, size_);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+Status Mapping::check() const {
+  struct stat facts = {};
+  const int failed = descriptor_ >= 0 ? fstat(descriptor_, &facts) : stat(absolute_path_.c_str(), &facts);
+  if (failed || facts.st_dev != device_ || facts.st_ino != inode_) return {};
+  const auto size = static_cast<size_t>(facts.st_size);
+  if (size == size_ && nanoseconds(facts.st_mtim) == written_at_) return {};
+  return error("{} has been {} while in use; open it again, and next time replace it by renaming a new file", path_,
+               size < size_ ? fmt::format("shortened from {} to {} bytes", size_, size) : "overwritten")
+      .coded(StatusCode::kFailedPrecondition);
+}
+
+Status check_if_mapped(const void* address) {
+  const std::shared_ptr<const Mapping> mapping = Mapping::holding(address);
+  return mapping ? mapping->check() : Status();
+}
+
+}  // namespace canter
