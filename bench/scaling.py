@@ -1,6 +1,7 @@
 """Time and memory with ten times the ops, and ten times the weights, of llama_decode.
 
-That workload has the most of both. Prints a Markdown table. It needs about 7 GB of memory.
+That workload has the most of both. Prints a Markdown table, and exits with 1 if a figure
+grows more than 12 times. It needs about 7 GB of memory.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from layers import Tree
 from networks import llama_decode
 from versus_xla import execute, number, print_line
 
-FACTOR = 10
+FACTOR, MOST_GROWTH = 10, 12
 FIGURES = {
     "parse_ms": "Read, ms",
     "compile_ms": "Compile, ms",
@@ -80,12 +81,12 @@ def measure(program: Path, options: argparse.Namespace) -> dict[str, float]:
     return dict(figures, total_ms=total, peak_mib=float(peak))
 
 
-def main() -> None:
+def main() -> int:
     """Print the least of each figure over the rounds, and its growth."""
     parser = argparse.ArgumentParser(description=__doc__)
     beside_python = Path(sys.executable).with_name("canter")
     parser.add_argument("--canter", default=beside_python, help="the program to time")
-    parser.add_argument("--rounds", type=int, default=3, help="processes per program")
+    parser.add_argument("--rounds", type=int, default=5, help="processes per program")
     parser.add_argument("--timeout", type=float, default=300, help="limit per process")
     options = parser.parse_args()
     jax.config.update("jax_platforms", "cpu")
@@ -93,6 +94,7 @@ def main() -> None:
     print_line(["Program", "Ops", "Weights", *FIGURES.values()])
     print_line(["---", *["---:"] * (2 + len(FIGURES))])
     first: list[float] = []
+    worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "program.mlir")
         for name, (text, weights) in programs().items():
@@ -102,10 +104,12 @@ def main() -> None:
             cells = [number(figure) for figure in least]
             for i, base in enumerate(first):
                 cells[i] += f" ({least[i] / base:.1f}x)"
+                worst = max(worst, least[i] / base)
             ops = sum(line.lstrip().startswith("%") for line in text.splitlines())
             print_line([name, f"{ops:,}", f"{weights:,}", *cells])
             first = first or least
+    return int(worst > MOST_GROWTH)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -55,7 +55,7 @@ class Formula::Reader {
       const stablehlo::Function callee = module_.find_function(op.attr("callee").text());
       return callee && depth < kMaxCallDepth ? read(callee.body(), operands, depth + 1) : std::nullopt;
     }
-    const Slots unknown(op.results().size(), kUnknown);
+    Slots unknown(op.results().size(), kUnknown);
     if (!stablehlo::can_evaluate(op.kind()))
       return op.kind() == kOptimizationBarrier ? std::optional(unknown) : std::nullopt;
     if (!is_scalar(op.result()) || operands.contains(kUnknown)) return unknown;

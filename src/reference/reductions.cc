@@ -6,7 +6,6 @@
 namespace canter::reference {
 namespace {
 
-using stablehlo::element_at;
 using stablehlo::for_each_index;
 using stablehlo::position_of;
 

@@ -214,7 +214,7 @@ int64_t steps_of(const Nest& nest, const Schedule& s, int loop) {
 Schedule::Pause choose_flush(const Nest& nest, const Schedule& s) {
   if (!nest.combiner || nest.combiner->op != hlo::Op::kAdd || !is_float(real_type(nest.combiner->type))) return {};
   int64_t room = kMaxShortAccumulation;
-  for (int i = static_cast<int>(nest.loops.size()); i-- > 0 && nest.loops[i].reduces();) {
+  for (int i = static_cast<int>(nest.loops.size()) - 1; i >= 0 && nest.loops[i].reduces(); --i) {
     if (steps_of(nest, s, i) > room) return {i, room};
     room /= steps_of(nest, s, i);
   }

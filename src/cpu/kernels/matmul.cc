@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,13 @@ constexpr int64_t kMaxWidenedBytes = 1 << 20;
 // pack_b's tasks. The rows keep a task's source and destination in the L2 cache.
 constexpr int64_t kPackTaskBytes = 64 << 10;
 constexpr int64_t kPackTaskRows = 256;
+
+// The depth offsets of most products. A table for each would be most of the memory of a long program.
+constexpr auto kCounting = [] {
+  std::array<int64_t, 1024> offsets{};
+  std::iota(offsets.begin(), offsets.end(), 0);
+  return offsets;
+}();
 
 // Drops what does not matter, so that equal products look alike: the strides of dimensions of size one, and trailing
 // batch dimensions that only continue the rows of A.
@@ -107,7 +115,7 @@ struct MatmulKernel::Plan {
   int64_t copy_stride = 0, copy_bytes = 0;
   bool b_is_small = false, b_in_place = false;
   std::array<int64_t, kMaxBlockRows> row_offsets{};
-  std::vector<int64_t> depth_offsets;
+  std::vector<int64_t> depth_offsets;  // Empty if they are kCounting.
   Blocking for_packed_b, for_plain_b;  // The second is unused if there is a matvec.
   std::optional<Matvec> matvec;
 };
@@ -158,6 +166,7 @@ void MatmulKernel::Plan::choose_row_form(int64_t block_depth) {
     copy_bytes = block_rows * copy_stride * microkernel.bytes;
   }
   for (int64_t i = 0; i < block_rows; ++i) row_offsets[i] = i * row_stride;
+  if (depth_stride == 1 && block_depth <= kCounting.size()) return;
   depth_offsets.resize(block_depth);
   for (int64_t p = 0; p < block_depth; ++p) depth_offsets[p] = p * depth_stride;
 }
@@ -183,7 +192,7 @@ void MatmulKernel::Plan::multiply(const void* a, Range depth, const Piece& piece
     microkernel.copy(row_form == RowForm::kTransposed ? block.transposed() : block, scratch, copy_stride);
   product.a = row_form == RowForm::kInPlace ? block.data : scratch;
   product.row_offsets = row_offsets.data();
-  product.depth_offsets = depth_offsets.data();
+  product.depth_offsets = depth_offsets.empty() ? kCounting.data() : depth_offsets.data();
   product.c += c_bytes(piece.batch * shape.m + row) + piece.column * microkernel.bytes;
   product.c_row_stride = shape.n;
   microkernel.multiply(product);

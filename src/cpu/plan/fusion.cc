@@ -114,6 +114,7 @@ class Chooser {
   explicit Chooser(const Graph& graph)
       : graph_(graph), chosen_{std::vector(graph.size(), kFused)}, nodes_(graph.size()) {
     chosen_.obstacles.resize(graph.size());
+    chosen_.has_byproducts.resize(graph.size());
   }
 
   Fusions run() && {
@@ -170,6 +171,7 @@ class Chooser {
       return false;
     }
     chosen_.byproducts[first.kernel].push_back(x.id());
+    chosen_.has_byproducts[first.kernel] = true;
     fuse(x, first);
     return true;
   }

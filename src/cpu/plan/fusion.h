@@ -33,10 +33,10 @@ struct Fusions {
   std::vector<std::pair<Obstacle, hlo::NodeId>> obstacles;
   // By generated node: what else its kernel writes. Each has an element for each step of the kernel's loops.
   std::unordered_map<hlo::NodeId, hlo::NodeIds> byproducts;
+  std::vector<bool> has_byproducts;  // By node. Few have, and a search of the map is a cache miss in a large graph.
 
   std::span<const hlo::NodeId> byproducts_of(hlo::NodeId id) const {
-    const auto found = byproducts.find(id);
-    return found == byproducts.end() ? std::span<const hlo::NodeId>() : found->second;
+    return has_byproducts[id] ? byproducts.at(id) : std::span<const hlo::NodeId>();
   }
 };
 

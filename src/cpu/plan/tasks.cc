@@ -63,6 +63,8 @@ class TaskMaker {
   Result<TaskList> run() && {
     const std::vector<Realization>& chosen = fusions_.how;
     for (const Realization how : chosen) in_memory_.push_back(how != Realization::kFused);
+    list_.tasks.reserve(std::ranges::count(chosen, Realization::kGenerated) +
+                        std::ranges::count(chosen, Realization::kLibrary));
     for (const NodeId id : graph_.ids()) {
       const Value x = graph_.value(id);
       first_result_[id] = results_.size();

@@ -39,17 +39,38 @@ uint64_t hash_of(const Node& node) {
   return hash;
 }
 
+// What a node owns lies elsewhere in memory, and in a large graph is not in the cache.
+void prefetch_parts(const Node& node) {
+  constexpr size_t kLineBytes = 64;
+  if (!node.bodies.empty()) __builtin_prefetch(node.bodies.data());
+  if (!node.detail) return;
+  // A variant has its value at the start, and says which it is at the end.
+  const auto* detail = reinterpret_cast<const char*>(node.detail.get());
+  for (const size_t at : {size_t{0}, kLineBytes, sizeof(Detail) - 1}) __builtin_prefetch(detail + at);
+}
+
 class Driver final : public Rewriter {
  public:
   Driver(Graph& graph, const RuleIndex& rules, const PassOptions& options)
-      : Rewriter(graph), rules_(rules), options_(options), uses_(count_uses(graph)), originals_(graph.size()) {
+      : Rewriter(graph),
+        rules_(rules),
+        options_(options),
+        uses_(graph.size()),
+        originals_(graph.size()),
+        first_users_(graph.size(), kNoNode) {
     for (const NodeId id : graph.ids()) {
       if (graph[id].op == Op::kElement) used_elements_[graph[id].operands[0]].push_back(graph[id].index);
+      for (const NodeId operand : graph[id].operands) ++uses_[operand];
     }
+    for (const NodeId root : graph.roots) ++uses_[root];
   }
 
   Status run() {
-    for (const NodeId id : graph().ids()) CANTER_TRY(visit(id));
+    for (const NodeId id : graph().ids()) {
+      constexpr NodeId kAhead = 4;
+      if (id + kAhead < originals_) prefetch_parts(graph()[id + kAhead]);
+      CANTER_TRY(visit(id));
+    }
     graph().sweep();
     return {};
   }
@@ -119,9 +140,25 @@ class Driver final : public Rewriter {
     graph().replace(from, to);
   }
 
+  bool are_equal(NodeId a, NodeId b) {
+    return graph()[a].op == graph()[b].op && canonical_operands(graph()[a]) == canonical_operands(graph()[b]) &&
+           same_operation(graph()[a], graph()[b]);
+  }
+
   void merge_with_equal(NodeId id) {
     const Node& node = graph()[id];
     if (has_side_effect(node)) return;
+    // Most nodes are the first user of their latest operand, and so need no place in the table, which in a large graph
+    // would be a cache miss each.
+    if (!node.operands.empty()) {
+      first_users_.resize(graph().size(), kNoNode);
+      NodeId& first = first_users_[std::ranges::max(node.operands)];
+      if (first == kNoNode) {
+        first = id;
+        return;
+      }
+      if (are_equal(first, id)) return replace(id, first);
+    }
     if (2 * (seen_count_ + 1) > seen_.size()) grow_table();
     const auto hash = static_cast<uint32_t>(hash_of(node) >> 32);
     for (size_t at = hash;; ++at) {
@@ -131,8 +168,7 @@ class Driver final : public Rewriter {
         ++seen_count_;
         return;
       }
-      if (slot.hash == hash && canonical_operands(graph()[slot.id]) == canonical_operands(node) &&
-          same_operation(graph()[slot.id], node)) {
+      if (slot.hash == hash && are_equal(slot.id, id)) {
         replace(id, slot.id);
         return;
       }
@@ -140,7 +176,7 @@ class Driver final : public Rewriter {
   }
 
   void grow_table() {
-    std::vector<Seen> old(std::max<size_t>(std::bit_ceil(originals_ + 2), 2 * seen_.size()));
+    std::vector<Seen> old(std::max<size_t>(std::bit_ceil(originals_ / 4 + 2), 2 * seen_.size()));
     old.swap(seen_);
     for (const Seen entry : old) {
       if (entry.id == kNoNode) continue;
@@ -159,11 +195,12 @@ class Driver final : public Rewriter {
   const PassOptions& options_;
   std::vector<uint32_t> uses_;
   const NodeId originals_;
+  std::vector<NodeId> first_users_;  // By node: the first settled one whose latest operand it is.
   std::unordered_map<NodeId, Dims> used_elements_;
   std::unordered_map<NodeId, Values> replaced_tuples_;
   const Rule* tried_ = nullptr;
   std::vector<const Rule*> active_;
-  std::vector<Seen> seen_;  // An open-addressed set of the settled nodes.
+  std::vector<Seen> seen_;  // An open-addressed set of the other settled nodes.
   size_t seen_count_ = 0;
 };
 

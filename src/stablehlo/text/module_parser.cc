@@ -53,7 +53,13 @@ const OpDef* nearest_op(std::string_view name) {
 }
 
 ModuleParser::ModuleParser(Module& module, std::string_view text, Span part)
-    : module_(module), in_(module.context(), text, part), max_numbered_(part.size / 8), bindings_(1) {}
+    : module_(module), in_(module.context(), text, part), max_numbered_(part.size / 8), bindings_(1) {
+  // Growing by doubling would touch twice the memory. Printers spend more than this on each value that they name.
+  constexpr size_t kBytesPerName = 64, kMaxReserved = 1 << 20;
+  const size_t names = std::min(part.size / kBytesPerName, kMaxReserved);
+  bindings_.reserve(names);
+  undo_.reserve(names);
+}
 
 uint32_t ModuleParser::slot_of(std::string_view name) {
   const auto add = [&] {
