@@ -1,5 +1,7 @@
 #include "hlo/passes/pipeline.h"
 
+#include <algorithm>
+
 #include "hlo/passes/inline_calls.h"
 #include "hlo/passes/loops.h"
 #include "hlo/passes/rules.h"
@@ -30,6 +32,15 @@ constexpr Pass kOptimizationPasses[] = {
     kSimplify,
     {"hoist", hoist_invariants, "Moves what a loop does not change out of it"},
 };
+// A program without loops is spared these, since each pass over a large graph waits for memory.
+constexpr auto kLoopPasses = std::span(kOptimizationPasses).subspan<2>();
+
+bool has_loop(const Graph& graph) {
+  for (const NodeId id : graph.ids()) {
+    if (graph[id].op == Op::kWhile || std::ranges::any_of(graph[id].bodies, has_loop)) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -49,8 +60,10 @@ std::span<const Pass> optimization_passes() { return kOptimizationPasses; }
 Status Pipeline::run(std::span<const Pass> passes) {
   const bool verifies = kHasAssertions || options_.verify;
   if (verifies) CANTER_TRY(verify(module_).prefixed("the graph is broken before any pass"));
+  int64_t to_skip = 0;
   for (const Pass& pass : passes) {
-    CANTER_TRY(pass.run(module_, options_));
+    if (&pass == kLoopPasses.data() && !has_loop(module_.entry())) to_skip = std::ssize(kLoopPasses);
+    if (to_skip-- <= 0) CANTER_TRY(pass.run(module_, options_));
     CANTER_TRY(dump(pass.name, module_));
     if (verifies) CANTER_TRY(verify(module_).prefixed(fmt::format("the pass {} broke the graph", pass.name)));
   }
