@@ -5,8 +5,8 @@
 #include "api/workbench.h"
 #include "base/float_mode.h"
 #include "hlo/passes/rewriter.h"
-#include "hlo/print.h"
 #include "stablehlo/builder/handles.h"
+#include "translate/accuracy.h"
 
 namespace canter::passes {
 namespace {
@@ -127,7 +127,7 @@ Module::Module(const builder::Module& source, std::string_view function) : sourc
   hlo_ = std::make_shared<const hlo::Module>(value_of(api::to_hlo(module, entry), source_));
 }
 
-std::string Module::text() const { return to_text(*hlo_); }
+std::string Module::text() const { return translate::write_hlo_text(*hlo_, builder::module_of(source_)); }
 
 builder::Module Module::to_stablehlo() const {
   stablehlo::Module raised = value_of(api::to_stablehlo({hlo_.get(), 1}, builder::module_of(source_)), source_);

@@ -313,13 +313,18 @@ Padded reshape_padded(const Site& s, const Padded& x, const Dims& dims, const Va
 
 Padded pad_padded(const Site& s, Padded x, Expr filler, int64_t d, int64_t capacity, Expr low, Expr high,
                   Expr interior) {
+  constexpr ElementType kI64 = ElementType::kI64;
+  const Expr had = s.size(x, d).to(kI64);
+  const Value padded = s.within(low.to(kI64) + had + maximum(had - 1, 0) * interior.to(kI64) + high.to(kI64), capacity);
+  low = low.to(kI32);
+  interior = interior.to(kI32);
   const Expr size = s.size(x, d), offset = Expr::iota(s.b, {kI32, {capacity}}, 0) - low,
              source = offset / (interior + 1);
   const Expr real = (offset >= 0) & equal(offset % (interior + 1), 0) & (source < size);
   x = s.resize(x, d, std::max<int64_t>(Expr(s.b, x.data).dim(d), 1));
   const Expr taken = Expr(s.b, x.data).take(d, source);
   x.data = select(real.broadcast(taken.dims(), {d}), taken, filler).value();
-  x.set_size(d, clamp(0, low + size + maximum(size - 1, 0) * interior + high, static_cast<double>(capacity)).value());
+  x.set_size(d, padded);
   return x;
 }
 

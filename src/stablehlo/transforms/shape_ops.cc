@@ -9,7 +9,7 @@ namespace {
 
 using enum OpKind;
 using enum Folder::Reach;
-constexpr ElementType kI32 = ElementType::kI32;
+constexpr ElementType kI32 = ElementType::kI32, kI64 = ElementType::kI64;
 
 // Each static size or bound of the op's result; nothing if a dimension has neither.
 std::optional<Dims> written_capacity(const Site& s) {
@@ -42,7 +42,7 @@ Result<Extent> extent(const Site& s) {
   Extent made{*written_capacity(s), Values(written.rank())};
   for (int64_t d = 0; d < written.rank(); ++d) {
     if (written.dim(d) != kDynamic) continue;
-    made.sizes[d] = clamp(0, s.data(last).at(d).to(kI32), static_cast<double>(made.capacity[d])).value();
+    made.sizes[d] = s.within(s.data(last).at(d), made.capacity[d]);
   }
   return made;
 }
@@ -118,7 +118,7 @@ Result<Padded> dynamic_pad(const Site& s) {
   if (!capacity) return error("the size of this dynamic_pad depends on data, and the result has no bound");
   Padded x = s.in[0];
   for (int64_t d = 0; d < std::ssize(*capacity); ++d) {
-    const auto amount = [&](size_t i) { return s.data(i).at(d).to(kI32); };
+    const auto amount = [&](size_t i) { return s.data(i).at(d).to(kI64); };
     x = pad_padded(s, x, s.data(1), d, (*capacity)[d], amount(2), amount(3), amount(4));
   }
   return x;
@@ -153,9 +153,9 @@ Result<Padded> real_dynamic_slice(const Site& s) {
   const Dims capacity = *written_capacity(s);
   Values sizes;
   for (int64_t d = 0; d < std::ssize(capacity); ++d) {
-    const Expr start = s.data(1).at(d).to(kI32), limit = s.data(2).at(d).to(kI32), stride = s.data(3).at(d).to(kI32);
-    x = x.take(d, start + stride * Expr::iota(s.b, {kI32, {capacity[d]}}, 0));
-    sizes.push_back(clamp(0, (limit - start + stride - 1) / stride, static_cast<double>(capacity[d])).value());
+    const Expr start = s.data(1).at(d).to(kI64), limit = s.data(2).at(d).to(kI64), stride = s.data(3).at(d).to(kI64);
+    x = x.take(d, start.to(kI32) + stride.to(kI32) * Expr::iota(s.b, {kI32, {capacity[d]}}, 0));
+    sizes.push_back(s.within((limit - start + stride - 1) / stride, capacity[d]));
   }
   return Padded(x, sizes);
 }
@@ -169,7 +169,7 @@ Result<Padded> set_dimension_size(const Site& s) {
     return error("the size {} is not between 0 and the bound {} of dimension {}", (*size)[0], capacity, d);
   }
   const bool full = size && (*size)[0] == capacity;
-  x.set_size(d, full ? Value() : clamp(0, s.data(1), static_cast<double>(capacity)).value());
+  x.set_size(d, full ? Value() : size ? s.in[1].data : s.within(s.data(1), capacity));
   return x;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stablehlo/accessors.h"
+#include "stablehlo/check.h"
 #include "stablehlo/verify.h"
 
 namespace canter::stablehlo {
@@ -49,6 +51,19 @@ Expr Site::size(const Padded& x, int64_t d) const {
   return x.size(d) ? Expr(b, x.size(d)) : integer(Expr(b, x.data).dim(d));
 }
 
+Value Site::within(Expr size, int64_t bound) const {
+  const Expr wide = size.to(ElementType::kI64), limit = wide.like(Scalar::from_int(ElementType::kI64, bound));
+  const auto require = [&](Direction direction, Expr other, std::string_view message) {
+    wide.make(
+        OpKind::kCompare, {other},
+        {{"comparison_direction", to_attr(b.context(), direction)}, {kRequiredAttribute, b.context().string(message)}});
+  };
+  require(Direction::kGe, wide.like(0), "the size {0} is negative");
+  require(Direction::kLe, limit, "the size {0} is beyond its bound {1}");
+  // Ops that use the size need not wait for the check.
+  return clamp(0, wide, limit).to(ElementType::kI32).value();
+}
+
 Expr Site::mask(const Padded& x, DimsView dims, Expr filler) const {
   Expr data(b, x.data);
   for (const int64_t d : dims) {
@@ -89,11 +104,12 @@ Result<Padded> Site::conform(Padded x, Type written) const {
   for (int64_t d = 0; d < written.rank(); ++d) {
     if (!x.size(d)) continue;
     if (written.dim(d) != kDynamic) {
+      if (written.dim(d) < Expr(b, x.data).dim(d)) within(size(x, d), written.dim(d));
       x.set_size(d, Value());
       x = resize(x, d, written.dim(d));
     } else if (written.bound(d) != kDynamic && written.bound(d) < Expr(b, x.data).dim(d)) {
       x = resize(x, d, written.bound(d));
-      x.set_size(d, minimum(size(x, d), static_cast<double>(written.bound(d))).value());
+      x.set_size(d, within(size(x, d), written.bound(d)));
     }
   }
   CANTER_TRY(b.status());

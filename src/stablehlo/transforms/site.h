@@ -41,6 +41,8 @@ struct Site {
   Expr integer(int64_t value) const { return Expr::splat(b, {}, Scalar::from_int(ElementType::kI32, value)); }
   // As a tensor<i32>, static or not.
   Expr size(const Padded& x, int64_t d) const;
+  // A size that depends on data, as a tensor<i32>. A run fails here unless it is between 0 and the bound.
+  Value within(Expr size, int64_t bound) const;
   // `filler`, a scalar, in the padding of the dimensions `dims`.
   Expr mask(const Padded& x, DimsView dims, Expr filler) const;
   // Cuts or pads the data to `capacity` along `d`.
@@ -75,7 +77,7 @@ Result<Leaves> refine_shape_call(Site& site);
 Result<Leaves> refine_padded_op(Site& site);
 // Into a tensor of capacity `dims`, with `sizes` for those that are not static.
 Padded reshape_padded(const Site& site, const Padded& x, const Dims& dims, const Values& sizes);
-// Pads dimension `d` by amounts that are tensor<i32>.
+// Pads dimension `d` by amounts that are scalar integers.
 Padded pad_padded(const Site& site, Padded x, Expr filler, int64_t d, int64_t capacity, Expr low, Expr high,
                   Expr interior);
 
