@@ -5,7 +5,7 @@
 
 namespace canter::api {
 
-Result<Callable> Callable::compile(std::shared_ptr<const stablehlo::Module> module, std::string_view function,
+Result<Callable> Callable::compile(const std::shared_ptr<const stablehlo::Module>& module, std::string_view function,
                                    const CompileOptions& options) {
   Callable made;
   made.files_ = stablehlo::MappedFiles(*module);

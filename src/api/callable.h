@@ -13,7 +13,7 @@ namespace canter::api {
 class Callable {
  public:
   // As Executable::compile.
-  static Result<Callable> compile(std::shared_ptr<const stablehlo::Module> module, std::string_view function,
+  static Result<Callable> compile(const std::shared_ptr<const stablehlo::Module>& module, std::string_view function,
                                   const CompileOptions& options = {});
 
   const Executable& code() const { return code_; }

@@ -32,14 +32,14 @@ Result<api::CompileOptions> EngineFlags::options() const {
   return all;
 }
 
-Result<api::Callable> CallFlags::compile(std::shared_ptr<const stablehlo::Module> module,
+Result<api::Callable> CallFlags::compile(const std::shared_ptr<const stablehlo::Module>& module,
                                          cpu::Explanation* explanation) const {
   CANTER_ASSIGN(api::CompileOptions options, engine.options());
   options.explanation = explanation;
   if (devices > 1) {
     CANTER_ASSIGN(options.devices, api::grid_of(*module, devices));
   }
-  return api::Callable::compile(std::move(module), function, options);
+  return api::Callable::compile(module, function, options);
 }
 
 int report(const Status& failure) { return print_failure(render(failure, "canter", {})); }

@@ -33,7 +33,7 @@ struct CallFlags {
   EngineFlags engine;
   int devices = 1;
 
-  Result<api::Callable> compile(std::shared_ptr<const stablehlo::Module> module,
+  Result<api::Callable> compile(const std::shared_ptr<const stablehlo::Module>& module,
                                 cpu::Explanation* explanation = nullptr) const;
 };
 

@@ -201,7 +201,8 @@ Result<Model> read_folder(const std::string& folder) {
 Result<Model> read_model(const std::string& path) {
   if (path != "-" && is_directory(path)) return read_folder(path);
   CANTER_ASSIGN(const FileBytes file, FileBytes::read(path));
-  if (starts_as_json(file.text())) return read_index(path, file.text());
+  if (starts_as_json(file.text()) || (path.ends_with(".json") && !mistaken_file(file.text())))
+    return read_index(path, file.text());
   Model model{path == "-" ? "standard input" : path};
   GgufSplit split;
   CANTER_ASSIGN(model.parameters, naming(model.name, file.text().starts_with("GGUF") ? read_gguf(file, &split)

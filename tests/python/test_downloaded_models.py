@@ -109,6 +109,7 @@ def test_a_shard_that_is_missing_is_named(shards):
         ('{"weight_map": {"a": "model.safetensors.index.json"}}', "not the start of"),
         ('{"hidden_size": 384}', "no index of shards"),
         ('{"weight_map": {', "not valid JSON"),
+        ('```json\n{"weight_map": {}}\n```', "not valid JSON"),
     ],
 )
 def test_a_wrong_index_is_refused(shards, text, message):

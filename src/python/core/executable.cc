@@ -55,7 +55,7 @@ struct Callable {
 
   // As Python binds the arguments of any function.
   std::vector<nb::handle> bind(const nb::args& args, const nb::kwargs& keywords) const {
-    if (args.size() > parameters.size() || (args.size() < parameters.size() && keywords.size() == 0)) {
+    if (args.size() > parameters.size() || (args.size() < parameters.size() && keywords.empty())) {
       wrong_call(
           fmt::format("@{} takes {}, but got {}", code.name(), counted(parameters.size(), "argument"), args.size()));
     }
