@@ -136,6 +136,8 @@ Tensors reduce(const Op& op, Operands operands, const Body& body) {
 
 Tensors reduce_window(const Op& op, Operands operands, const Body& body) {
   const Window window = stablehlo::window(op);
+  // A window that fits nowhere may be too large to count.
+  if (op.results()[0].type().shape().count() == 0) return results_of(op);
   const int64_t terms = window_terms(window, operands[0].dims());
   Reducer reducer(op, operands, body);
   const std::optional<RunningTotal> how = operands[0].count() > 0 ? reducer.as_running_total(window) : std::nullopt;

@@ -324,11 +324,12 @@ def test_a_sum_over_many_devices(tmp_path):
 @pytest.mark.parametrize("mode", MODES)
 def test_the_cumsum_of_onnx(tmp_path, mode):
     model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 17]>
-      g (float16[n] x) => (float16[n] y) {
+      g (float[n] x) => (float[n] y) {
         axis = Constant <value = int64 {0}> ()
         y = CumSum <reverse = 1> (x, axis)
       }""")
     (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
     module = canter.graph.convert(canter.graph.read_onnx(tmp_path / "m.onnx"))
-    got = canter.compile(str(module), **MODES[mode])(np.ones(9000, "f2"))
-    np.testing.assert_array_equal(got, np.arange(9000, 0, -1).astype("f2"))
+    x = terms((1, 9000), np.float32)[0]
+    got = canter.compile(str(module), **MODES[mode])(x)
+    assert_accurate(got, wide(x).cumsum()[::-1], 2)

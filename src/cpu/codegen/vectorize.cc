@@ -224,7 +224,7 @@ class Vectorizer {
 
   // Kahan's summation, of whole stretches: an accumulator starts the next one with what its total could not hold.
   void flush_sums() {
-    for (const auto [accumulator, total] : sums_) {
+    for (const auto& [accumulator, total] : sums_) {
       const Value sum = b_.add(total, *accumulator);
       const Value lost = error_of_sum(b_, total, *accumulator, sum);
       b_.assign(*accumulator, b_.select(is_worth_adding(b_, lost), lost, b_.number(sum.type, -0.0)));
@@ -270,7 +270,7 @@ class Vectorizer {
   }
 
   void finish_accumulators(int level) {
-    for (const auto [accumulator, total] : std::exchange(sums_, {})) *accumulator = b_.add(total, *accumulator);
+    for (const auto& [accumulator, total] : std::exchange(sums_, {})) *accumulator = b_.add(total, *accumulator);
     if (lanes_reduce(level)) combine_lanes();
     for (Id id = 0; id < nest_.body.insts.size(); ++id) {
       if (inst(id).op != Op::kTotal) continue;
