@@ -3,11 +3,12 @@
 #   make         build .venv/bin/canter, and set up .venv/bin/python with JAX and the canter package
 #   make demo    run and time the attention program of examples/
 #   make test    run the C++ and Python tests; PRESET=dev or PRESET=sanitize tests another build
+#   make test-jax   run the plugin's tests on the newest JAX and each older minor version; JAX="0.11 0.12.2" picks some
 #   make test-compat   try artifacts on the whole corpus, and on two older releases of jaxlib
 #   make test-sanitize   run the C++ tests of the readers and the runtime under ASan and UBSan
 #   make test-threads    compile and run on eight threads under TSan
 #   make fuzz    run each fuzzer briefly; ARGS="--seconds 900 text" goes to the script
-#   make bench   time Canter beside XLA; ARGS="--rounds 5 resnet18" goes to the script
+#   make bench   time Canter beside the newest XLA; ARGS="--rounds 5 resnet18" goes to the script
 #   make install PREFIX=DIR   install the command, the libraries and their headers
 #   make wheel   write a self-contained wheel and an sdist to dist/
 #   make test-aarch64   cross-compile for AArch64, and run the C++ tests and the corpus under qemu-user
@@ -33,7 +34,7 @@ BUILD_PACKAGES := ccache clang-19 cmake lld-19 ninja-build python3-dev python3-v
   libclang-rt-19-dev libcli11-dev libflatbuffers-dev libfmt-dev libgloo-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev libxbyak-dev \
   libopenblas0 libprotozero-dev nlohmann-json3-dev zlib1g-dev
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
-TEST_PACKAGES := g++ graphviz pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core
+TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \
   zlib1g-dev:arm64
 # This file's check leaves no room for a fused multiply-add: see ROUNDING_MISSES in tests/python/test_corpus.py.
@@ -42,12 +43,16 @@ WITH_SELF_CHECKING = find tests/cases $(wildcard $(CANTER_CORPUS)/jax) -name '*.
   ! -name $(NEEDS_EXACT) -print0 | xargs -0
 # The generated programs and the kernels are left to a fuzzer.
 SANITIZED_TESTS := api base bytecode runtime stablehlo
+PLUGIN_TESTS := $(wildcard tests/python/test_jax*.py) \
+  $(patsubst %,tests/python/test_%.py,abi devices new_releases processes stopping)
+NEWEST_PYTHON := build/jax-newest/bin/python
+OLDER_JAXES = $$($(NEWEST_PYTHON) -c 'import jax; print(*(f"0.{x}" for x in range(9, jax.__version_info__[1])))')
 OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 # From version 22 on, clang-tidy does not walk the system's headers, which took most of its time.
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22
 CXX_FILES = $(shell find include bench src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -67,6 +72,15 @@ test: all configure
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
 	$(PYTHON) -m pytest -q -n $(JOBS) --dist loadfile $(ARGS)
+
+test-jax: all $(if $(JAX),,newest-jax)
+	for version in $(or $(JAX),newest $(OLDER_JAXES)); do \
+	  scripts/jax-environment $$version $(PIP_ARGS) && echo "JAX $$version" && \
+	  build/jax-$$version/bin/python -m pytest -q -n $(JOBS) --dist loadfile $(PLUGIN_TESTS) $(ARGS) || failed="$$failed $$version"; \
+	done; [ -z "$$failed" ] || { echo "Failed on JAX$$failed"; exit 1; }
+
+newest-jax: all
+	scripts/jax-environment newest
 
 install: all
 	cmake --build --preset release -j $(JOBS) --target canter_package
@@ -113,18 +127,18 @@ fuzz: all
 	cmake --build --preset fuzz -j $(JOBS) --target fuzzers
 	$(PYTHON) tests/fuzz/run.py --jobs $(JOBS) $(ARGS)
 
-bench: all
-	$(PYTHON) bench/versus_xla.py --canter $(CANTER) $(ARGS)
-	$(PYTHON) bench/parse.py --canter $(CANTER) $(ARGS)
-	$(PYTHON) bench/plugin.py
-	$(PYTHON) bench/distributed.py
+bench: newest-jax
+	$(NEWEST_PYTHON) bench/versus_xla.py --canter $(CANTER) $(ARGS)
+	$(NEWEST_PYTHON) bench/parse.py --canter $(CANTER) $(ARGS)
+	$(NEWEST_PYTHON) bench/plugin.py
+	$(NEWEST_PYTHON) bench/distributed.py
 	$(PYTHON) bench/external_weights.py
 	$(PYTHON) bench/onnx_model.py
 	$(PYTHON) bench/scaling.py --canter $(CANTER)
 	cmake --build --preset release -j $(JOBS) --target time_artifact
-	$(PYTHON) bench/artifacts.py --timer build/release/bin/time_artifact
+	$(NEWEST_PYTHON) bench/artifacts.py --timer build/release/bin/time_artifact
 	cmake --build --preset release -j $(JOBS) --target time_builder
-	$(PYTHON) bench/builder.py --timer build/release/bin/time_builder
+	$(NEWEST_PYTHON) bench/builder.py --timer build/release/bin/time_builder
 
 lint: lint-format lint-tidy lint-ruff lint-mypy
 

@@ -22,6 +22,7 @@ import numpy as np
 from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
+import peer
 import training
 
 ALL_REDUCE = "all-reduce of 64 MB"
@@ -74,6 +75,7 @@ def all_reduce() -> Callable[[], Any]:
 
 def work(task: str, address: str, count: int, index: int) -> dict[str, Any]:
     jax.distributed.initialize(address, count, index)
+    peer.check_default_backend()
     if task == "time":
         steps = {x: trainer(x, training.Sizes())[0] for x in training.LAYOUTS}
         steps[ALL_REDUCE] = all_reduce()

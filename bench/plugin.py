@@ -12,12 +12,15 @@ import subprocess
 import sys
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+import peer
 
 UNARY = """abs argmax argsort ceil cos cumsum diff exp expm1 flip floor isnan log log1p max mean
     min negative prod ravel sign sin sort sqrt square std sum tanh transpose tril"""
@@ -53,6 +56,33 @@ def donated_update_us() -> float:
     return 1e6 * median(times)
 
 
+def overlap_ms() -> float:
+    """A round of a loop that alternates 10 ms of NumPy with a step of 10 ms, on one thread each."""
+    batch, x = np.linspace(0, 1, 10_000), jnp.ones((256, 256))
+
+    @jax.jit
+    def step(x: jax.Array, count: int) -> jax.Array:
+        return jax.lax.fori_loop(0, count, lambda _, x: jnp.tanh(x), x)
+
+    def load(count: int) -> None:
+        for _ in range(count):
+            np.sin(batch)
+
+    def count_for_10_ms(work: Callable[[int], object]) -> int:
+        work(100)
+        return round(1 / min(timeit.repeat(lambda: work(100), number=1, repeat=20)))
+
+    steps = count_for_10_ms(lambda count: step(x, count).block_until_ready())
+    loads, rounds = count_for_10_ms(load), 100
+    step(x, steps).block_until_ready()
+    start = time.perf_counter()
+    for _ in range(rounds):
+        load(loads)
+        x = step(x, steps)
+    x.block_until_ready()
+    return 1e3 * (time.perf_counter() - start) / rounds
+
+
 TIMINGS = {
     "First calls of 50 eager ops, ms": first_calls_ms,
     "A tiny jitted function, µs": dispatch_us,
@@ -80,6 +110,8 @@ def resident_kib(rounds: int) -> list[int]:
 def measure(platform: str, what: str, rounds: int) -> list[float]:
     command = [sys.executable, __file__, f"--worker={what}", f"--rounds={rounds}"]
     env = os.environ | {"JAX_PLATFORMS": platform}
+    if what == "overlap":
+        env["CANTER_THREADS"] = "1"
     return json.loads(subprocess.check_output(command, env=env))
 
 
@@ -90,6 +122,8 @@ def report_timings(processes: int) -> None:
     print("| Work | Canter | `cpu` | Gain |\n| --- | ---: | ---: | ---: |")
     for name, ours, theirs in zip(TIMINGS, *np.median(rows, axis=0), strict=True):
         print(f"| {name} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} |")
+    overlapped = median(measure("canter", "overlap", 0)[0] for _ in range(processes))
+    print(f"\n10 ms of NumPy and a step of 10 ms take {overlapped:.3g} ms a round.")
 
 
 def report_memory(rounds: int) -> None:
@@ -111,8 +145,12 @@ def main() -> None:
     )
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.worker:
+        peer.check_default_backend()
     if options.worker == "time":
         print(json.dumps([timing() for timing in TIMINGS.values()]))
+    elif options.worker == "overlap":
+        print(json.dumps([overlap_ms()]))
     elif options.worker == "memory":
         print(json.dumps(resident_kib(options.rounds)))
     else:

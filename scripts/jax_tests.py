@@ -1,10 +1,12 @@
 """Run JAX's own tests on Canter, a file to a process.
 
 FOLDER is tests/ of jax-ml/jax at the tag of the installed version. The tests need
-absl-py and hypothesis. A test's name alone decides whether it is in the sample.
+absl-py and hypothesis, and a few need cloudpickle, filelock, matplotlib, mpmath, pillow,
+portpicker and rich. The names of a file's tests alone decide which are in the sample.
 
 What does not pass is then tried on `cpu`. If it passes there, it counts against Canter,
-even as a skip. Exits with 1 if such a test is not in tests/jax/known_failures.txt.
+even as a skip. Exits with 1 if such a test is not in tests/jax/known_failures.txt, or if
+one that is there has passed.
 
 Example: jax_tests.py ../jax/tests lax linalg --every 1 --results results.jsonl
 """
@@ -12,21 +14,22 @@ Example: jax_tests.py ../jax/tests lax linalg --every 1 --results results.jsonl
 import argparse
 import faulthandler
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import zlib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 KNOWN_FAILURES = Path(__file__).resolve().parents[1] / "tests/jax/known_failures.txt"
-FILES = """api array python_callback export array_interoperability checkify debugging_primitives
-    lax lax_control_flow linalg dtypes lax_numpy_indexing lax_numpy_reducers lax_numpy_einsum
-    lax_autodiff lax_vmap random nn fft lax_scipy lax_scipy_special_functions
-    lax_numpy_operators lax_numpy random_lax sparse_bcoo_bcsr"""
+# The other folders need a GPU or a launcher of their own. On a CPU, Pallas interprets.
+FILES = ("*_test.py", "pallas/**/*_test.py", "third_party/**/*_test.py")
+NEWS = ("failed", "skipped", "crashed", "mended")
 
 Outcomes = dict[str, tuple[str, str]]  # By test: how it ended, and why.
 
@@ -40,7 +43,7 @@ class Log:
 
     def write(self, platform: str, test: str, outcome: str, reason: str = "") -> None:
         with self.path.open("a") as file:
-            print(json.dumps([platform, test, outcome, reason]), file=file)
+            file.write(json.dumps([platform, test, outcome, reason]) + "\n")
 
     def read(self, platform: str, file: str = "") -> Outcomes:
         rows = map(json.loads, self.path.read_text().splitlines())
@@ -64,14 +67,11 @@ class Recorder:
         self.failed: set[str] = set()
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        done, misses = self.log.read(self.platform), self.log.misses()
-
-        def is_wanted(test: str) -> bool:
-            if self.platform == "cpu":
-                return test in misses
-            return zlib.crc32(test.encode()) % self.options.every == 0
-
-        items[:] = [x for x in items if x.nodeid not in done and is_wanted(x.nodeid)]
+        done = self.log.read(self.platform)
+        names = sorted((x.nodeid for x in items), key=lambda x: zlib.crc32(x.encode()))
+        sample = names[: math.ceil(len(names) / self.options.every)]
+        wanted = set(self.log.misses() if self.platform == "cpu" else sample)
+        items[:] = [x for x in items if x.nodeid in wanted and x.nodeid not in done]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.log.write(self.platform, nodeid, "crashed", "it died or ran out of time")
@@ -91,13 +91,8 @@ class Recorder:
 
 def work(options: argparse.Namespace) -> int:
     """Run in this process the tests of one file that the log does not have yet."""
-    import jax._src.test_util
     import pytest
 
-    # Else many tests skip on a platform whose name they do not know.
-    jax.config.update("jax_test_dut", "cpu")
-    jax.config.update("jax_num_cpu_devices", options.devices)
-    jax._src.test_util.request_cpu_devices = lambda nr_devices: None
     flags = [
         "-q",
         "-c",
@@ -125,13 +120,11 @@ def run_file(file: str, platform: str, log: Log, options: argparse.Namespace) ->
         ".",
         file,
         f"--every={options.every}",
-        f"--devices={options.devices}",
         f"--timeout={options.timeout}",
         f"--results={log.path.absolute()}",
         f"--worker={platform}",
     ]
-    # Were the plugin to add `cpu`, the first test would be blamed for changing it.
-    env = os.environ | {"JAX_PLATFORMS": ",".join(dict.fromkeys([platform, "cpu"]))}
+    env = os.environ | {"JAX_PLATFORMS": platform}
     while True:
         before = log.read(platform, file)
         done = subprocess.run(command, cwd=options.folder, env=env, capture_output=True)
@@ -143,18 +136,21 @@ def run_file(file: str, platform: str, log: Log, options: argparse.Namespace) ->
 
 
 def judge(file: str, log: Log) -> Counter[str]:
-    """Count the outcomes of a file, and print the misses that are news."""
+    """Count the outcomes of a file, and print those that are news."""
     lines = KNOWN_FAILURES.read_text().splitlines()
     known = [line.split("#")[0].strip() for line in lines]
     on_cpu = log.read("cpu", file)
     counts: Counter[str] = Counter()
     for test, (outcome, reason) in log.read("canter", file).items():
-        if outcome in ("failed", "skipped"):
-            if on_cpu.get(test, ("passed",))[0] != "passed":
-                outcome = "not on cpu either"
-            elif any(fnmatchcase(test, pattern) for pattern in known):
-                outcome = "known"
-        if outcome in ("failed", "skipped", "crashed"):
+        is_known = any(fnmatchcase(test, pattern) for pattern in known)
+        if outcome == "passed":
+            outcome = "mended" if is_known else outcome
+            reason = "take it out of tests/jax/known_failures.txt"
+        elif on_cpu.get(test, ("passed",))[0] != "passed":
+            outcome = "not on cpu either"
+        elif is_known and outcome != "crashed":
+            outcome = "known"
+        if outcome in NEWS:
             print(f"{outcome.upper()} {test}: {' '.join(reason.split())[:300]}")
         counts[outcome] += 1
     print(f"{file}: {dict(counts)}", flush=True)
@@ -162,8 +158,7 @@ def judge(file: str, log: Log) -> Counter[str]:
 
 
 def run(log: Log, options: argparse.Namespace) -> int:
-    total: Counter[str] = Counter()
-    for file in (f"{name}_test.py" for name in options.names):
+    def try_file(file: str) -> Counter[str]:
         if options.again:
             stale = log.misses(file).keys() - {
                 test for test, x in log.read("cpu", file).items() if x[0] != "passed"
@@ -174,13 +169,19 @@ def run(log: Log, options: argparse.Namespace) -> int:
             run_file(file, "canter", log, options)
             if log.misses(file).keys() - log.read("cpu", file).keys():
                 run_file(file, "cpu", log, options)
-        total += judge(file, log)
+        return judge(file, log)
+
+    found = (x for pattern in FILES for x in sorted(options.folder.glob(pattern)))
+    files = [f"{name}_test.py" for name in options.names] or [
+        str(x.relative_to(options.folder)) for x in found
+    ]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        total = sum(pool.map(try_file, files), Counter[str]())
     counted = total.total() - total["not on cpu either"]
-    print(f"total: {dict(total)}")
-    print(
-        f"{total['passed']} of {counted} pass: {total['passed'] / (counted or 1):.2%}"
-    )
-    return int(total["failed"] + total["skipped"] + total["crashed"] > 0)
+    passed = total["passed"] + total["mended"]
+    print(f"total of {len(files)} files: {dict(total)}")
+    print(f"{passed} of {counted} pass: {passed / (counted or 1):.2%}")
+    return int(any(total[outcome] for outcome in NEWS))
 
 
 def main() -> int:
@@ -189,9 +190,9 @@ def main() -> int:
     )
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER")
-    add("names", nargs="*", default=FILES.split(), help="such as lax")
-    add("--every", type=int, default=50, help="run one test in so many")
-    add("--devices", type=int, default=1, help="on each platform")
+    add("names", nargs="*", help="such as lax or pallas/ops; by default all")
+    add("--every", type=int, default=10, help="run one test in so many")
+    add("--jobs", type=int, default=1, help="files at a time")
     add("--timeout", type=float, default=600, help="seconds a test")
     add("--results", type=Path, help="a log to keep; tests that it has are not run")
     add("--again", action="store_true", help="run the misses in that log again")

@@ -8,17 +8,18 @@ namespace canter::api {
 
 Result<cpu::CustomCallHandler> resolve_custom_call(hlo::Value call) {
   if (const std::optional<stablehlo::Check> check = translate::check_of(*call)) {
-    return [check = *check, span = call->span](std::span<const Tensor> operands, std::span<Tensor> results) {
+    return [check = *check, span = call->span](std::span<const Tensor> operands, std::span<Tensor> results, int64_t) {
       for (Tensor& verdict : results) verdict.set(0, Scalar::from_bool(true));
       return stablehlo::run_check(check, operands[0], operands[1]).at(span);
     };
   }
   const std::string& target = call->as<hlo::CustomCall>().target;
-  if (const auto handlers = ffi::find_target(target)) return ffi::bind(*handlers, call);
+  CANTER_ASSIGN(const auto handlers, ffi::find_target(target));
+  if (handlers) return ffi::bind(*handlers, call);
   if (lapack::has_target(target)) return lapack::bind(call);
   // `jax.lax.dce_sink` only keeps its operand from being optimized away.
   if (target == "dce_sink" && call->results().empty())
-    return [](std::span<const Tensor>, std::span<Tensor>) { return Status(); };
+    return [](std::span<const Tensor>, std::span<Tensor>, int64_t) { return Status(); };
   if (stablehlo::find_op(target)) {
     return error("the fast engine does not support {}", target)
         .hint("try the reference engine")

@@ -2,9 +2,14 @@
 
 #include <numeric>
 
+#include "api/source.h"
 #include "base/strided.h"
 #include "base/wording.h"
+#include "hlo/passes/inline_calls.h"
+#include "hlo/spmd/scalar_bodies.h"
 #include "runtime/allocator.h"
+#include "stablehlo/transforms/lower.h"
+#include "translate/ingest.h"
 
 namespace canter::api {
 namespace {
@@ -20,6 +25,14 @@ void close_unless(const std::vector<bool>& is_free, std::vector<hlo::Annotation>
     const size_t flag = is_free.size() == 1 ? 0 : i;
     if (annotations[i].is_absent && !(flag < is_free.size() && is_free[flag]))
       annotations[i] = {annotations[i].sharding};
+  }
+}
+
+// The places in another program mean nothing in this one.
+void move_to(Span span, hlo::Graph& graph) {
+  for (const hlo::NodeId id : graph.ids()) {
+    graph[id].span = span;
+    for (hlo::Graph& body : graph[id].bodies) move_to(span, body);
   }
 }
 
@@ -48,6 +61,27 @@ void fit_to_caller(hlo::ShardedSignature& signature, const std::optional<HostFre
       annotation.is_absent = false;
     }
   }
+}
+
+Result<hlo::Graph> graph_of_blocks(const stablehlo::Module& module, hlo::Value call, const hlo::Distribution& blocks,
+                                   hlo::DeviceGrid grid) {
+  CANTER_ASSIGN(const stablehlo::Function entry, find_entry(module, ""));
+  CANTER_ASSIGN(const stablehlo::Lowered lowered, stablehlo::lower(module, entry, {}, stablehlo::Devices::kSeveral));
+  CANTER_ASSIGN(translate::ShardedModule made,
+                translate::ingest_sharded(*lowered.module, lowered.entry, entry, grid, {}));
+  CANTER_TRY(hlo::inline_calls(made.module, {}));
+  hlo::Graph& graph = made.module.entry();
+  CANTER_TRY(hlo::drop_shardings(graph));
+  std::vector<Shape> wanted, given;
+  for (const hlo::Value x : call.operands()) wanted.push_back(blocks.parameters[wanted.size()].block(x.shape()));
+  for (size_t i = 0; i < blocks.results.size(); ++i) wanted.push_back(blocks.results[i].block(call->results()[i]));
+  for (const hlo::NodeIds& ids : {graph.parameters(), graph.roots}) {
+    for (const hlo::NodeId id : ids) given.push_back(graph[id].shape);
+  }
+  if (given != wanted || graph.roots.size() != blocks.results.size())
+    return error("@{} does not take and give the blocks that its shardings say", entry.name());
+  move_to(call->span, graph);
+  return std::move(graph);
 }
 
 Result<DeviceArrays> split(std::span<const Tensor> arrays, std::span<const hlo::Sharding> shardings,

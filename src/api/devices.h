@@ -28,6 +28,10 @@ Result<hlo::DeviceGrid> grid_of(const stablehlo::Module& module, int64_t devices
 // Narrows a signature to what the caller can work with. Without `host`, it gives and takes whole arrays.
 void fit_to_caller(hlo::ShardedSignature& signature, const std::optional<HostFreedom>& host);
 
+// What each device runs in place of a custom call, from a module that is written for one device's blocks.
+Result<hlo::Graph> graph_of_blocks(const stablehlo::Module& module, hlo::Value call, const hlo::Distribution& blocks,
+                                   hlo::DeviceGrid grid);
+
 // Every replica gets the same arguments, and the first gives the results. No sharding may be unreduced.
 Result<DeviceArrays> split(std::span<const Tensor> arrays, std::span<const hlo::Sharding> shardings,
                            hlo::DeviceGrid grid);

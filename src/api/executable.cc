@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "api/custom_calls.h"
-#include "api/ffi/services.h"
 #include "api/parameters.h"
 #include "api/pjrt/client.h"
 #include "api/source.h"
@@ -76,6 +75,10 @@ class Executable::State {
   bool is_sharded() const { return options.devices.size() > 1; }
   bool takes_blocks() const { return is_sharded() && options.host; }
 
+  ffi::RunScope scope(const runtime::ThreadPool& pool, const ffi::HostData& host) const {
+    return {pool.threads(), options.devices.replicas, options.devices.partitions, host};
+  }
+
   Result<SharedSpecialization> compile(Arguments arguments, std::function<void(const hlo::Module&)> inspect = {}) {
     const auto devices = is_sharded() ? stablehlo::Devices::kSeveral : stablehlo::Devices::kOne;
     CANTER_ASSIGN(stablehlo::Lowered lowered, stablehlo::lower(*module, entry, arguments, devices));
@@ -124,12 +127,12 @@ class Executable::State {
  private:
   // The program of one device.
   Result<hlo::Module> ingest(const stablehlo::Lowered& lowered, hlo::Distribution& distribution) const {
-    const translate::IngestOptions how{options.constants_at_run_time, options.scatter_whole_windows};
+    const translate::IngestOptions how{options.constants_at_run_time};
     if (!is_sharded()) return translate::ingest(*lowered.module, lowered.entry, how);
     CANTER_ASSIGN(translate::ShardedModule whole,
                   translate::ingest_sharded(*lowered.module, lowered.entry, entry, options.devices, how));
     fit_to_caller(whole.signature, options.host);
-    CANTER_ASSIGN(distribution, hlo::partition(whole.module, options.devices, whole.signature));
+    CANTER_ASSIGN(distribution, hlo::partition(whole.module, options.devices, whole.signature, options.partition_call));
     return std::move(whole.module);
   }
 
@@ -239,25 +242,30 @@ Status Executable::prepare(Arguments arguments) const {
 }
 
 Result<std::vector<Tensor>> Executable::run(Arguments arguments, runtime::ThreadPool& pool, const Poll& poll) const {
+  return run(arguments, pool, poll, {});
+}
+
+Result<std::vector<Tensor>> Executable::run(Arguments arguments, runtime::ThreadPool& pool, const Poll& poll,
+                                            const ffi::HostData& host) const {
   const DefaultFloatMode float_mode;
   CANTER_TRY(check_arguments(*this, arguments));
   if (state_->options.engine == Engine::kReference)
     return reference::run(*state_->module, state_->entry, arguments, poll);
   CANTER_ASSIGN(const SharedSpecialization version, state_->specialize(arguments));
-  const ffi::RunScope scope;
+  const ffi::RunScope scope = state_->scope(pool, host);
   CANTER_ASSIGN(std::vector<Tensor> results, state_->run(*version, arguments, pool, poll));
   return stablehlo::trim_results(version->padded, std::move(results));
 }
 
 Result<DeviceArrays> Executable::run(const DeviceArrays& arguments, const cpu::LocalDevices& devices,
-                                     runtime::ThreadPool& pool, const Poll& poll) const {
+                                     runtime::ThreadPool& pool, const Poll& poll, const ffi::HostData& host) const {
   const DefaultFloatMode float_mode;
   if (state_->is_sharded()) {
-    const ffi::RunScope scope;
+    const ffi::RunScope scope = state_->scope(pool, host);
     return state_->only->code.run(arguments, devices, pool, poll);
   }
   DeviceArrays results(1);
-  CANTER_ASSIGN(results[0], run(arguments[0], pool, poll));
+  CANTER_ASSIGN(results[0], run(arguments[0], pool, poll, host));
   return results;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/devices.h"
+#include "api/ffi/services.h"
 #include "base/tensor.h"
 #include "base/watch.h"
 #include "cpu/explanation.h"
@@ -31,8 +32,6 @@ struct CompileOptions {
   bool exact = false;
   // Treat constants as run-time values, so that a self-checking program tests generated code.
   bool constants_at_run_time = false;
-  // A scatter skips the whole of a window that does not fit, as in XLA. The spec skips only the elements outside.
-  bool scatter_whole_windows = false;
   // If not empty, the directory that receives the HLO text of each stage.
   std::string dump_directory;
   // How many versions of a dynamic program are kept. The one that was used longest ago goes first.
@@ -47,6 +46,8 @@ struct CompileOptions {
   hlo::DeviceGrid devices;
   // If set, the caller of a program on several devices gives and takes their blocks, and not whole arrays.
   std::optional<HostFreedom> host;
+  // If set, may partition custom calls in its own way.
+  hlo::CallPartitioner partition_call;
 };
 
 // The memory that a program takes beyond its arguments and results, and what donation saves.
@@ -91,7 +92,7 @@ class Executable {
                                   const Poll& poll = {}) const;
   // For a static function that was compiled for a `host`, whose `prepare` takes the blocks of any one device.
   Result<DeviceArrays> run(const DeviceArrays& arguments, const cpu::LocalDevices& devices, runtime::ThreadPool& pool,
-                           const Poll& poll = {}) const;
+                           const Poll& poll, const ffi::HostData& host) const;
   // Of such a function. It is empty for one device.
   const hlo::Distribution& distribution() const;
 
@@ -106,6 +107,10 @@ class Executable {
 
  private:
   class State;
+
+  Result<std::vector<Tensor>> run(std::span<const Tensor> arguments, runtime::ThreadPool& pool, const Poll& poll,
+                                  const ffi::HostData& host) const;
+
   std::shared_ptr<State> state_;
 };
 

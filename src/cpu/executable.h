@@ -16,8 +16,10 @@ namespace canter::cpu {
 
 struct Explanation;
 
-// Runs one custom call. The tensors are views of the executable's memory, valid during the call.
-using CustomCallHandler = std::function<Status(std::span<const Tensor> operands, std::span<Tensor> results)>;
+// Runs one custom call on a device of the program. The tensors are views of the executable's memory, valid during the
+// call.
+using CustomCallHandler =
+    std::function<Status(std::span<const Tensor> operands, std::span<Tensor> results, int64_t device)>;
 
 struct CompileOptions {
   Isa isa = Isa::kPortable;

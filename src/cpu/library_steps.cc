@@ -190,7 +190,7 @@ Step custom_call_step(Value x, CustomCallHandler handler, Refs buffers) {
     for (size_t i = 0; i < shapes.size(); ++i) {
       views.emplace_back(shapes[i], std::shared_ptr<std::byte>(std::shared_ptr<void>(), frame[buffers[i]]));
     }
-    return handler(std::span(views).subspan(results), std::span(views).first(results)).at(span);
+    return handler(std::span(views).subspan(results), std::span(views).first(results), frame.device).at(span);
   };
   // A handler may need the caller's thread, as one in Python does.
   return {call, {}, [call](const Team& team) -> Status {

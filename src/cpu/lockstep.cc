@@ -18,7 +18,7 @@ void run_apart(std::span<const Step> steps, const Team& team) {
     Frame frame = *team.frames[i];
     frame.workspace = frame.workspace.parallel_if(!by_device);
     for (const Step& step : steps) {
-      if (!step.run(frame).ok()) unreachable("a step that can fail must say how devices run it together");
+      if (!step(frame).ok()) unreachable("a step that can fail must say how devices run it together");
       if (run_is_stopped()) return;
     }
   });
@@ -38,6 +38,7 @@ Status run_together(const Steps& steps, const Team& team) {
     CANTER_TRY(team.frames[0]->watch.check());
     const auto next = std::find_if(step, steps.end(), [](const Step& later) { return later.together != nullptr; });
     if (next == step) {
+      const runtime::TraceSpan span(step->op, step->node);
       CANTER_TRY(step++->together(team));
     } else {
       run_apart({std::exchange(step, next), next}, team);

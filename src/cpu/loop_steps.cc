@@ -56,6 +56,7 @@ Steps chained(Steps steps, CodeBuilder& code) {
         chain.run(frame, 1);
         return Status();
       }});
+      fewer.back().op = "small kernels";
       first = last;
     } else {
       do fewer.push_back(std::move(*first++));

@@ -23,7 +23,7 @@ void run_range(const Frame& frame, const Kernel& kernel, const Refs& buffers, in
 
 Status run_steps(const Steps& steps, const Frame& frame) {
   for (const Step& step : steps) {
-    CANTER_TRY(step.run(frame));
+    CANTER_TRY(step(frame));
     CANTER_TRY(frame.watch.check());
   }
   return {};

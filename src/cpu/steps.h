@@ -7,6 +7,7 @@
 #include "cpu/executable.h"
 #include "cpu/kernels/matmul.h"
 #include "runtime/collectives.h"
+#include "runtime/trace.h"
 
 // What an executable does at run time: a list of steps over planned memory.
 namespace canter::cpu {
@@ -40,6 +41,14 @@ struct Step {
   std::function<Status(const Team&)> together;
   // The same work, if it is so small that a loop should take it into its own code.
   std::shared_ptr<const Link> link;
+  // What a trace calls it: the op of the node that it computes, and that node's number in the dumps.
+  std::string_view op = "copy";
+  int64_t node = -1;
+
+  Status operator()(const Frame& frame) const {
+    const runtime::TraceSpan span(op, node);
+    return run(frame);
+  }
 };
 using Steps = std::vector<Step>;
 

@@ -15,6 +15,7 @@
 namespace canter::hlo {
 
 class Graph;
+struct Factors;
 
 // Names a node of one graph, so an analysis is a vector indexed by id.
 using NodeId = uint32_t;
@@ -36,7 +37,13 @@ struct CustomCall {
   int api_version = 1;
   // Pairs of a result and an operand of its shape, whose contents the callee expects to find in that result.
   std::vector<std::pair<int64_t, int64_t>> aliases;
-  friend bool operator==(const CustomCall&, const CustomCall&) = default;
+  // How the dimensions of its arrays correspond, if a sharded program says so. It is no part of the call's meaning.
+  std::shared_ptr<const Factors> factors;
+
+  friend bool operator==(const CustomCall& a, const CustomCall& b) {
+    return a.target == b.target && a.config == b.config && a.has_side_effect == b.has_side_effect &&
+           a.api_version == b.api_version && a.aliases == b.aliases;
+  }
 };
 
 // The devices that work together, by their numbers in the program. No device is in two groups.

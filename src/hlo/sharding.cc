@@ -128,22 +128,25 @@ Split ManualRegion::within(const Split& context) const {
   return Split::regular(axes.devices(), axes.devices());
 }
 
-std::string to_string(const Sharding& sharding, int64_t devices) {
+Tiling tiling_of(const Sharding& sharding, int64_t devices) {
   const Split used = sharding.used();
-  if (!used) return "{replicated}";
-  std::vector<int64_t> tiles, order;
-  for (const Split& dim : sharding.dims) tiles.push_back(dim.count());
-  const int64_t copies = devices / used.count();
-  if (copies > 1) tiles.push_back(copies);
-  if (sharding.unreduced) tiles.push_back(sharding.unreduced.count());
+  Tiling tiling{{}, Dims(devices), devices > used.count(), static_cast<bool>(sharding.unreduced)};
+  for (const Split& dim : sharding.dims) tiling.sizes.push_back(dim.count());
+  if (tiling.has_copies) tiling.sizes.push_back(devices / used.count());
+  if (tiling.is_unreduced) tiling.sizes.push_back(sharding.unreduced.count());
 
   const Split blocks = Sharding{sharding.dims}.used();
   const Split place = join(join(blocks, Split::regular(devices, devices).without(used)), sharding.unreduced);
-  order.resize(devices);
-  for (int64_t device = 0; device < devices; ++device) order[place.part(device)] = device;
-  const char* last = !sharding.unreduced ? (copies > 1 ? " last_tile_dim_replicate" : "")
-                     : copies > 1        ? " last_tile_dims={replicated, unreduced}"
-                                         : " last_tile_dims={unreduced}";
+  for (int64_t device = 0; device < devices; ++device) tiling.devices[place.part(device)] = device;
+  return tiling;
+}
+
+std::string to_string(const Sharding& sharding, int64_t devices) {
+  if (!sharding.used()) return "{replicated}";
+  const auto [tiles, order, has_copies, is_unreduced] = tiling_of(sharding, devices);
+  const char* last = !is_unreduced ? (has_copies ? " last_tile_dim_replicate" : "")
+                     : has_copies  ? " last_tile_dims={replicated, unreduced}"
+                                   : " last_tile_dims={unreduced}";
   return fmt::format("{{devices=[{}]{}{}}}", fmt::join(tiles, ","), fmt::join(order, ","), last);
 }
 

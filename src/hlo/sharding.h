@@ -76,6 +76,13 @@ struct Sharding {
   }
 };
 
+// XLA's form of a sharding: an array of devices, with a dimension for each of the sharded array's, then one for the
+// copies of a block if there are several, and then one for its unreduced parts.
+struct Tiling {
+  Dims sizes, devices;
+  bool has_copies = false, is_unreduced = false;
+};
+Tiling tiling_of(const Sharding& sharding, int64_t devices);
 // As XLA writes it, such as {devices=[2,1,2]0,2,1,3 last_tile_dim_replicate}.
 std::string to_string(const Sharding& sharding, int64_t devices);
 

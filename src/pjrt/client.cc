@@ -5,16 +5,17 @@
 #include "base/wording.h"
 #include "pjrt/serve.h"
 #include "pjrt/settings.h"
+#include "pjrt/stream.h"
 
 namespace canter::pjrt {
 namespace {
 
-constexpr std::string_view kPlatform = "canter", kVersion = "canter " CANTER_VERSION;
+constexpr std::string_view kDeviceKind = "Canter", kVersion = "canter " CANTER_VERSION;
 
 Status create(Client_Create_Args& a) {
   CANTER_ASSIGN(const Settings settings, read_settings({a.create_options, a.num_options}));
   CANTER_ASSIGN(Job job, join_job(settings, a));
-  a.client = new Client(runtime::ThreadPool::shared(settings.threads), std::move(job));
+  a.client = new Client(settings, std::move(job));
   return {};
 }
 
@@ -29,7 +30,7 @@ void serve_devices(Api& api) {
   serve(api.DeviceDescription_ProcessIndex, [](auto& a) { a.process_index = a.device_description->process; });
   serve(api.DeviceDescription_Attributes,
         [](auto& a) { lend(std::span<NamedValue>(), a.attributes, a.num_attributes); });
-  serve(api.DeviceDescription_Kind, [](auto& a) { lend(kPlatform, a.device_kind, a.device_kind_size); });
+  serve(api.DeviceDescription_Kind, [](auto& a) { lend(kDeviceKind, a.device_kind, a.device_kind_size); });
   serve(api.DeviceDescription_DebugString,
         [](auto& a) { lend(a.device_description->name, a.debug_string, a.debug_string_size); });
   serve(api.DeviceDescription_ToString,
@@ -40,7 +41,28 @@ void serve_devices(Api& api) {
   serve(api.Device_LocalHardwareId, [](auto& a) { a.local_hardware_id = a.device->local_id; });
   serve(api.Device_AddressableMemories, [](auto& a) { lend(a.device->memories, a.memories, a.num_memories); });
   serve(api.Device_DefaultMemory, [](auto& a) { a.memory = a.device->memories[0]; });
+  serve(api.Device_GetAttributes, [](auto& a) {
+    lend(std::span<NamedValue>(), a.attributes, a.num_attributes);
+    a.device_attributes = nullptr;
+    a.attributes_deleter = [](void*) {};
+  });
 }
+
+constexpr Memory_FunctionTable kMemoryFunctions{
+    .head = {sizeof(Memory_FunctionTable)},
+    .instance_struct_size = sizeof(Memory::functions) + sizeof(Memory::local_id) + sizeof(Memory::kind),
+    .get_user_data =
+        [](Memory* memory, const void* key) {
+          const std::lock_guard lock(memory->mutex);
+          const auto found = memory->user_data.find(key);
+          return found == memory->user_data.end() ? nullptr : found->second.get();
+        },
+    .set_user_data =
+        [](Memory* memory, const void* key, void* data, Deleter deleter) {
+          const std::lock_guard lock(memory->mutex);
+          memory->user_data[key] = {data, deleter ? deleter : +[](void*) {}};
+        },
+};
 
 void serve_memories(Api& api) {
   serve(api.Memory_Id, [](auto& a) { a.id = a.memory->id; });
@@ -54,21 +76,30 @@ void serve_memories(Api& api) {
 
 }  // namespace
 
-Device::Device(int id, int process, int local_id)
-    : description{id, process, fmt::format("canter:{}", id), fmt::format("CanterDevice(id={})", id)},
+Device::Device(std::string_view prefix, int id, int process, int local_id)
+    : description{id, process, fmt::format("{}:{}", prefix, id), fmt::format("CanterDevice(id={})", id)},
       local_id(local_id) {
   const int kinds = kMemoryKinds.size();
   for (int kind = 0; kind < kinds; ++kind) {
-    owned_memories[kind] = {this, id * kinds + kind, kind,
-                            fmt::format("CanterMemory(device={}, kind={})", id, kMemoryKinds[kind])};
-    memories[kind] = &owned_memories[kind];
+    Memory& memory = *(memories[kind] = &owned_memories[kind]);
+    memory.functions = &kMemoryFunctions;
+    memory.local_id = local_id;
+    memory.kind = kind;
+    memory.device = this;
+    memory.id = id * kinds + kind;
+    memory.text = fmt::format("CanterMemory(device={}, kind={})", id, kMemoryKinds[kind]);
   }
 }
 
-Client::Client(runtime::ThreadPool& pool, Job joined) : pool(pool), job(std::move(joined)) {
+Client::Client(const Settings& settings, Job joined)
+    : platform(settings.platform),
+      is_asynchronous(settings.is_asynchronous),
+      pool(runtime::ThreadPool::shared(settings.threads)),
+      job(std::move(joined)) {
   for (int process = 0; process < job.device_counts.size(); ++process) {
     for (int i = 0; i < job.device_counts[process]; ++i) {
-      Device& device = owned_devices.emplace_back(devices.size(), process, process == job.process ? i : -1);
+      Device& device =
+          owned_devices.emplace_back(settings.device_prefix, devices.size(), process, process == job.process ? i : -1);
       devices.push_back(&device);
       if (!device.is_here()) continue;
       local_devices.push_back(&device);
@@ -91,8 +122,11 @@ Result<Dims> Client::default_devices(hlo::DeviceGrid grid) const {
 
 void serve_clients(Api& api) {
   serve(api.Client_Create, [](auto& a) { return create(a); });
-  serve(api.Client_Destroy, [](auto& a) { delete a.client; });
-  serve(api.Client_PlatformName, [](auto& a) { lend(kPlatform, a.platform_name, a.platform_name_size); });
+  serve(api.Client_Destroy, [](auto& a) {
+    stream::finish_all(stream::Ending::kOfClient);
+    delete a.client;
+  });
+  serve(api.Client_PlatformName, [](auto& a) { lend(a.client->platform, a.platform_name, a.platform_name_size); });
   serve(api.Client_PlatformVersion, [](auto& a) { lend(kVersion, a.platform_version, a.platform_version_size); });
   serve(api.Client_ProcessIndex, [](auto& a) { a.process_index = a.client->job.process; });
   // A collective finds out for itself that a peer is gone.

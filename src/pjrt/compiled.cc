@@ -6,11 +6,14 @@
 #include <atomic>
 #include <cctype>
 #include <cstdlib>
+#include <functional>
 #include <unordered_set>
 
 #include "api/pjrt/element_types.h"
 #include "pjrt/client.h"
+#include "pjrt/layout.h"
 #include "stablehlo/artifact.h"
+#include "stablehlo/fingerprint.h"
 #include "stablehlo/location.h"
 #include "stablehlo/text/print.h"
 #include "stablehlo/tuples.h"
@@ -34,7 +37,7 @@ const Op* find_op(const Op& op, Span span) {
 
 // Makes a folder of its own for each program below CANTER_DUMP, and writes there what the host sent, as it came and as
 // text. Gives the folder's path, which is empty if there are to be no dumps.
-Result<std::string> start_dump(const Compiled& compiled) {
+Result<std::string> start_dump(const Code& compiled) {
   static std::atomic<int> programs = 0;
   const char* root = std::getenv("CANTER_DUMP");
   if (!root || !*root) return std::string();
@@ -85,67 +88,109 @@ Dims donated_arguments(stablehlo::Function entry) {
   return donated;
 }
 
-Status read_results(stablehlo::Function entry, Compiled& compiled) {
-  Status status;
-  for_each_array(entry.type().results(), [&](size_t i) {
-    const std::string_view kind = entry.result_attrs(i).get("mhlo.memory_kind").text();
-    const auto* found = kind.empty() ? kMemoryKinds.begin() : std::ranges::find(kMemoryKinds, kind);
-    if (found == kMemoryKinds.end()) status = error("result {} asks for the unknown memory kind '{}'", i, kind);
-    compiled.result_memory.push_back(found - kMemoryKinds.begin());
-  });
-  for (const stablehlo::Type type : compiled.code.results()) {
-    if (to_buffer_type(type.element_type()) == Buffer_Type::kInvalid)
-      return error("PJRT has no buffers for a {}", type.text());
+void note_custom_calls(const Op& op, Compiled& compiled) {
+  for (size_t i = 0; i < op.region_count(); ++i) {
+    for (const Op& inner : op.region(i)) note_custom_calls(inner, compiled);
   }
-  return status;
+  if (op.kind() != stablehlo::OpKind::kCustomCall) return;
+  // JAX's targets are xla_ffi_python_cpu_callback and the like.
+  compiled.calls_python |= op.text("call_target_name").find("python") != std::string_view::npos;
+  compiled.has_effects |= compiled.calls_python || op.flag("has_side_effect") || op.results().empty();
 }
 
-Result<stablehlo::Function> load(Compiled& compiled) {
-  compiled.name = "unreadable";
-  CANTER_ASSIGN(stablehlo::Module module, compiled.source.load());
-  compiled.module = std::make_shared<const stablehlo::Module>(std::move(module));
-  CANTER_ASSIGN(const stablehlo::Function entry, api::find_entry(*compiled.module, ""));
-  const std::string_view name = compiled.module->op().text("sym_name");
-  compiled.name = name.empty() ? entry.name() : name;
+// `attrs_of(i)` gives the dictionary of one of `types`.
+template <typename AttrsOf>
+Result<std::vector<Compiled::Array>> read_arrays(stablehlo::TypesView types, std::span<const hlo::Sharding> shardings,
+                                                 const AttrsOf& attrs_of) {
+  std::vector<Attr> attrs;
+  for_each_array(types, [&](size_t i) { attrs.push_back(attrs_of(i)); });
+  std::vector<Compiled::Array> arrays;
+  for (const Shape& shape : largest_blocks(tuple_leaves(types), shardings)) {
+    const Attr own = attrs[arrays.size()];
+    const std::string_view kind = own.get("mhlo.memory_kind").text();
+    const auto* found = kind.empty() ? kMemoryKinds.begin() : std::ranges::find(kMemoryKinds, kind);
+    if (found == kMemoryKinds.end()) return error("there is no memory of the kind '{}'", kind);
+    if (to_buffer_type(shape.type) == Buffer_Type::kInvalid)
+      return error("PJRT has no buffers for a {}", to_string(shape));
+    CANTER_ASSIGN(Dims layout, parse_layout(shape, own.get("mhlo.layout_mode").text()));
+    arrays.push_back({shape, static_cast<int>(found - kMemoryKinds.begin()), std::move(layout)});
+  }
+  return arrays;
+}
+
+Result<stablehlo::Function> load(Code& code) {
+  code.name = "unreadable";
+  CANTER_ASSIGN(stablehlo::Module module, code.source.load());
+  code.module = std::make_shared<const stablehlo::Module>(std::move(module));
+  CANTER_ASSIGN(const stablehlo::Function entry, api::find_entry(*code.module, ""));
+  const std::string_view name = code.module->op().text("sym_name");
+  code.name = name.empty() ? entry.name() : name;
   return entry;
 }
 
-Status compile(Compiled& compiled) {
-  CANTER_ASSIGN(api::CompileOptions options, read_compile_options(compiled.options, compiled.devices));
+Status compile(const Recipe& recipe, Compiled& compiled, Code& code) {
+  CANTER_ASSIGN(api::CompileOptions options, read_compile_options(recipe.options, compiled.devices));
+  const Result<stablehlo::Function> loaded = load(code);
+  CANTER_ASSIGN(options.dump_directory, start_dump(code));
+  CANTER_ASSIGN(const stablehlo::Function entry, loaded);
+  options.donated = compiled.donated = donated_arguments(entry);
+  code.partitioner = std::make_shared<HostPartitioner>(options.devices, recipe.answers);
+  options.partition_call = std::bind_front(&HostPartitioner::partition, code.partitioner);
+  CANTER_ASSIGN(code.executable, api::Executable::compile(code.module, entry.name(), options));
+  code.partitioner->stop_asking();
+
+  compiled.name = code.name;
+  compiled.options = recipe.options;
   compiled.grid = options.devices;
-  const Result<stablehlo::Function> entry = load(compiled);
-  CANTER_ASSIGN(options.dump_directory, start_dump(compiled));
-  CANTER_TRY(entry.status());
-  options.scatter_whole_windows = true;
-  options.donated = compiled.donated = donated_arguments(*entry);
-  CANTER_ASSIGN(compiled.code, api::Executable::compile(compiled.module, entry->name(), options));
-  compiled.parameters = largest_blocks(compiled.code.parameters(), compiled.code.distribution().parameters);
-  compiled.results = largest_blocks(compiled.code.results(), compiled.code.distribution().results);
-  return read_results(*entry, compiled);
+  compiled.fingerprint = fmt::format("{:016x}-{}x{}{}", stablehlo::fingerprint(*code.module), compiled.grid.replicas,
+                                     compiled.grid.partitions, options.exact ? "-exact" : "");
+  compiled.distribution = code.executable.distribution();
+  compiled.is_static = code.executable.footprint(1).ok() && std::ranges::all_of(code.executable.results(), [](auto x) {
+                         return x.is_token() || x.is_static();
+                       });
+  note_custom_calls(code.module->op(), compiled);
+  CANTER_ASSIGN(compiled.parameters, read_arrays(entry.type().inputs(), compiled.distribution.parameters,
+                                                 [&](size_t i) { return entry.argument_attrs(i); }));
+  CANTER_ASSIGN(compiled.results, read_arrays(entry.type().results(), compiled.distribution.results,
+                                              [&](size_t i) { return entry.result_attrs(i); }));
+  return {};
 }
 
 }  // namespace
 
-Result<std::shared_ptr<const Compiled>> Compiled::make(const Recipe& recipe) {
+Result<std::shared_ptr<Compiled>> Compiled::make(const Recipe& recipe) {
   auto compiled = std::make_shared<Compiled>();
-  compiled->source = api::Source::copy_of("<program>", recipe.program);
-  compiled->options = recipe.options;
-  CANTER_TRY(compiled->explain(compile(*compiled)));
+  auto code = std::make_shared<Code>();
+  code->source = api::Source::copy_of("<program>", recipe.program);
+  CANTER_TRY(code->explain(compile(recipe, *compiled, *code)));
+  compiled->code_ = std::move(code);
   return compiled;
+}
+
+Result<std::shared_ptr<const Code>> Compiled::code() const {
+  const std::lock_guard lock(mutex_);
+  if (!code_) return error("{} has been deleted", name);
+  return code_;
+}
+
+// Destroying the code may call the host, so that happens after the lock is gone.
+void Compiled::release() {
+  std::shared_ptr<const Code> released;
+  const std::lock_guard lock(mutex_);
+  released.swap(code_);
 }
 
 std::string Compiled::outline() const {
   const auto type_text = [](const Shape& shape) {
     return shape.type == ElementType::kToken ? "!stablehlo.token" : to_string(shape);
   };
-  const hlo::Distribution& distribution = code.distribution();
   std::vector<std::string> arguments, inputs, types, outputs, values;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    arguments.push_back(fmt::format("%a{}: {}", i, type_text(parameters[i])));
+    arguments.push_back(fmt::format("%a{}: {}", i, type_text(parameters[i].shape)));
     inputs.push_back(fmt::format("\"{}\"", to_string(distribution.parameters[i], grid.partitions)));
   }
   for (size_t i = 0; i < results.size(); ++i) {
-    types.push_back(type_text(results[i]));
+    types.push_back(type_text(results[i].shape));
     outputs.push_back(to_string(distribution.results[i], grid.partitions));
     values.push_back(fmt::format("%r{}", i));
   }
@@ -162,7 +207,7 @@ std::string Compiled::outline() const {
       output, fmt::join(inputs, ", "), fmt::join(arguments, ", "), fmt::join(types, ", "), body);
 }
 
-Status Compiled::explain(const Status& failure) const {
+Status Code::explain(const Status& failure) const {
   Status explained;
   for (Diagnostic d : failure.diagnostics()) {
     const Op* op = module && d.span.known() ? find_op(module->op(), d.span) : nullptr;

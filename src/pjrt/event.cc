@@ -1,82 +1,84 @@
 #include "pjrt/event.h"
 
-#include <condition_variable>
-#include <mutex>
-#include <vector>
+#include <chrono>
 
 #include "pjrt/serve.h"
 
 namespace canter::pjrt {
 namespace {
 
-class Signal {
- public:
-  bool happened() {
-    const std::lock_guard lock(mutex_);
-    return happened_;
-  }
-
-  void wait() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return happened_; });
-  }
-
-  // Keeps the callback for later, unless it is already due.
-  bool defer(EventCallback callback, void* argument) {
-    const std::lock_guard lock(mutex_);
-    if (!happened_) callbacks_.emplace_back(callback, argument);
-    return !happened_;
-  }
-
-  void happen() {
-    {
-      const std::lock_guard lock(mutex_);
-      happened_ = true;
-    }
-    changed_.notify_all();
-    for (const auto& [callback, argument] : callbacks_) callback(nullptr, argument);
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool happened_ = false;
-  std::vector<std::pair<EventCallback, void*>> callbacks_;
-};
+// As often as a run polls.
+constexpr std::chrono::milliseconds kPollInterval{50};
 
 }  // namespace
 
+Status Completion::wait(const Poll& poll) {
+  while (!is_done()) {
+    std::unique_lock lock(mutex_);
+    if (finished_.wait_for(lock, kPollInterval, [&] { return is_done(); })) break;
+    lock.unlock();
+    if (poll) CANTER_TRY(poll());
+  }
+  return {};
+}
+
+void Completion::then(std::function<void(const Status&)> function) {
+  std::unique_lock lock(mutex_);
+  if (!is_done()) return callbacks_.push_back(std::move(function));
+  lock.unlock();
+  function(outcome_);
+}
+
+void Completion::finish(Status outcome) {
+  std::unique_lock lock(mutex_);
+  outcome_ = std::move(outcome);
+  is_done_.store(true, std::memory_order_release);
+  const auto callbacks = std::exchange(callbacks_, {});
+  lock.unlock();
+  finished_.notify_all();
+  for (const auto& callback : callbacks) callback(outcome_);
+}
+
+std::shared_ptr<Completion> completed(Status outcome) {
+  auto completion = std::make_shared<Completion>();
+  completion->finish(std::move(outcome));
+  return completion;
+}
+
 struct Event {
-  std::shared_ptr<Signal> signal;  // Null in a ready event.
-  Status outcome;
+  std::shared_ptr<Completion> completion;
 };
 
-Event* ready_event(const Status& outcome) {
-  static Event success;
-  return outcome.ok() ? &success : new Event{nullptr, outcome};
+Event* event_of(std::shared_ptr<Completion> completion) {
+  static auto* const success = new Event;
+  return completion ? new Event{std::move(completion)} : success;
 }
 
 std::shared_ptr<void> event_on_release(Event*& event) {
-  auto signal = std::make_shared<Signal>();
-  std::shared_ptr<void> holder(nullptr, [signal](void*) { signal->happen(); });
-  event = new Event{std::move(signal)};
+  auto released = std::make_shared<Completion>();
+  std::shared_ptr<void> holder(nullptr, [released](void*) { released->finish(); });
+  event = event_of(std::move(released));
   return holder;
 }
 
 void serve_events(Api& api) {
-  const auto await = [](auto& a) {
-    if (a.event->signal) a.event->signal->wait();
-    return a.event->outcome;
+  const auto await = [](auto& a) -> Status {
+    if (!a.event->completion) return {};
+    CANTER_TRY(a.event->completion->wait());
+    return a.event->completion->outcome();
   };
   serve(api.Event_Await, await);
   serve(api.Event_Error, await);
-  serve(api.Event_IsReady, [](auto& a) { a.is_ready = !a.event->signal || a.event->signal->happened(); });
+  serve(api.Event_IsReady, [](auto& a) { a.is_ready = !a.event->completion || a.event->completion->is_done(); });
   serve(api.Event_OnReady, [](auto& a) {
-    if (a.event->signal && a.event->signal->defer(a.callback, a.user_arg)) return;
-    a.callback(to_error(a.event->outcome), a.user_arg);
+    if (!a.event->completion) return a.callback(nullptr, a.user_arg);
+    // The callback may destroy the event.
+    std::shared_ptr(a.event->completion)->then([callback = a.callback, argument = a.user_arg](const Status& outcome) {
+      callback(to_error(outcome), argument);
+    });
   });
   serve(api.Event_Destroy, [](auto& a) {
-    if (a.event != ready_event()) delete a.event;
+    if (a.event != event_of()) delete a.event;
   });
 }
 

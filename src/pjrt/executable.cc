@@ -3,45 +3,86 @@
 
 #include "api/pjrt/element_types.h"
 #include "pjrt/compiled.h"
+#include "pjrt/hlo_messages.h"
+#include "pjrt/layout.h"
 #include "pjrt/loaded.h"
+#include "pjrt/python.h"
 #include "pjrt/serve.h"
 
 namespace canter::pjrt {
 
 // The face of a program that answers questions. It owns the arrays that the answers point to.
 struct Executable {
-  Executable(std::shared_ptr<const Compiled> program, int threads) : compiled(std::move(program)), threads(threads) {
-    for (const stablehlo::Type type : compiled->code.results()) {
-      const Shape& block = compiled->results[types.size()];
-      types.push_back(to_buffer_type(block.type));
-      ranks.push_back(block.rank());
-      for (int d = 0; d < block.rank(); ++d) dims.push_back(type.is_static() ? block.dims[d] : type.size(d).limit());
+  // A list of strings, as PJRT passes one.
+  struct Strings {
+    void add(std::string_view text) {
+      data.push_back(text.data());
+      sizes.push_back(text.size());
     }
-    for (const int kind : compiled->result_memory) {
-      kinds.push_back(kMemoryKinds[kind].data());
-      kind_sizes.push_back(kMemoryKinds[kind].size());
+    // An empty list is null.
+    void lend_to(const char* const*& strings, const size_t*& lengths, size_t& count) const {
+      lend(data, strings, count);
+      lengths = sizes.data();
+    }
+
+    std::vector<const char*> data;
+    std::vector<size_t> sizes;
+  };
+
+  // The answers about its parameters, or about its results.
+  struct Side {
+    Side(std::span<const Compiled::Array> arrays, std::span<const hlo::Sharding> given, int64_t partitions) {
+      for (const Compiled::Array& array : arrays) {
+        kinds.add(kMemoryKinds[array.memory]);
+        layouts.push_back(&owned_layouts.emplace_back(array.shape.dims.size(), array.layout));
+      }
+      for (const hlo::Sharding& sharding : partitions > 1 ? given : given.first(0))
+        shardings.add(owned_shardings.emplace_back(write_shardings({&sharding, 1}, partitions)));
+    }
+
+    std::deque<Layouts_MemoryLayout> owned_layouts;
+    std::deque<std::string> owned_shardings;
+    std::vector<Layouts_MemoryLayout*> layouts;
+    Strings kinds, shardings;
+  };
+
+  Executable(std::shared_ptr<const Compiled> program, int threads)
+      : compiled(std::move(program)),
+        threads(threads),
+        parameters(compiled->parameters, compiled->distribution.parameters, compiled->grid.partitions),
+        results(compiled->results, compiled->distribution.results, compiled->grid.partitions) {
+    const Result<std::shared_ptr<const Code>> code = compiled->code();
+    for (const Compiled::Array& result : compiled->results) {
+      const stablehlo::Type type = code.ok() ? (*code)->executable.results()[types.size()] : stablehlo::Type();
+      types.push_back(to_buffer_type(result.shape.type));
+      ranks.push_back(result.shape.rank());
+      for (int d = 0; d < result.shape.rank(); ++d)
+        dims.push_back(!code.ok() || type.is_static() ? result.shape.dims[d] : type.size(d).limit());
     }
   }
 
   std::shared_ptr<const Compiled> compiled;
   int threads;
+  Side parameters, results;
   std::vector<Buffer_Type> types;
   std::vector<int64_t> dims;
-  std::vector<const char*> kinds;
-  std::vector<size_t> ranks, kind_sizes;
-  std::mutex costs_mutex;
-  std::vector<NamedValue> costs;  // Empty until they are asked for.
+  std::vector<size_t> ranks;
+
+  // These are empty until they are asked for.
+  std::mutex mutex;
+  std::vector<NamedValue> costs;
+  std::string optimized;
 };
 
 namespace {
 
-constexpr std::string_view kFormat = "mlir";
+constexpr std::string_view kFormat = "mlir", kHloFormat = "hlo_with_config";
 
 Status load(Client& client, const Recipe& recipe, LoadedExecutable*& result) {
   CANTER_ASSIGN(auto compiled, Compiled::make(recipe));
-  auto loaded = std::make_unique<LoadedExecutable>(client, std::move(compiled));
+  auto loaded = std::make_shared<Loaded>(client, std::move(compiled));
   CANTER_TRY(loaded->assign_devices());
-  result = loaded.release();
+  result = new LoadedExecutable{std::move(loaded)};
   return {};
 }
 
@@ -62,28 +103,49 @@ Status deserialize(Executable_DeserializeAndLoad_Args& a) {
   return load(*a.client, recipe, a.loaded_executable);
 }
 
-int64_t total_bytes(std::span<const Shape> shapes) {
+int64_t total_bytes(std::span<const Compiled::Array> arrays) {
   int64_t bytes = 0;
-  for (const Shape& shape : shapes) bytes += shape.bytes();
+  for (const Compiled::Array& array : arrays) bytes += array.shape.bytes();
   return bytes;
 }
 
-// The host asks for the size, and then for the bytes.
-Status optimized_program(const Compiled& compiled, Program& program) {
-  if (compiled.grid.partitions == 1) {
-    return error("Canter gives an optimized program only for several partitions").coded(StatusCode::kUnimplemented);
+Result<api::Description> describe(const Compiled& compiled) {
+  CANTER_ASSIGN(const auto code, compiled.code());
+  return code->executable.describe();
+}
+
+Result<api::Footprint> footprint_of(const Executable& executable) {
+  CANTER_ASSIGN(const auto code, executable.compiled->code());
+  return code->executable.footprint(executable.threads);
+}
+
+// The host asks for the size, and then for the bytes. Python is called without the lock, since its own may be held by
+// a thread that waits for ours.
+Status optimized_program(Executable& executable, Program& program) {
+  const Compiled& compiled = *executable.compiled;
+  std::unique_lock lock(executable.mutex);
+  std::string bytes = executable.optimized;
+  lock.unlock();
+  if (bytes.empty()) {
+    CANTER_ASSIGN(const api::Description description, describe(compiled));
+    if (std::optional<std::string> module = python::encode_hlo(description.text))
+      bytes = write_configured_module(*std::move(module), compiled.grid, compiled.distribution);
+    lock.lock();
+    executable.optimized = bytes;
   }
-  const std::string text = compiled.outline();
-  lend(kFormat, program.format, program.format_size);
-  if (program.code && program.code_size < text.size()) return error("there is no room for {} bytes", text.size());
-  if (program.code) std::ranges::copy(text, program.code);
-  program.code_size = text.size();
+  lend(bytes.empty() ? kFormat : kHloFormat, program.format, program.format_size);
+  if (bytes.empty() && compiled.grid.partitions == 1)
+    return error("Canter gives optimized HLO only through its Python package").coded(StatusCode::kUnimplemented);
+  if (bytes.empty()) bytes = compiled.outline();
+  if (program.code && program.code_size < bytes.size()) return error("there is no room for {} bytes", bytes.size());
+  if (program.code) std::ranges::copy(bytes, program.code);
+  program.code_size = bytes.size();
   return {};
 }
 
 Status memory_stats(Executable_GetCompiledMemoryStats_Args& a) {
   const Compiled& compiled = *a.executable->compiled;
-  CANTER_ASSIGN(const api::Footprint footprint, compiled.code.footprint(a.executable->threads));
+  CANTER_ASSIGN(const api::Footprint footprint, footprint_of(*a.executable));
   a.argument_size_in_bytes = total_bytes(compiled.parameters);
   a.output_size_in_bytes = total_bytes(compiled.results);
   a.temp_size_in_bytes = footprint.temp_bytes;
@@ -91,18 +153,21 @@ Status memory_stats(Executable_GetCompiledMemoryStats_Args& a) {
   a.alias_size_in_bytes = footprint.reused_bytes;
   a.host_generated_code_size_in_bytes = a.host_argument_size_in_bytes = a.host_output_size_in_bytes = 0;
   a.host_alias_size_in_bytes = a.host_temp_size_in_bytes = 0;
-  if (has_field(a, a.peak_memory_in_bytes)) {
-    a.peak_memory_in_bytes =
-        a.argument_size_in_bytes + a.output_size_in_bytes - a.alias_size_in_bytes + a.temp_size_in_bytes;
+  const int64_t total =
+      a.argument_size_in_bytes + a.output_size_in_bytes - a.alias_size_in_bytes + a.temp_size_in_bytes;
+  for (int64_t* field :
+       {&a.peak_memory_in_bytes, &a.total_size_in_bytes, &a.total_allocation_bytes, &a.peak_unpadded_heap_bytes}) {
+    if (has_field(a, *field)) *field = total;
   }
+  if (has_field(a, a.indefinite_allocations)) a.indefinite_allocations = 0;
   return {};
 }
 
 Status cost_analysis(Executable_GetCostAnalysis_Args& a) {
   Executable& executable = *a.executable;
-  const std::lock_guard lock(executable.costs_mutex);
+  CANTER_ASSIGN(const api::Description description, describe(*executable.compiled));
+  const std::lock_guard lock(executable.mutex);
   if (executable.costs.empty()) {
-    CANTER_ASSIGN(const api::Description description, executable.compiled->code.describe());
     const auto [flops, transcendentals, bytes] = description.cost;
     const std::pair<std::string_view, double> figures[] = {
         {"flops", flops}, {"transcendentals", transcendentals}, {"bytes accessed", bytes}};
@@ -125,8 +190,7 @@ void serve_questions(Api& api) {
         [](auto& a) { lend(a.executable->compiled->name, a.executable_name, a.executable_name_size); });
   serve(api.Executable_NumReplicas, [](auto& a) { a.num_replicas = a.executable->compiled->grid.replicas; });
   serve(api.Executable_NumPartitions, [](auto& a) { a.num_partitions = a.executable->compiled->grid.partitions; });
-  serve(api.Executable_OptimizedProgram,
-        [](auto& a) { return optimized_program(*a.executable->compiled, *a.program); });
+  serve(api.Executable_OptimizedProgram, [](auto& a) { return optimized_program(*a.executable, *a.program); });
   serve(api.Executable_NumOutputs, [](auto& a) { a.num_outputs = a.executable->types.size(); });
   serve(api.Executable_OutputElementTypes,
         [](auto& a) { lend(a.executable->types, a.output_types, a.num_output_types); });
@@ -134,43 +198,72 @@ void serve_questions(Api& api) {
     lend(a.executable->ranks, a.dim_sizes, a.num_outputs);
     a.dims = a.executable->dims.data();
   });
-  serve(api.Executable_OutputMemoryKinds, [](auto& a) {
-    lend(a.executable->kinds, a.memory_kinds, a.num_outputs);
-    a.memory_kind_sizes = a.executable->kind_sizes.data();
+  serve(api.Executable_OutputMemoryKinds,
+        [](auto& a) { a.executable->results.kinds.lend_to(a.memory_kinds, a.memory_kind_sizes, a.num_outputs); });
+  serve(api.Executable_ParameterMemoryKinds,
+        [](auto& a) { a.executable->parameters.kinds.lend_to(a.memory_kinds, a.memory_kind_sizes, a.num_parameters); });
+  serve(api.Executable_Fingerprint, [](auto& a) {
+    lend(a.executable->compiled->fingerprint, a.executable_fingerprint, a.executable_fingerprint_size);
+  });
+  serve(api.Executable_GetCompileOptions, [](auto& a) {
+    give(a.executable->compiled->options, a.serialized_bytes, a.serialized_bytes_size, a.serialized_compile_options,
+         a.serialized_compile_options_deleter);
   });
   // JAX's profiler asks, and takes no error for an answer. PJRT's word for an unknown size is -1.
   serve(api.Executable_SizeOfGeneratedCodeInBytes, [](auto& a) {
-    const Result<api::Footprint> footprint = a.executable->compiled->code.footprint(a.executable->threads);
+    const Result<api::Footprint> footprint = footprint_of(*a.executable);
     a.size_in_bytes = footprint.ok() ? footprint->code_bytes : -1;
   });
   serve(api.Executable_GetCostAnalysis, [](auto& a) { return cost_analysis(a); });
   serve(api.Executable_GetCompiledMemoryStats, [](auto& a) { return memory_stats(a); });
-  serve(api.Executable_Serialize, [](auto& a) {
+  serve(api.Executable_Serialize, [](auto& a) -> Status {
     const Compiled& compiled = *a.executable->compiled;
-    give(write_recipe({compiled.source.bytes(), compiled.options}), a.serialized_bytes, a.serialized_bytes_size,
-         a.serialized_executable, a.serialized_executable_deleter);
+    CANTER_ASSIGN(const auto code, compiled.code());
+    give(write_recipe({code->source.bytes(), compiled.options, code->partitioner->answers()}), a.serialized_bytes,
+         a.serialized_bytes_size, a.serialized_executable, a.serialized_executable_deleter);
+    return {};
+  });
+}
+
+void serve_loaded(Api& api) {
+  serve(api.LoadedExecutable_Execute, [](auto& a) { return a.executable->loaded->execute(a); });
+  serve(api.LoadedExecutable_Destroy, [](auto& a) { delete a.executable; });
+  serve(api.LoadedExecutable_Delete, [](auto& a) { a.executable->loaded->compiled->release(); });
+  serve(api.LoadedExecutable_IsDeleted, [](auto& a) { a.is_deleted = !a.executable->loaded->compiled->code().ok(); });
+  serve(api.LoadedExecutable_GetExecutable, [](auto& a) {
+    const Loaded& loaded = *a.loaded_executable->loaded;
+    a.executable = new Executable(loaded.compiled, loaded.client.pool.threads());
+  });
+  serve(api.LoadedExecutable_Fingerprint, [](auto& a) {
+    lend(a.executable->loaded->compiled->fingerprint, a.executable_fingerprint, a.executable_fingerprint_size);
+  });
+  serve(api.LoadedExecutable_AddressableDevices,
+        [](auto& a) { lend(a.executable->loaded->local_devices, a.addressable_devices, a.num_addressable_devices); });
+  serve(api.LoadedExecutable_AddressableDeviceLogicalIds, [](auto& a) {
+    lend(a.executable->loaded->local_places, a.addressable_device_logical_ids, a.num_addressable_device_logical_ids);
+  });
+  serve(api.LoadedExecutable_GetDeviceAssignment, [](auto& a) {
+    const Loaded& loaded = *a.executable->loaded;
+    give(write_device_assignment(loaded.compiled->grid, loaded.ids), a.serialized_bytes, a.serialized_bytes_size,
+         a.serialized_device_assignment, a.serialized_device_assignment_deleter);
   });
 }
 
 }  // namespace
 
-void serve_executables(Api& api) {
+void serve_executables(Api& api, Layouts_Extension& layouts, Shardings_Extension& shardings) {
   serve(api.Client_Compile, [](auto& a) { return compile(a); });
   serve(api.Executable_DeserializeAndLoad, [](auto& a) { return deserialize(a); });
-  serve(api.LoadedExecutable_Execute, [](auto& a) { return a.executable->execute(a); });
-  serve(api.LoadedExecutable_Destroy, [](auto& a) { delete a.executable; });
-  serve(api.LoadedExecutable_Delete, [](auto& a) { a.executable->deleted = true; });
-  serve(api.LoadedExecutable_IsDeleted, [](auto& a) { a.is_deleted = a.executable->deleted; });
-  serve(api.LoadedExecutable_GetExecutable, [](auto& a) {
-    a.executable = new Executable(a.loaded_executable->compiled, a.loaded_executable->client.pool.threads());
-  });
-  serve(api.LoadedExecutable_AddressableDevices,
-        [](auto& a) { lend(a.executable->local_devices, a.addressable_devices, a.num_addressable_devices); });
-  serve(api.LoadedExecutable_GetDeviceAssignment, [](auto& a) {
-    give(write_device_assignment(a.executable->compiled->grid, a.executable->ids), a.serialized_bytes,
-         a.serialized_bytes_size, a.serialized_device_assignment, a.serialized_device_assignment_deleter);
-  });
+  serve_loaded(api);
   serve_questions(api);
+  serve(layouts.Layouts_Executable_GetParameterLayouts,
+        [](auto& a) { lend(a.executable->parameters.layouts, a.layouts, a.num_parameters); });
+  serve(layouts.Layouts_Executable_GetOutputLayouts,
+        [](auto& a) { lend(a.executable->results.layouts, a.layouts, a.num_outputs); });
+  serve(shardings.Shardings_Executable_ParameterShardings,
+        [](auto& a) { a.executable->parameters.shardings.lend_to(a.shardings, a.sharding_sizes, a.num_parameters); });
+  serve(shardings.Shardings_Executable_OutputShardings,
+        [](auto& a) { a.executable->results.shardings.lend_to(a.shardings, a.sharding_sizes, a.num_outputs); });
 }
 
 }  // namespace canter::pjrt

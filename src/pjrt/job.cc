@@ -11,7 +11,7 @@ namespace canter::pjrt {
 namespace {
 
 // The host makes its errors with this, so they are ours to delete. The callbacks' arguments point to it.
-Error* new_error(Error_Code code, const char* message, size_t size) { return new Error{code, {message, size}}; }
+Error* new_error(Error_Code code, const char* message, size_t size) { return new Error(code, {message, size}); }
 CallbackError make_error = new_error;
 
 Status store_failure(const Error& failure) {

@@ -1,25 +1,46 @@
 #include "pjrt/loaded.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/wording.h"
-#include "pjrt/buffer.h"
-#include "pjrt/event.h"
+#include "pjrt/handlers.h"
 #include "pjrt/python.h"
-#include "runtime/allocator.h"
+#include "pjrt/serve.h"
+#include "pjrt/stream.h"
+#include "runtime/trace.h"
 
 namespace canter::pjrt {
 namespace {
 
-Status read_arguments(const Compiled& compiled, std::span<Buffer* const> buffers, std::vector<Tensor>& arguments) {
-  const std::vector<stablehlo::Type>& parameters = compiled.code.parameters();
-  arguments.resize(buffers.size());
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    // JAX starts a chain of effects with an empty array in place of a token.
-    if (i < parameters.size() && parameters[i].is_token() && buffers[i]->shape().bytes() == 0) continue;
-    Result<Tensor> tensor = buffers[i]->tensor();
-    if (!tensor.ok()) return tensor.status().prefixed(fmt::format("argument {} of {}", i, compiled.name));
-    arguments[i] = *std::move(tensor);
+// A call that took longer than this last time is queued. Handing a call to another thread and hearing back takes about
+// 30 us, which a host that waits at once would feel in a shorter one.
+constexpr int64_t kLongNanoseconds = 1'000'000;
+
+// Device by device.
+Status read_arguments(const Compiled& compiled, const LoadedExecutable_Execute_Args& a, std::vector<Contents>& inputs) {
+  inputs.resize(a.num_devices * a.num_args);
+  for (size_t device = 0; device < a.num_devices; ++device) {
+    for (size_t i = 0; i < a.num_args; ++i) {
+      Buffer& buffer = *a.argument_lists[device][i];
+      // JAX starts a chain of effects with an empty array in place of a token.
+      const bool takes_token =
+          i < compiled.parameters.size() && compiled.parameters[i].shape.type == ElementType::kToken;
+      if (takes_token && buffer.shape().type != ElementType::kToken && buffer.shape().bytes() == 0) continue;
+      if (Status read = buffer.read(inputs[device * a.num_args + i]); !read.ok())
+        return std::move(read).prefixed(fmt::format("argument {} of {}", i, compiled.name));
+    }
+  }
+  return {};
+}
+
+// Finds what would keep the call from running, before it has consumed anything or been queued.
+Status check_arguments(const Code& code, std::span<const Contents> inputs, size_t devices) {
+  const size_t count = inputs.size() / devices;
+  std::vector<Tensor> arguments(count);
+  for (size_t device = 0; device < devices; ++device) {
+    std::ranges::transform(inputs.subspan(device * count, count), arguments.begin(), &Contents::tensor);
+    CANTER_TRY(code.explain(code.executable.prepare(arguments)));
   }
   return {};
 }
@@ -35,23 +56,16 @@ Status check_donations(const Compiled& compiled, std::span<Buffer* const> buffer
   return {};
 }
 
-// Gives the program the memory of the donated arguments, or copies of those that the host wants to keep.
-Status hand_over(const Compiled& compiled, const LoadedExecutable_Execute_Args& a, api::DeviceArrays& arguments) {
+// Deletes the donated arguments. One that the host wants to keep stays shared with it, and so is copied for the run.
+Status consume(const Compiled& compiled, const LoadedExecutable_Execute_Args& a) {
   const DimsView kept =
       a.options ? DimsView(a.options->non_donatable_input_indices, a.options->num_non_donatable_input_indices)
                 : DimsView();
-  // A call that cannot run must consume nothing.
-  for (size_t device = 0; device < arguments.size(); ++device) {
-    CANTER_TRY(compiled.code.prepare(arguments[device]));
-    CANTER_TRY(check_donations(compiled, {a.argument_lists[device], a.num_args}, kept));
-  }
-  for (size_t device = 0; device < arguments.size(); ++device) {
+  const std::span lists(a.argument_lists, a.num_devices);
+  for (Buffer* const* list : lists) CANTER_TRY(check_donations(compiled, {list, a.num_args}, kept));
+  for (Buffer* const* list : lists) {
     for (const int64_t i : compiled.donated) {
-      if (std::ranges::count(kept, i) == 0) {
-        CANTER_TRY(a.argument_lists[device][i]->donate(arguments[device][i]));
-      } else {
-        CANTER_ASSIGN(arguments[device][i], runtime::copy_of(arguments[device][i]));
-      }
+      if (std::ranges::count(kept, i) == 0) list[i]->mark_deleted();
     }
   }
   return {};
@@ -59,7 +73,111 @@ Status hand_over(const Compiled& compiled, const LoadedExecutable_Execute_Args& 
 
 }  // namespace
 
-Status LoadedExecutable::assign_devices() {
+// One call of `execute`.
+class Loaded::Call {
+ public:
+  Call(Loaded& loaded, LoadedExecutable_Execute_Args& a, std::span<Device* const> devices)
+      : loaded_(loaded), compiled_(*loaded.compiled), a_(a), devices_(devices) {
+    if (!a.options) return;
+    if (a.options->context) host_.user_data = a.options->context->user_data;
+    if (has_field(*a.options, a.options->num_custom_options) && a.options->num_custom_options > 0)
+      host_.options = &options_.emplace(std::span(a.options->custom_options, a.options->num_custom_options)).attrs();
+  }
+
+  Status run() {
+    CANTER_ASSIGN(code_, compiled_.code());
+    CANTER_TRY(read_arguments(compiled_, a_, inputs_));
+    const bool donates = !compiled_.donated.empty(), is_clear = can_start_at_once();
+    // A Python callback may wait for other calls, and so must not hold up a stream. Options last only for the call.
+    const bool is_queued = loaded_.client.is_asynchronous && compiled_.is_static && !compiled_.calls_python &&
+                           !host_.options && (!is_clear || loaded_.last_nanoseconds_ > kLongNanoseconds);
+    if (donates && python::is_main_thread()) shield_ = std::make_shared<ctrl_c::Shield>();
+    const Poll& poll = python::signal_poll();
+    if (is_queued || !is_clear) {
+      if (const Status waited = is_queued ? stream::wait_for_room(poll) : wait_for_turn(poll); !waited.ok())
+        return fail(waited);
+    }
+    if (is_queued || donates) CANTER_TRY(check_arguments(*code_, inputs_, devices_.size()));
+    if (donates) CANTER_TRY(consume(compiled_, a_));
+    return is_queued ? enqueue() : run_here();
+  }
+
+ private:
+  bool has_effects() const { return compiled_.has_effects || loaded_.has_peers(); }
+
+  // A short call may overtake the stream, unless the order matters, or queued work still reads what it would overwrite.
+  bool can_start_at_once() const {
+    if (std::ranges::any_of(inputs_, [](const Contents& input) { return input.promise != nullptr; })) return false;
+    const int64_t last = loaded_.last_nanoseconds_;
+    return stream::is_idle() || (last > 0 && last <= kLongNanoseconds && !has_effects() && compiled_.donated.empty());
+  }
+
+  Status wait_for_turn(const Poll& poll) {
+    CANTER_TRY(stream::wait_until_idle(poll));
+    for (Contents& input : inputs_) CANTER_TRY(input.await(poll));
+    return {};
+  }
+
+  Status run_here() {
+    bool lost_peer = false;
+    Result<std::vector<Tensor>> results =
+        loaded_.run(*code_, std::move(inputs_), host_, python::signal_poll(), lost_peer);
+    if (!results.ok()) return fail(results.status(), lost_peer);
+    hand_out(nullptr, [&](size_t k, const Compiled::Array& array, Memory& memory) {
+      return new Buffer({std::move((*results)[k])}, memory, array.layout);
+    });
+    return {};
+  }
+
+  Status enqueue() {
+    const auto run = [loaded = loaded_.shared_from_this(), code = code_,
+                      user_data = std::vector(host_.user_data.begin(), host_.user_data.end())](
+                         std::vector<Contents> inputs, const Poll& poll) {
+      bool lost_peer = false;
+      return loaded->run(*code, std::move(inputs), {user_data}, poll, lost_peer);
+    };
+    const stream::Queued queued = stream::enqueue({std::move(inputs_), run, has_effects(), std::move(shield_)},
+                                                  devices_.size() * compiled_.results.size());
+    hand_out(queued.completion, [&](size_t k, const Compiled::Array& array, Memory& memory) {
+      return new Buffer(array.shape, queued.results[k], memory, array.layout);
+    });
+    return {};
+  }
+
+  // JAX turns the error of a call that it has cached into a ValueError. Programs expect a lost peer in the results.
+  Status fail(const Status& failure, bool lost_peer = false) {
+    if (!python::defer_exception() && !lost_peer) return failure;
+    const auto broken = std::make_shared<Promise>(completed(failure));
+    hand_out(lost_peer ? broken->completion : nullptr, [&](size_t, const Compiled::Array& array, Memory& memory) {
+      return new Buffer(array.shape, array.shape.type == ElementType::kToken ? nullptr : broken, memory, array.layout);
+    });
+    return {};
+  }
+
+  // `make` is given the number of a result among those of all devices.
+  template <typename Make>
+  void hand_out(const std::shared_ptr<Completion>& completion, const Make& make) {
+    for (size_t device = 0, k = 0; device < devices_.size(); ++device) {
+      for (size_t i = 0; i < compiled_.results.size(); ++i) {
+        const Compiled::Array& array = compiled_.results[i];
+        a_.output_lists[device][i] = make(k++, array, *devices_[device]->memories[array.memory]);
+      }
+      if (a_.device_complete_events) a_.device_complete_events[device] = event_of(completion);
+    }
+  }
+
+  Loaded& loaded_;
+  const Compiled& compiled_;
+  LoadedExecutable_Execute_Args& a_;
+  const std::span<Device* const> devices_;
+  std::optional<CustomOptions> options_;
+  api::ffi::HostData host_;
+  std::shared_ptr<const Code> code_;
+  std::vector<Contents> inputs_;
+  std::shared_ptr<ctrl_c::Shield> shield_;
+};
+
+Status Loaded::assign_devices() {
   ids = compiled->devices;
   if (ids.empty()) {
     CANTER_ASSIGN(ids, client.default_devices(compiled->grid));
@@ -74,19 +192,23 @@ Status LoadedExecutable::assign_devices() {
     Device& device = *client.devices[id];
     if (device.is_here()) {
       local_devices.push_back(&device);
-      local_numbers_.push_back(std::ssize(processes_));
+      const int number = static_cast<int>(processes_.size()), partitions = static_cast<int>(compiled->grid.partitions);
+      local_numbers_.push_back(number);
+      local_places.push_back({number / partitions, number % partitions});
     }
+    ordinals_.push_back(device.local_id);
     processes_.push_back(device.description.process);
   }
   return {};
 }
 
-Result<api::DeviceArrays> LoadedExecutable::run(const api::DeviceArrays& arguments, bool& lost_peer) const {
+Result<api::DeviceArrays> Loaded::run_on_devices(const Code& code, const api::DeviceArrays& arguments,
+                                                 const api::ffi::HostData& host, const Poll& poll,
+                                                 bool& lost_peer) const {
   const auto run_with = [&](runtime::Collectives& collectives) {
-    return compiled->code.run(arguments, {local_numbers_, std::ssize(ids), collectives}, client.pool,
-                              python::signal_poll());
+    return code.executable.run(arguments, {local_numbers_, std::ssize(ids), collectives}, client.pool, poll, host);
   };
-  if (local_devices.size() == ids.size() || ids.size() == 1) return run_with(runtime::in_process_collectives());
+  if (!has_peers()) return run_with(runtime::in_process_collectives());
   runtime::Network::Run network(*client.job.network, processes_);
   Result<api::DeviceArrays> results = run_with(network);
   lost_peer = network.has_lost_peer();
@@ -94,40 +216,36 @@ Result<api::DeviceArrays> LoadedExecutable::run(const api::DeviceArrays& argumen
   return results;
 }
 
-Status LoadedExecutable::execute(LoadedExecutable_Execute_Args& a) const {
-  const Compiled& program = *compiled;
-  if (deleted) return error("{} has been deleted", program.name);
+Result<std::vector<Tensor>> Loaded::run(const Code& code, std::vector<Contents> inputs, api::ffi::HostData host,
+                                        const Poll& poll, bool& lost_peer) {
+  const auto start = std::chrono::steady_clock::now();
+  const runtime::TraceSpan span(compiled->name);
+  api::DeviceArrays arguments(std::max<size_t>(local_devices.size(), 1));
+  const size_t count = inputs.size() / arguments.size();
+  for (size_t device = 0; device < arguments.size(); ++device) {
+    const std::span<Contents> own = std::span(inputs).subspan(device * count, count);
+    for (const int64_t i : compiled->donated) CANTER_TRY(own[i].make_writable());
+    arguments[device].reserve(count);
+    for (Contents& input : own) arguments[device].push_back(std::move(input.tensor));
+  }
+  host.ordinals = ordinals_;
+  Result<api::DeviceArrays> results = run_on_devices(code, arguments, host, poll, lost_peer);
+  if (!results.ok()) return code.explain(results.status());
+  std::vector<Tensor> all = std::move((*results)[0]);
+  for (std::vector<Tensor>& more : std::span(*results).subspan(1)) std::ranges::move(more, std::back_inserter(all));
+  last_nanoseconds_.store(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count(),
+                          std::memory_order_relaxed);
+  return all;
+}
+
+Status Loaded::execute(LoadedExecutable_Execute_Args& a) {
   const std::span<Device* const> devices =
       a.execute_device && ids.size() == 1 ? std::span<Device* const>(&a.execute_device, 1) : local_devices;
   if (a.num_devices != devices.size()) {
-    return error("{} runs on {} of this process, but got arguments for {}", program.name,
+    return error("{} runs on {} of this process, but got arguments for {}", compiled->name,
                  counted(devices.size(), "device"), a.num_devices);
   }
-
-  if (devices.empty()) return {};
-
-  api::DeviceArrays arguments(devices.size());
-  for (size_t device = 0; device < devices.size() && a.num_args > 0; ++device)
-    CANTER_TRY(read_arguments(program, {a.argument_lists[device], a.num_args}, arguments[device]));
-  if (!program.donated.empty()) CANTER_TRY(program.explain(hand_over(program, a, arguments)));
-  bool lost_peer = false;
-  Result<api::DeviceArrays> results = run(arguments, lost_peer);
-  // JAX turns the error of a call that it has cached into a ValueError. Programs expect a lost peer in the results.
-  Status failure = program.explain(results.status());
-  if (!results.ok() && !python::defer_exception() && !lost_peer) return failure;
-
-  for (size_t device = 0; device < devices.size(); ++device) {
-    for (size_t i = 0; i < program.results.size(); ++i) {
-      Memory& memory = *devices[device]->memories[program.result_memory[i]];
-      const Shape& shape = program.results[i];
-      // A token stays good, or else one interruption would fail every later effect.
-      a.output_lists[device][i] = results.ok() ? new Buffer(std::move((*results)[device][i]), memory)
-                                  : shape.type == ElementType::kToken ? new Buffer(Tensor(), memory)
-                                                                      : new Buffer(shape, memory, failure);
-    }
-    if (a.device_complete_events) a.device_complete_events[device] = lost_peer ? ready_event(failure) : ready_event();
-  }
-  return {};
+  return devices.empty() ? Status() : Call(*this, a, devices).run();
 }
 
 }  // namespace canter::pjrt

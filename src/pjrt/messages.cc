@@ -1,13 +1,9 @@
 #include "pjrt/messages.h"
 
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+#include "pjrt/protobuf.h"
 
 namespace canter::pjrt {
 namespace {
-
-using protozero::pbf_reader;
-constexpr auto kVarint = protozero::pbf_wire_type::varint, kBytes = protozero::pbf_wire_type::length_delimited;
 
 // Field numbers, a line for each message.
 constexpr int kBuildOptions = 3, kOverrides = 7;
@@ -16,44 +12,9 @@ constexpr int kKey = 1, kValue = 2;
 constexpr int kBoolValue = 2;
 constexpr int kReplicaCount = 1, kComputationCount = 2, kComputationDevices = 3;
 constexpr int kDeviceIds = 1;
-constexpr int kRecipeProgram = 1, kRecipeOptions = 2;
+constexpr int kRecipeProgram = 1, kRecipeOptions = 2, kRecipeAnswers = 3;
 
 constexpr std::string_view kRecipeMagic = "canter executable 1\n";
-
-pbf_reader reader(std::string_view message) { return {message.data(), message.size()}; }
-
-std::string_view bytes_of(pbf_reader& field) {
-  const protozero::data_view view = field.get_view();
-  return {view.data(), view.size()};
-}
-
-// As in any protocol buffer, the last occurrence counts.
-std::optional<std::string_view> find_bytes(std::string_view message, int field) {
-  std::optional<std::string_view> found;
-  for (pbf_reader in = reader(message); in.next(field, kBytes);) found = bytes_of(in);
-  return found;
-}
-
-std::optional<int64_t> find_integer(std::string_view message, int field) {
-  std::optional<int64_t> found;
-  for (pbf_reader in = reader(message); in.next(field, kVarint);) found = in.get_int64();
-  return found;
-}
-
-// A repeated field may be packed or not.
-Dims find_integers(std::string_view message, int field) {
-  Dims found;
-  for (pbf_reader in = reader(message); in.next(field);) {
-    if (in.wire_type() == kVarint) {
-      found.push_back(in.get_int64());
-    } else if (in.wire_type() == kBytes) {
-      std::ranges::copy(in.get_packed_int64(), std::back_inserter(found));
-    } else {
-      in.skip();
-    }
-  }
-  return found;
-}
 
 std::vector<bool> find_flags(std::string_view message, int field) {
   const Dims numbers = find_integers(message, field);
@@ -64,8 +25,8 @@ std::vector<bool> find_flags(std::string_view message, int field) {
 // The message has a list for each partition.
 Result<Dims> read_assignment(std::string_view message, hlo::DeviceGrid grid) {
   std::vector<Dims> lists;
-  for (pbf_reader in = reader(message); in.next(kComputationDevices, kBytes);)
-    lists.push_back(find_integers(bytes_of(in), kDeviceIds));
+  for (const std::string_view list : find_all_bytes(message, kComputationDevices))
+    lists.push_back(find_integers(list, kDeviceIds));
   if (lists.size() != grid.partitions || std::ranges::count(lists, grid.replicas, &Dims::size) != grid.partitions) {
     return error("the device assignment is not for {} replicas of {} partitions", grid.replicas, grid.partitions);
   }
@@ -102,7 +63,7 @@ Result<api::CompileOptions> read_compile_options(std::string_view message, Dims&
   if (const std::optional<std::string_view> assignment = find_bytes(build, kAssignment)) {
     CANTER_ASSIGN(devices, read_assignment(*assignment, options.devices));
   }
-  for (pbf_reader in = reader(message); in.next(kOverrides, kBytes);) CANTER_TRY(apply_override(bytes_of(in), options));
+  for (const std::string_view entry : find_all_bytes(message, kOverrides)) CANTER_TRY(apply_override(entry, options));
   return options;
 } catch (const protozero::exception& exception) {
   return error("the compile options are no CompileOptionsProto: {}", exception.what());
@@ -124,15 +85,17 @@ std::string write_device_assignment(hlo::DeviceGrid grid, DimsView devices) {
 std::string write_recipe(const Recipe& recipe) {
   std::string message(kRecipeMagic);
   protozero::pbf_writer out(message);
-  out.add_bytes(kRecipeOptions, recipe.options.data(), recipe.options.size());
-  out.add_bytes(kRecipeProgram, recipe.program.data(), recipe.program.size());
+  add_bytes(out, kRecipeOptions, recipe.options);
+  add_bytes(out, kRecipeProgram, recipe.program);
+  if (recipe.answers && !recipe.answers->empty()) add_bytes(out, kRecipeAnswers, *recipe.answers);
   return message;
 }
 
 Result<Recipe> read_recipe(std::string_view message) try {
   if (!message.starts_with(kRecipeMagic)) return error("this executable was not serialized by Canter");
   message.remove_prefix(kRecipeMagic.size());
-  return Recipe{find_bytes(message, kRecipeProgram).value_or(""), find_bytes(message, kRecipeOptions).value_or("")};
+  return Recipe{find_bytes(message, kRecipeProgram).value_or(""), find_bytes(message, kRecipeOptions).value_or(""),
+                find_bytes(message, kRecipeAnswers).value_or("")};
 } catch (const protozero::exception& exception) {
   return error("the serialized executable is damaged: {}", exception.what());
 }

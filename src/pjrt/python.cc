@@ -1,12 +1,15 @@
 #include "pjrt/python.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 
 #include "api/ffi/handlers.h"
 #include "api/ffi/services.h"
+#include "pjrt/ctrl_c.h"
+#include "pjrt/stream.h"
 
 namespace canter::pjrt::python {
 namespace {
@@ -19,16 +22,13 @@ struct Interpreter {
   std::add_pointer_t<__VA_ARGS__> name = reinterpret_cast<std::add_pointer_t<__VA_ARGS__>>(dlsym(RTLD_DEFAULT, #name))
   CANTER_PYTHON_FUNCTION(Py_IsInitialized, int());
   CANTER_PYTHON_FUNCTION(Py_AddPendingCall, int(int (*)(void*), void*));
-  CANTER_PYTHON_FUNCTION(Py_DecRef, void(Object));
-  CANTER_PYTHON_FUNCTION(PyBytes_AsString, char*(Object));
   CANTER_PYTHON_FUNCTION(PyErr_CheckSignals, int());
   CANTER_PYTHON_FUNCTION(PyErr_Clear, void());
   CANTER_PYTHON_FUNCTION(PyErr_Fetch, void(Object*, Object*, Object*));
   CANTER_PYTHON_FUNCTION(PyErr_Restore, void(Object, Object, Object));
   CANTER_PYTHON_FUNCTION(PyGILState_Ensure, int());
   CANTER_PYTHON_FUNCTION(PyGILState_Release, void(int));
-  CANTER_PYTHON_FUNCTION(PyObject_CallFunction, Object(Object, const char*, ...));
-  CANTER_PYTHON_FUNCTION(PyObject_IsTrue, int(Object));
+  CANTER_PYTHON_FUNCTION(PyOS_InterruptOccurred, int());
 #undef CANTER_PYTHON_FUNCTION
 };
 const Interpreter kPython;
@@ -48,14 +48,11 @@ struct Exception {
   Object type = nullptr, value = nullptr, traceback = nullptr;
 };
 thread_local Exception* caught = nullptr;
-std::atomic<Object> callback_dispatcher = nullptr;
-
-// Only there does Python run signal handlers and pending calls.
-bool on_main_thread() { return gettid() == getpid(); }
+std::atomic<Package*> package = nullptr;
 
 // Takes the exception that is being raised.
 Status interruption() {
-  if (on_main_thread()) {
+  if (is_main_thread()) {
     caught = new Exception;
     kPython.PyErr_Fetch(&caught->type, &caught->value, &caught->traceback);
   } else {
@@ -65,7 +62,7 @@ Status interruption() {
 }
 
 Status run_signal_handlers() {
-  if (!on_main_thread() || !kPython.Py_IsInitialized()) return {};
+  if (!is_main_thread() || !kPython.Py_IsInitialized()) return {};
   const Lock lock;
   return kPython.PyErr_CheckSignals() == 0 ? Status() : interruption();
 }
@@ -76,22 +73,49 @@ int raise_again(void* deferred) {
   return -1;
 }
 
-// A ctypes callback would not do: Python raises a pending KeyboardInterrupt on entry to a function, outside any `try`,
-// and ctypes then prints it and returns garbage.
-api::ffi::Error* call_dispatcher(api::ffi::CallFrame* frame) {
-  const Lock lock;
-  const std::unique_ptr<void, void (*)(Object)> message(
-      kPython.PyObject_CallFunction(callback_dispatcher, "k", reinterpret_cast<uintptr_t>(frame)), kPython.Py_DecRef);
-  if (!message) return new api::ffi::Error{interruption()};
-  if (!kPython.PyObject_IsTrue(message.get())) return nullptr;
-  return new api::ffi::Error{error("{}", kPython.PyBytes_AsString(message.get())).coded(StatusCode::kInternal)};
+Status provide_target(const std::string& target) {
+  std::string reason;
+  return package.load()->provide_target(target, reason) ? Status()
+                                                        : error("{}", reason).coded(StatusCode::kUnimplemented);
 }
 
+// The thread that forks is the main one of the child.
+thread_local bool is_first_thread = gettid() == getpid();
+
 }  // namespace
+
+bool is_main_thread() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { is_first_thread = true; });
+  return kPython.Py_IsInitialized && is_first_thread;
+}
+
+bool is_its_function(void* address) {
+  static const void* const interpreter = [] {
+    Dl_info own{};
+    dladdr(reinterpret_cast<void*>(kPython.Py_IsInitialized), &own);
+    return own.dli_fbase;
+  }();
+  Dl_info found{};
+  return dladdr(address, &found) != 0 && found.dli_fbase == interpreter;
+}
 
 const Poll& signal_poll() {
   static const auto* const poll = kPython.Py_IsInitialized ? new Poll(run_signal_handlers) : new Poll;
   return *poll;
+}
+
+bool take_back_interrupt() {
+  const Lock lock;
+  return kPython.PyOS_InterruptOccurred() != 0;
+}
+
+void await_end_of_round() {
+  if (!package || !kPython.Py_IsInitialized()) return;
+  const auto ask = [](void* /*nothing*/) {
+    package.load()->await_end_of_round();
+    return 0;
+  };
+  kPython.Py_AddPendingCall(ask, nullptr);
 }
 
 bool defer_exception() {
@@ -100,11 +124,22 @@ bool defer_exception() {
   return kPython.Py_AddPendingCall(raise_again, std::exchange(caught, nullptr)) == 0;
 }
 
-Status register_callback_target(const std::string& target, void* dispatcher) {
-  if (!kPython.Py_IsInitialized) return error("the plugin cannot find the functions of the Python interpreter");
-  callback_dispatcher = dispatcher;
-  api::ffi::register_target(target, {.execute = call_dispatcher});
-  return {};
+bool is_called_by_jax() { return package && package.load()->is_called_by_jax(); }
+
+std::optional<std::string> encode_hlo(std::string_view text) {
+  std::string message;
+  return package && package.load()->encode_hlo(text, message) ? std::optional(std::move(message)) : std::nullopt;
+}
+
+void serve_package(PackageExtension& extension) {
+  extension.attach = [](Package& attached) {
+    package = &attached;
+    api::ffi::set_provider(provide_target);
+  };
+  extension.defer_exception = [] { return new api::ffi::Error{interruption()}; };
+  extension.holds_interrupt = ctrl_c::is_holding;
+  extension.release_interrupt = ctrl_c::release;
+  extension.shut_down = [] { stream::finish_all(stream::Ending::kOfProcess); };
 }
 
 }  // namespace canter::pjrt::python

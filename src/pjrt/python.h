@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "api/pjrt/package_extension.h"
 #include "base/watch.h"
 
 // What the plugin does for a host that is Python. It finds the interpreter at run time, and works without one.
@@ -11,15 +13,29 @@
 // exception as soon as the call has returned.
 namespace canter::pjrt::python {
 
+// Whether this is the thread on which Python runs signal handlers. It never is in a process without Python.
+bool is_main_thread();
+// Whether the address is in the interpreter's own code.
+bool is_its_function(void* address);
+
 // On the main thread, runs the handlers of the signals that have come, and fails if one raises. So Ctrl-C stops a run,
 // and a handler that only takes note lets it finish. Empty in a process without Python.
 const Poll& signal_poll();
 
-// Whether this thread's run has just been stopped by an exception, which is now deferred.
+// Withdraws a Ctrl-C whose handler Python has not run yet, and gives whether there was one. Only for the main thread.
+bool take_back_interrupt();
+// From any thread, has the main thread call Package::await_end_of_round.
+void await_end_of_round();
+
+// Whether this thread's call has just been stopped by an exception, which is now deferred.
 bool defer_exception();
 
-// Makes the custom call `target` call a Python object, which must live for ever, with the address of the FFI's frame.
-// That returns None, or the bytes of an error message.
-Status register_callback_target(const std::string& target, void* dispatcher);
+// Whether the innermost Python frame of this thread is JAX's own.
+bool is_called_by_jax();
+
+// A serialized HloModuleProto. Nothing unless the Python package is there, and jaxlib takes the text.
+std::optional<std::string> encode_hlo(std::string_view text);
+
+void serve_package(PackageExtension& extension);
 
 }  // namespace canter::pjrt::python

@@ -4,13 +4,16 @@
 #include <string_view>
 #include <type_traits>
 
-#include "api/pjrt/c_api.h"
+#include "api/pjrt/extensions.h"
 #include "base/status.h"
 
 // How the plugin fills its function table.
 namespace canter::pjrt {
 
 struct Error {
+  Error(Error_Code code, std::string message);
+
+  const Error_FunctionTable* functions;
   Error_Code code;
   std::string message;
 };
@@ -67,6 +70,11 @@ void serve_errors(Api& api);
 void serve_events(Api& api);
 void serve_clients(Api& api);
 void serve_buffers(Api& api);
-void serve_executables(Api& api);
+void serve_transfers(Api& api, CrossHostTransfers_Extension& extension);
+void serve_layouts(Layouts_Extension& extension);
+void serve_executables(Api& api, Layouts_Extension& layouts, Shardings_Extension& shardings);
+void serve_handlers(Api& api, Gpu_Custom_Call& custom_calls, FFI_Extension& extension);
+void serve_partitioners(Custom_Partitioner_Extension& extension);
+void serve_profiler(const Api& api, Profiler_Extension& extension);
 
 }  // namespace canter::pjrt

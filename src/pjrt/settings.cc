@@ -36,14 +36,22 @@ Status read_option(const NamedValue& option, Settings& settings) {
   if (name == "devices") return integer(1, settings.devices);
   if (name == "node_id") return integer(0, settings.process);
   if (name == "num_nodes") return integer(1, settings.processes);
-  if (name == "asks_peers" && option.type == NamedValue_Type::kBool) {
-    settings.asks_peers = option.bool_value;
-  } else if (name == "coordinator" && option.type == NamedValue_Type::kString) {
-    settings.coordinator.assign(option.string_value, option.value_size);
-  } else if (name != "partition_index") {
-    return error("Canter has no client option '{}' of that type", name);
-  }
-  return {};
+  const auto flag = [&](bool& value) -> Status {
+    if (option.type != NamedValue_Type::kBool) return error("the client option {} must be a bool", name);
+    value = option.bool_value;
+    return {};
+  };
+  if (name == "asks_peers") return flag(settings.asks_peers);
+  if (name == "asynchronous") return flag(settings.is_asynchronous);
+  const auto text = [&](std::string& value) -> Status {
+    if (option.type != NamedValue_Type::kString) return error("the client option {} must be a string", name);
+    value.assign(option.string_value, option.value_size);
+    return {};
+  };
+  if (name == "coordinator") return text(settings.coordinator);
+  if (name == "platform") return text(settings.platform);
+  if (name == "device_prefix") return text(settings.device_prefix);
+  return name == "partition_index" ? Status() : error("Canter has no client option '{}'", name);
 }
 
 }  // namespace

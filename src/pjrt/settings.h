@@ -15,6 +15,9 @@ struct Settings {
   int process = 0, processes = 1;
   // Otherwise the processes are taken to have equally many devices, and making a client waits for none of them.
   bool asks_peers = true;
+  bool is_asynchronous = true;
+  // The name that the client gives for its platform, and what comes before a device's number in its name.
+  std::string platform = "canter", device_prefix = "canter";
   std::string address, coordinator;
   double timeout_seconds = 30 * 60;  // As in XLA.
 };

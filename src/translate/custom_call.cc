@@ -1,9 +1,11 @@
 #include "translate/custom_call.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "stablehlo/text/attr_parser.h"
 #include "stablehlo/text/print.h"
+#include "translate/lapack_calls.h"
 #include "translate/lower.h"
 
 namespace canter::translate {
@@ -42,7 +44,62 @@ hlo::CustomCall detail_of(const stablehlo::Op& op) {
   return call;
 }
 
+// Zero unless the batch dimensions are the outermost in every array, and agree.
+int64_t batch_rank(const stablehlo::Op& op, std::span<const Shape> arrays) {
+  const std::string_view text = op.attr("mhlo.frontend_attributes").get("num_batch_dims").text();
+  size_t rank = 0;
+  std::from_chars(text.begin(), text.end(), rank);
+  const size_t operands = op.operands().size();
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Dims order = i < operands ? memory_order(op.attr("operand_layouts"), i, arrays[i].rank())
+                                    : memory_order(op.attr("result_layouts"), i - operands, arrays[i].rank());
+    if (rank > order.size() || !is_iota(DimsView(order).first(rank)) ||
+        !std::ranges::equal(DimsView(arrays[i].dims).first(rank), DimsView(arrays[0].dims).first(rank))) {
+      return 0;
+    }
+  }
+  return arrays.empty() ? 0 : static_cast<int64_t>(rank);
+}
+
+Status read_sharding_rule(Attr given, std::span<const Shape> arrays, hlo::Factors& rule) {
+  const DimsView sizes = given.get("sizes").dims();
+  for (const int64_t size : sizes) rule.factors.push_back({size, hlo::Factors::Kind::kWhole});
+  std::vector<Attr> mappings;
+  for (const char* list : {"operands", "results"})
+    std::ranges::copy(given.get(list).items(), std::back_inserter(mappings));
+  if (mappings.size() != arrays.size())
+    return error("the sharding rule is for {} arrays, but the call has {}", mappings.size(), arrays.size());
+  const Dims blocked = concat(given.get("need_replication").dims(), given.get("blocked_propagation").dims());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const auto dims = mappings[i].get("dims").items();
+    for (size_t d = 0; d < dims.size(); ++d) {
+      const DimsView factors = dims[d].get("factors").dims();
+      const auto is_known = [&](int64_t f) { return f >= 0 && f < std::ssize(sizes); };
+      if (dims.size() != arrays[i].dims.size() || !std::ranges::all_of(factors, is_known) ||
+          product(pick(sizes, factors)) != arrays[i].dims[d]) {
+        return error("the sharding rule does not fit {}", to_string(arrays[i]));
+      }
+      if (arrays[i].dims[d] == 0 || std::ranges::find_first_of(factors, blocked) != factors.end()) continue;
+      for (const int64_t f : factors) rule.arrays[i][d].push_back(static_cast<int>(f));
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+Result<hlo::Factors> factors_of_call(const stablehlo::Op& op, hlo::Value call) {
+  std::vector<Shape> arrays;
+  for (const hlo::Value operand : call.operands()) arrays.push_back(operand.shape());
+  std::ranges::copy(call->results(), std::back_inserter(arrays));
+  const int64_t batch = batch_rank(op, arrays);
+  hlo::Factors rule =
+      hlo::elementwise_factors(batch ? DimsView(arrays[0].dims).first(batch) : DimsView(), arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) rule.arrays[i].resize(arrays[i].rank());
+  const Attr given = op.attr("sdy.sharding_rule");
+  if (batch == 0 && given.is(stablehlo::AttrKind::kStruct)) CANTER_TRY(read_sharding_rule(given, arrays, rule));
+  return rule;
+}
 
 hlo::Values lower_custom_call(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands) {
   const std::string_view target = op.text("call_target_name");
@@ -51,6 +108,7 @@ hlo::Values lower_custom_call(hlo::Builder& b, const stablehlo::Op& op, hlo::Val
   if (std::ranges::count(kPlacementTargets, target) && std::ranges::equal(operands, shapes, {}, &hlo::Value::shape)) {
     return arrays;
   }
+  if (std::optional<hlo::Values> restored = restore_lapack_call(b, op, operands)) return *std::move(restored);
   for (size_t i = 0; i < arrays.size(); ++i) {
     const Dims sizes = arrays[i].sizes(), order = memory_order(op.attr("operand_layouts"), i, arrays[i].rank());
     if (!is_iota(order)) arrays[i] = b.reshape(b.transpose(arrays[i], order), sizes);

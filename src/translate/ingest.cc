@@ -250,11 +250,7 @@ class FunctionIngest {
     const bool hid_constants = std::exchange(hides_constants_, false);
     CANTER_ASSIGN(std::vector<Graph> graphs, bodies(scope, op, captures));
     hides_constants_ = hid_constants;
-    Values arrays(operands);
-    if (op.kind() == OpKind::kScatter && job_.options.scatter_whole_windows) {
-      arrays[op.results().size()] = indices_of_whole_windows(scope.builder(), op, operands);
-    }
-    return lower_op_with_scalar_bodies(scope.builder(), op, arrays, std::move(graphs), captures.values, results);
+    return lower_op_with_scalar_bodies(scope.builder(), op, operands, std::move(graphs), captures.values, results);
   }
 
   Job& job_;

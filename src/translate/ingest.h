@@ -9,8 +9,6 @@ struct IngestOptions {
   // Puts each constant behind a barrier, so that a self-checking program tests generated code and not the constant
   // folder. Those that the body of a reduction or a comparator uses, stay as they are.
   bool constants_at_run_time = false;
-  // A scatter skips the whole of a window that does not fit, as in XLA. The spec skips only the elements outside.
-  bool scatter_whole_windows = false;
 };
 
 // Turns `entry` and the functions that it reaches into HLO, in time linear in their size. The result shares the bytes

@@ -17,9 +17,6 @@ Status lower_plain_op(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView 
 Status lower_op_with_scalar_bodies(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands,
                                    std::vector<hlo::Graph> bodies, hlo::ValuesView captured, hlo::Values& results);
 
-// The indices of a scatter, changed so that a window that lies partly outside the input lies wholly outside.
-hlo::Value indices_of_whole_windows(hlo::Builder& b, const stablehlo::Op& scatter, hlo::ValuesView operands);
-
 // `body` is that of a collective which reduces.
 Status lower_collective(hlo::Builder& b, const stablehlo::Op& op, hlo::DeviceGrid grid, hlo::ValuesView operands,
                         const hlo::Graph* body, hlo::Values& results);

@@ -2,6 +2,7 @@
 
 #include "stablehlo/devices.h"
 #include "stablehlo/sdy_attrs.h"
+#include "translate/custom_call.h"
 #include "translate/lower.h"
 
 namespace canter::translate {
@@ -168,6 +169,13 @@ Result<Value> Placement::constrain(hlo::Builder& b, const Op& op, Value x) {
 }
 
 Status Placement::annotate(hlo::Builder& b, const Op& op, hlo::NodeId first_node, Values& results) {
+  for (hlo::NodeId id = first_node; op.kind() == OpKind::kCustomCall && id < b.graph().size(); ++id) {
+    if (b.graph()[id].op != hlo::Op::kCustomCall) continue;
+    hlo::CustomCall call = b.graph()[id].as<hlo::CustomCall>();
+    CANTER_ASSIGN(hlo::Factors factors, factors_of_call(op, b.graph().value(id)));
+    call.factors = std::make_shared<const hlo::Factors>(std::move(factors));
+    b.graph()[id].detail = std::make_shared<const hlo::Detail>(std::move(call));
+  }
   const auto shardings = shardings_of(op, "sdy.sharding");
   for (size_t i = 0; i < shardings.size(); ++i) {
     CANTER_ASSIGN(const Mesh* const axes, mesh(op, shardings[i]));

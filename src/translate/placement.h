@@ -18,7 +18,8 @@ class Placement {
 
   // `x` under an sdy op that gives its operand.
   Result<hlo::Value> constrain(hlo::Builder& b, const stablehlo::Op& op, hlo::Value x);
-  // Applies the attribute sdy.sharding of any op to its results, or to the custom call that was made of it.
+  // Applies the attribute sdy.sharding of any op to its results, or to the custom call that was made of it. That also
+  // gets its factors.
   Status annotate(hlo::Builder& b, const stablehlo::Op& op, hlo::NodeId first_node, hlo::Values& results);
   // Checks the types of a manual computation against its shardings.
   Result<hlo::ManualRegion> open_manual(const stablehlo::Op& op);

@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import io_callback, serialize_executable
+from jax.experimental.buffer_callback import buffer_callback
+from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from harness import canter, load_outputs, save_inputs
+from peer import xla_device
 
 MESH = Mesh(np.array(jax.devices())[[3, 1, 0, 2, 7, 6, 4, 5]].reshape(4, 2), ("a", "b"))
 RANDOM = np.random.default_rng(0)
@@ -27,7 +30,7 @@ def put(x, spec):
 
 
 def on_xla(function, *args):
-    with jax.default_device(jax.devices("cpu")[0]):
+    with jax.default_device(xla_device()):
         return jax.jit(function)(*args)
 
 
@@ -166,3 +169,86 @@ def test_the_command_runs_an_export_on_whole_arrays(tmp_path):
     assert "--devices N" in canter(*command, status=1).stderr
     canter(*command, "--devices", 8)
     assert_close(load_outputs(tmp_path), X.reshape(4, 4, 24).sum(0) @ Y.T)
+
+
+def partitioned_product(seen):
+    """A product that each device does on its blocks, and that notes their shapes."""
+    product = custom_partitioning(lambda x, y: (x @ y, -x))
+
+    def partition(mesh, operands, results):
+        rows, inner = (*operands[0].sharding.spec, None, None)[:2]
+
+        def on_blocks(x, y):
+            seen.append((x.shape, y.shape))
+            return lax.psum(x @ y, inner), -x
+
+        def over(*specs):
+            return tuple(NamedSharding(mesh, x) for x in specs)
+
+        results = over(P(rows), P(rows, inner))
+        return mesh, on_blocks, results, over(P(rows, inner), P(inner))
+
+    product.def_partition(partition, sharding_rule="i k, k j -> i j, i k")
+    return jax.jit(lambda x, y: product(jnp.sin(x), y))
+
+
+def test_custom_partitioning():
+    seen = []
+    with jax.set_mesh(MESH):
+        compiled = partitioned_product(seen).lower(put(X, P("a", "b")), Y.T).compile()
+        got = compiled(put(X, P("a", "b")), Y.T)
+    assert_close(got, (np.sin(X) @ Y.T, -np.sin(X)))
+    assert got[0].sharding.is_equivalent_to(NamedSharding(MESH, P("a")), 2)
+    assert "all-gather" not in compiled.as_text()
+    # Neither the text nor a stored executable needs the partitioner again.
+    executable = compiled.runtime_executable()
+    loaded = executable.client.deserialize_executable(
+        executable.serialize(), executable.local_devices()
+    )
+    again = loaded.execute_sharded([put(X, P("a", "b")), put(Y.T, P("b"))])
+    blocks = again.disassemble_into_single_device_arrays()[0]
+    assert_close(blocks, [x.data for x in got[0].addressable_shards])
+    assert seen == [((4, 12), (12, 16))]
+
+
+def test_the_error_of_a_partitioner_is_the_callers():
+    negative = custom_partitioning(lambda x: -x)
+    negative.def_partition(lambda *_: 1 // 0, sharding_rule="i j -> i j")
+    with pytest.raises(jax.errors.JaxRuntimeError, match="ZeroDivisionError"):
+        jax.jit(lambda x: negative(x))(put(X, P("a")))
+
+
+def test_inspect_array_sharding():
+    seen = []
+
+    def function(x):
+        jax.debug.inspect_array_sharding(jnp.sin(x).T, callback=seen.append)
+        return x + 1
+
+    compiled = jax.jit(function).lower(put(X, P("a", "b"))).compile()
+    assert compiled.as_text()
+    (sharding,) = seen
+    assert sharding.is_equivalent_to(NamedSharding(MESH, P("b", "a")), 2)
+    assert_close(compiled(put(X, P("a", "b"))), X + 1)
+
+
+def test_devices_share_out_the_batch_of_a_lapack_call():
+    matrices = IMAGES[0] @ IMAGES[0].swapaxes(1, 2)
+    compiled = (
+        jax.jit(jnp.linalg.eigvalsh).lower(put(matrices, P(("a", "b")))).compile()
+    )
+    assert "all-gather" not in compiled.as_text()
+    assert_close(compiled(put(matrices, P(("a", "b")))), np.linalg.eigvalsh(matrices))
+
+
+def test_a_handler_sees_the_ordinal_of_its_device():
+    def note(context, out, x):
+        np.asarray(out)[...] = out.__dlpack_device__()[1]
+
+    def block(x):
+        return buffer_callback(note, x)(x)
+
+    specs = {"in_specs": P(("a", "b")), "out_specs": P(("a", "b")), "check_vma": False}
+    got = jax.jit(jax.shard_map(block, mesh=MESH, **specs))(np.zeros(8, np.int32))
+    assert got.tolist() == [x.id for x in MESH.devices.flat]
+    assert jax.jit(block)(jax.device_put(np.int32(0), jax.devices()[5])) == 5

@@ -141,7 +141,9 @@ def run_xla(program: str, inputs: Sequence[np.ndarray] = ()) -> list[np.ndarray]
     """The results of a program's text on XLA's CPU backend."""
     import jax  # Slow to import, and most suites do without it.
 
-    device = jax.devices("cpu")[0]
+    from peer import xla_device
+
+    device = xla_device()
     with jax.enable_x64():
         executable = device.client.compile_and_load(program, [device])
         results = executable.execute([jax.device_put(x, device) for x in inputs])

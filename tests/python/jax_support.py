@@ -7,11 +7,14 @@ import sys
 import jax
 import numpy as np
 
+from harness import ROOT
+from peer import is_canter, xla_device
+
 
 def assert_like_cpu(function, *args, tolerance=0.0):
     got = jax.jit(function)(*args)
-    assert {x.device.platform for x in jax.tree.leaves(got)} == {"canter"}
-    with jax.default_device(jax.devices("cpu")[0]):
+    assert all(is_canter(x.device) for x in jax.tree.leaves(got))
+    with jax.default_device(xla_device()):
         want = jax.jit(function)(*args)
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, atol=tolerance, rtol=tolerance),
@@ -23,6 +26,7 @@ def assert_like_cpu(function, *args, tolerance=0.0):
 def run_script(script, **env):
     """The output and the errors of a Python program, which must succeed."""
     inherited = {k: v for k, v in os.environ.items() if k != "JAX_PLATFORMS"}
+    inherited["PYTHONPATH"] = str(ROOT / "bench")
     command = [sys.executable, "-c", script]
     done = subprocess.run(
         command, env=inherited | env, capture_output=True, text=True, timeout=600

@@ -17,6 +17,7 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 import training
+from peer import is_canter, xla_device
 
 SMALL = training.Sizes(batch=24, width=36, hidden=200, layers=2)
 
@@ -24,7 +25,7 @@ SMALL = training.Sizes(batch=24, width=36, hidden=200, layers=2)
 def assert_blocks(array, whole, tolerance=0.0):
     assert array.shape == whole.shape
     for shard in array.addressable_shards:
-        assert shard.device.platform == "canter"
+        assert is_canter(shard.device)
         np.testing.assert_allclose(shard.data, whole[shard.index], 0, tolerance)
 
 
@@ -37,7 +38,7 @@ def train():
             state, value = step(state, *batch)
         return jax.tree.leaves((state, value))
 
-    expected = after_steps("data-parallel", jax.local_devices(backend="cpu")[:1])
+    expected = after_steps("data-parallel", [xla_device()])
     for layout in training.LAYOUTS:
         for got, want in zip(after_steps(layout, jax.devices()), expected, strict=True):
             assert_blocks(got, np.asarray(want), 2e-6)
@@ -105,6 +106,18 @@ def add():
     numbers = np.arange(1, jax.device_count() + 1, dtype=np.int32)
     total = on_each_device(lambda x: lax.psum(x, "all"), numbers)
     print("total", total.addressable_data(0).item())
+
+
+def move():
+    """`device_put` to each next process in turn."""
+    x = np.arange(600_000, dtype=np.float32)
+    here = sharded(x, jax.local_devices(0)) + 1
+    for process in range(1, jax.process_count()):
+        mesh = training.mesh_of(jax.local_devices(process))
+        here = jax.device_put(here, NamedSharding(mesh, P("all")))
+        assert len(here.addressable_shards) == (jax.process_index() == process)
+        assert_blocks(here, x + 1)
+    print("moved")
 
 
 def connect():

@@ -117,10 +117,10 @@ print(total.sharding.mesh.devices[63], total[63])"""
     printed, _ = run_script(
         script, JAX_PLATFORMS="canter", CANTER_THREADS="1", **setting
     )
-    assert printed == "canter:63 2016\n"
+    assert printed == "cpu:63 2016\n"
 
 
 def test_jax_on_eight_devices():
     suite = os.path.join(os.path.dirname(__file__), "eight_devices.py")
-    env = os.environ | {"JAX_PLATFORMS": "canter", "JAX_NUM_CPU_DEVICES": "8"}
+    env = os.environ | {"JAX_PLATFORMS": "canter,cpu", "JAX_NUM_CPU_DEVICES": "8"}
     run(sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", suite, env=env)

@@ -39,7 +39,7 @@ MODEL = """func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
   %y = stablehlo.tanh %x : tensor<64xf32>
   return %y : tensor<64xf32>
 }"""
-TRAINING = "import jax\nassert jax.numpy.ones(3).device.platform == 'canter'\n"
+TRAINING = "import jax\nassert jax.numpy.ones(3).device.device_kind == 'Canter'\n"
 CXX_HEADERS = '#include "canter/canter.h"\n#include "canter/passes.h"\n'
 
 

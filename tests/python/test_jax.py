@@ -1,7 +1,10 @@
 """JAX on the installed plugin. NumPy or JAX's own `cpu` gives the expected values."""
 
 import gc
+import gzip
 import inspect
+import itertools
+import json
 import os
 import pickle
 import re
@@ -15,39 +18,17 @@ import pytest
 from jax import lax
 from jax.errors import JaxRuntimeError
 from jax.experimental import checkify, io_callback, serialize_executable
+from jax.experimental.buffer_callback import buffer_callback
+from jax.experimental.layout import Format, Layout
 
-from harness import canter
 from jax_support import assert_like_cpu, run_script
+from peer import is_canter
 
 X = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 MATRICES = np.random.default_rng(0).normal(size=(2, 5, 5)).astype(np.float32)
 
 
 pytestmark = pytest.mark.usefixtures("device")
-
-
-def test_is_not_the_default():
-    script = "import canter, sys; assert 'jax' not in sys.modules; import jax; print(jax.default_backend())"
-    assert run_script(script) == ("cpu\n", "")
-
-
-def test_is_chosen_quietly_and_keeps_cpu(tmp_path):
-    script = "import jax; x = jax.numpy.ones(2) + 1; print(x, x.device, jax.devices('cpu')[0].platform)"
-    output = run_script(
-        script, JAX_PLATFORMS="canter", CANTER_DUMP=str(tmp_path), CANTER_THREADS="3"
-    )
-    assert output == ("[2. 2.] canter:0 cpu\n", "")
-    (folder,) = tmp_path.glob("*-jit_add")
-    assert list(folder.glob("*.hlo"))
-    for name in "module.mlir", "module.mlirbc":
-        canter("check", folder / name)
-
-
-@pytest.mark.parametrize(("platforms", "warnings"), [("canter", 1), ("cpu", 0)])
-def test_unknown_jax_warns_only_when_chosen(platforms, warnings):
-    script = "import jax; jax.__version__ = '9.9'; print(jax.numpy.ones(1))"
-    out, err = run_script(script, JAX_PLATFORMS=platforms)
-    assert (out, err.count("not 9.9")) == ("[1.]\n", warnings)
 
 
 @pytest.mark.parametrize(
@@ -217,12 +198,11 @@ print(deserialize_and_load(*parts)(np.diag([3.0, 2.0])))
     assert run_script(script, JAX_PLATFORMS="canter") == ("[2. 3.]\n", "")
 
 
-def test_branch_for_cpu_serves_unless_there_is_one_for_canter():
+def test_takes_the_branch_for_cpu():
     def pick(**branches):
         return jax.jit(lambda x: lax.platform_dependent(x, **branches))(2.0)
 
     assert pick(tpu=jnp.sin, cpu=jnp.negative, default=jnp.cos) == -2
-    assert pick(cpu=jnp.negative, canter=jnp.square) == 4
     assert pick(tpu=jnp.sin, default=jnp.square) == 4
 
 
@@ -230,10 +210,12 @@ def test_branch_for_cpu_serves_unless_there_is_one_for_canter():
 def test_calls_an_export(platforms):
     x = np.diag([3, 2]).astype(np.float32)
     function = jax.jit(
-        lambda x: lax.platform_dependent(x, tpu=jnp.diag, default=jnp.linalg.eigvalsh)
+        lambda x: lax.platform_dependent(
+            x, tpu=jnp.diag, cpu=jnp.linalg.eigvalsh, default=lambda x: x.sum(0).sort()
+        )
     )
     result = jax.export.export(function, platforms=platforms)(x).call(x)
-    assert (result.tolist(), result.device.platform) == ([2, 3], "canter")
+    assert result.tolist() == [2, 3] and is_canter(result.device)
 
 
 def test_many_threads(device):
@@ -349,3 +331,74 @@ def test_a_dce_sink_keeps_its_operand():
     compiled = jax.jit(keep).lower(X).compile()
     np.testing.assert_array_equal(compiled(X), X)
     assert "sine" in compiled.as_text()
+
+
+def test_buffer_callback():
+    def negate(context, out, x):
+        np.negative(np.asarray(x), out=np.asarray(out))
+
+    assert_like_cpu(lambda x: buffer_callback(negate, x)(x + 1), X)
+
+
+@pytest.mark.parametrize(
+    "dtype", [jnp.int4, jnp.uint2, jnp.float4_e2m1fn, jnp.bfloat16]
+)
+def test_a_callback_takes_and_gives_any_type_in_any_order(dtype):
+    x = np.array([[1, 2, 3], [0, 3, 1], [2, 2, 0]]).astype(dtype)
+    y = jax.jit(lambda x: jax.pure_callback(lambda x: np.asarray(x).T, x, x))(x)
+    np.testing.assert_array_equal(np.asarray(y).astype(float), x.T.astype(float))
+
+
+def test_fingerprints_and_hlo_modules():
+    def executable(function):
+        return jax.jit(function).lower(X).compile().runtime_executable()
+
+    first = executable(lambda x: jnp.sin(x) + 1)
+    second = executable(lambda x: jnp.sin(x) + 1)
+    assert first.fingerprint == second.fingerprint
+    assert first.fingerprint != executable(lambda x: jnp.sin(x) + 2).fingerprint
+    (module,) = first.hlo_modules()
+    assert " sine(" in module.to_string()
+
+
+def test_a_layout_that_is_asked_for(device):
+    columns = Format(Layout((2, 0, 1)), jax.sharding.SingleDeviceSharding(device))
+    y = jax.jit(jnp.negative, out_shardings=columns)(X)
+    assert y.format.layout.major_to_minor == (2, 0, 1)
+    np.testing.assert_array_equal(y, -X)
+    np.testing.assert_array_equal(np.from_dlpack(y), -X)
+    np.testing.assert_array_equal(jnp.sum(y, 0), -X.sum(0))
+
+
+def test_kernels_are_in_a_profile(tmp_path):
+    def step(x):
+        return jnp.sort(x @ x)
+
+    x = jnp.ones((200, 200))
+    with jax.profiler.trace(tmp_path, create_perfetto_trace=True):
+        jax.jit(step)(x).block_until_ready()
+    (path,) = tmp_path.rglob("perfetto_trace.json.gz")
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+    ours = [x for x in events if x.get("args", {}).get("hlo_module") == "jit_step"]
+    assert {"dot", "sort"} <= {x["name"].split(".")[0] for x in ours}
+    (call,) = (x for x in events if x.get("name") == "jit_step")
+    assert all(call["ts"] <= x["ts"] <= call["ts"] + call["dur"] for x in ours)
+    assert 0 <= call["ts"] < 600e6
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_cholesky_and_triangular_solves_use_canters_kernels(dtype):
+    x = (MATRICES + 1j * MATRICES[::-1] if dtype == np.complex64 else MATRICES) / 4
+    definite = x @ x.conj().swapaxes(1, 2) + np.eye(5, dtype=dtype)
+
+    def function(a, x):
+        factor = jnp.linalg.cholesky(a)
+        flags = "left_side", "lower", "transpose_a", "conjugate_a", "unit_diagonal"
+        solves = [
+            lax.linalg.triangular_solve(a, x, **dict(zip(flags, values, strict=True)))
+            for values in itertools.product([False, True], repeat=len(flags))
+        ]
+        return factor, jnp.linalg.cholesky(a.at[1, 2, 2].set(-1)), solves
+
+    assert_like_cpu(function, definite, x, tolerance=1e-5)
+    assert "custom-call" not in jax.jit(function).lower(definite, x).compile().as_text()

@@ -7,6 +7,8 @@ import pytest
 from jax import lax
 from jax.errors import JaxRuntimeError
 
+from peer import xla_device
+
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("error")]
 
 X = np.arange(256 * 64, dtype=np.float32).reshape(256, 64) % 17
@@ -45,7 +47,7 @@ OTHERS = {
 def run_donated(function):
     """The memory of a call and whether it reused every argument. It must agree with `cpu`."""
     count = function.__code__.co_argcount
-    with jax.default_device(jax.devices("cpu")[0]):
+    with jax.default_device(xla_device()):
         want = jax.jit(function)(*(X + i for i in range(count)))
     args = [jnp.asarray(X) + i for i in range(count)]
     places = {x.unsafe_buffer_pointer() for x in args}

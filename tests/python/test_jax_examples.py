@@ -8,9 +8,9 @@ from harness import ROOT
 from jax_support import run_script
 
 SCRIPT = """
-import json, runpy
+import json, runpy, peer
 results = runpy.run_path({path!r})["main"]()
-assert {{x.device.platform for x in results.values()}} == {{{platform!r}}}
+assert {{peer.is_canter(x.device) for x in results.values()}} == {{{platform!r} == "canter"}}
 print(json.dumps({{name: x.tolist() for name, x in results.items()}}))
 """
 
@@ -18,9 +18,11 @@ print(json.dumps({{name: x.tolist() for name, x in results.items()}}))
 def assert_agrees(name, **tolerances):
     def run(platform):
         script = SCRIPT.format(path=f"{ROOT}/examples/jax/{name}", platform=platform)
-        return json.loads(run_script(script, JAX_PLATFORMS=platform)[0])
+        out, err = run_script(script, JAX_PLATFORMS=platform)
+        return json.loads(out), err
 
-    got, want = run("canter"), run("cpu")
+    (got, warnings), (want, warnings_on_cpu) = run("canter"), run("cpu")
+    assert warnings == warnings_on_cpu
     assert got.keys() == want.keys()
     for key in want:
         np.testing.assert_allclose(got[key], want[key], err_msg=key, **tolerances)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from jax.errors import JaxRuntimeError
 
-from jax_support import assert_like_cpu
+from jax_support import assert_like_cpu, run_script
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -79,6 +79,34 @@ Error Bump(Buffer<S32> x, Out) {
 }
 XLA_FFI_DEFINE_HANDLER_SYMBOL(bump, Bump, Ffi::Bind().Arg<Buffer<S32>>().Ret<Buffer<S32>>());
 
+Error Misalignment(AnyBuffer x, Out out) {
+  *out->typed_data() = (reinterpret_cast<uintptr_t>(x.untyped_data()) | reinterpret_cast<uintptr_t>(out->typed_data())) % 64;
+  return Error::Success();
+}
+XLA_FFI_DEFINE_HANDLER_SYMBOL(misalignment, Misalignment, Ffi::Bind().Arg<AnyBuffer>().Ret<Buffer<S32>>());
+
+Error FirstByte(AnyBuffer x, Out out) {
+  *out->typed_data() = *static_cast<const uint8_t*>(x.untyped_data());
+  return Error::Success();
+}
+XLA_FFI_DEFINE_HANDLER_SYMBOL(first_byte, FirstByte, Ffi::Bind().Arg<AnyBuffer>().Ret<Buffer<S32>>());
+
+// As many tasks as the pool has threads wait for each other, and the handler waits for them.
+Error Meet(ThreadPool pool, Out out) {
+  std::atomic<int> arrived = 0, left = 0;
+  const int count = pool.num_threads();
+  for (int i = 0; i < count; ++i) {
+    pool.Schedule([&] {
+      for (++arrived; arrived < count;) std::this_thread::yield();
+      ++left;
+    });
+  }
+  while (left < count) std::this_thread::yield();
+  *out->typed_data() = count;
+  return Error::Success();
+}
+XLA_FFI_DEFINE_HANDLER_SYMBOL(meet, Meet, Ffi::Bind().Ctx<ThreadPool>().Ret<Buffer<S32>>());
+
 struct FfiApi;
 template <> struct xla::ffi::CtxDecoding<FfiApi> {
   using Type = const XLA_FFI_Api*;
@@ -114,7 +142,7 @@ def library(tmp_path_factory):
     command = ["clang++-19", "-shared", "-fPIC", "-w", include, "-xc++", "-"]
     subprocess.run([*command, "-o", path], input=HANDLERS, text=True, check=True)
     library = ctypes.CDLL(path)
-    for name in "later", "identify", "bump", "ask":
+    for name in "later", "identify", "bump", "ask", "misalignment", "first_byte":
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(getattr(library, name)))
     return library
 
@@ -155,18 +183,19 @@ def test_clashing_types_and_older_arguments_are_refused(library):
     assert jax.ffi.ffi_call("ask", INTEGER)() == 0b11100
 
 
-def test_state_lives_as_long_as_its_stage(library):
+@pytest.mark.parametrize("platform", ["cpu", "canter"])
+def test_state_lives_as_long_as_its_stage(library, platform):
     def capsule_of(getter):
         getter.restype = ctypes.c_void_p
         return jax.ffi.pycapsule(ctypes.c_void_p(getter()))
 
     parts = {x: capsule_of(getattr(library, x)) for x in ("type_id", "type_info")}
-    jax.ffi.register_ffi_type("counter", parts)
+    jax.ffi.register_ffi_type("counter", parts, platform)
     stages = "instantiate", "prepare", "initialize", "execute"
     handlers = {x: jax.ffi.pycapsule(getattr(library, x)) for x in stages}
-    jax.ffi.register_ffi_target("count", handlers, platform="canter")
+    jax.ffi.register_ffi_target(f"count_{platform}", handlers, platform=platform)
 
-    call = jax.ffi.ffi_call("count", INTEGER, has_side_effect=True)
+    call = jax.ffi.ffi_call(f"count_{platform}", INTEGER, has_side_effect=True)
     count = jax.jit(lambda: call(start=np.int32(3)))
     living = ctypes.c_int.in_dll(library, "living")
     assert (count(), count(), living.value) == (303, 404, 1)
@@ -187,3 +216,22 @@ def test_each_run_has_one_id(library):
     twice = jax.jit(lambda: (identify(), identify()))
     (a, b), (c, d) = twice(), twice()
     assert a == b != c == d
+
+
+def test_a_slice_is_aligned_as_on_cpu(library):
+    misalignment = jax.ffi.ffi_call("misalignment", INTEGER)
+    function = jax.jit(lambda x: [misalignment(x[i:]) for i in range(4)])
+    assert function(X.ravel()) == [0] * 4
+
+
+def test_narrow_integers_are_packed_as_on_cpu(library):
+    first_byte = jax.ffi.ffi_call("first_byte", INTEGER)
+    assert_like_cpu(first_byte, np.array([1, -2, 3], jax.numpy.int4))
+
+
+def test_a_handler_has_a_pool_of_threads(library):
+    script = f"""
+import ctypes, jax
+jax.ffi.register_ffi_target("meet", jax.ffi.pycapsule(ctypes.CDLL({str(library._name)!r}).meet))
+print(jax.ffi.ffi_call("meet", jax.ShapeDtypeStruct((), "int32"))())"""
+    assert run_script(script, JAX_PLATFORMS="canter", CANTER_THREADS="3") == ("3\n", "")

@@ -19,8 +19,8 @@ def job(task, devices, **settings):
     """A process for each number in `devices`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    env = os.environ | settings
-    env |= {"JAX_PLATFORMS": "canter", "PYTHONPATH": str(ROOT / "bench")}
+    env = os.environ | {"JAX_PLATFORMS": "canter"} | settings
+    env |= {"PYTHONPATH": str(ROOT / "bench")}
     env |= {"JAX_COORDINATOR_BIND_ADDRESS": address}
     command = [sys.executable, ROOT / "tests/python/job.py", task, address]
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
@@ -48,8 +48,13 @@ def outputs(task, devices, **settings):
 @pytest.mark.parametrize("devices", [[4], [1, 1], [1, 1, 1, 1], [1, 3]], ids=str)
 def test_training_and_collectives_agree_with_one_device(devices):
     owners = [i for i, count in enumerate(devices) for _ in range(count)]
-    for printed in outputs("train communicate", devices):
+    for printed in outputs("train communicate", devices, JAX_PLATFORMS="canter,cpu"):
         assert f"devices {owners}" in printed
+
+
+def test_device_put_between_processes():
+    for printed in outputs("move communicate", [1, 1, 1]):
+        assert "moved" in printed
 
 
 def test_sharded_weights_take_a_share_of_the_memory():

@@ -39,7 +39,7 @@ for name, (loop, shape) in loops.items():
     f(x, False)
     try:
         press_soon()
-        f(x, True)
+        f(x, True).block_until_ready()
     except KeyboardInterrupt:
         print(name, (f(x, False) == 1).all())
 jax.effects_barrier()

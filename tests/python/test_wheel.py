@@ -95,7 +95,7 @@ q, k, v = np.random.default_rng(0).standard_normal((3, 64, 64), np.float32)
 powers = np.exp(q.astype(float) @ k.T / 8)
 expected = powers / powers.sum(1, keepdims=True) @ v
 by_jax = jax.jit(lambda q, k, v: jax.nn.softmax(q @ k.T / 8) @ v)(q, k, v)
-assert by_jax.device.platform == "canter"
+assert by_jax.device.device_kind == "Canter"
 for result in by_jax, canter.compile(sys.argv[1], function="attention")(q, k, v):
     np.testing.assert_allclose(result, expected, atol=1e-5)
 print(open("/proc/self/maps").read())

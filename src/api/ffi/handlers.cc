@@ -1,7 +1,9 @@
 #include "api/ffi/handlers.h"
 
 #include <algorithm>
+#include <atomic>
 
+#include "api/ffi/buffers.h"
 #include "api/ffi/registry.h"
 #include "api/ffi/services.h"
 #include "translate/custom_call.h"
@@ -11,42 +13,6 @@ namespace {
 
 using stablehlo::Attr;
 using stablehlo::AttrKind;
-
-DataType data_type(ElementType type) {
-  using E = ElementType;
-  using enum DataType;
-  static constexpr std::pair<E, DataType> kTypes[] = {{E::kBool, kPred},
-                                                      {E::kI2, kS2},
-                                                      {E::kI4, kS4},
-                                                      {E::kI8, kS8},
-                                                      {E::kI16, kS16},
-                                                      {E::kI32, kS32},
-                                                      {E::kI64, kS64},
-                                                      {E::kU2, kU2},
-                                                      {E::kU4, kU4},
-                                                      {E::kU8, kU8},
-                                                      {E::kU16, kU16},
-                                                      {E::kU32, kU32},
-                                                      {E::kU64, kU64},
-                                                      {E::kF4E2M1FN, kF4E2M1FN},
-                                                      {E::kF8E3M4, kF8E3M4},
-                                                      {E::kF8E4M3, kF8E4M3},
-                                                      {E::kF8E4M3FN, kF8E4M3FN},
-                                                      {E::kF8E4M3FNUZ, kF8E4M3FNUZ},
-                                                      {E::kF8E4M3B11FNUZ, kF8E4M3B11FNUZ},
-                                                      {E::kF8E5M2, kF8E5M2},
-                                                      {E::kF8E5M2FNUZ, kF8E5M2FNUZ},
-                                                      {E::kF8E8M0FNU, kF8E8M0FNU},
-                                                      {E::kBF16, kBF16},
-                                                      {E::kF16, kF16},
-                                                      {E::kF32, kF32},
-                                                      {E::kF64, kF64},
-                                                      {E::kC64, kC64},
-                                                      {E::kC128, kC128},
-                                                      {E::kToken, kToken}};
-  const auto* found = std::ranges::find(kTypes, type, &std::pair<E, DataType>::first);
-  return found == std::end(kTypes) ? kInvalid : found->second;
-}
 
 // A dictionary as handlers read it. It owns all that it points to, but for strings, which are their Context's.
 class Attributes {
@@ -110,47 +76,28 @@ class Attributes {
   std::vector<std::shared_ptr<const void>> kept_;
 };
 
-// The operands or the results of one call.
-class Buffers {
- public:
-  explicit Buffers(std::span<const Tensor> tensors)
-      : buffers_(tensors.size()), types_(tensors.size(), ArgType::kBuffer) {
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const Tensor& x = tensors[i];
-      buffers_[i] = {{sizeof(Buffer)}, data_type(x.type()), x.data(), x.shape().rank(), x.dims().data()};
-      pointers_.push_back(&buffers_[i]);
-    }
-  }
-
-  void share(size_t index, const Tensor& other) { buffers_[index].data = other.data(); }
-
-  Args list() const { return {{sizeof(Args)}, std::ssize(types_), types_.data(), pointers_.data()}; }
-
- private:
-  SmallVector<Buffer, 8> buffers_;
-  SmallVector<ArgType, 8> types_;
-  SmallVector<Buffer*, 8> pointers_;
-};
-
 struct BoundCall {
-  Status run(std::span<const Tensor> operands, std::span<Tensor> results) const {
-    Buffers in(operands);
-    const Buffers out(results);
+  Status run(std::span<const Tensor> operands, std::span<Tensor> results, int64_t device) const {
+    Buffers in(operands), out(results);
+    CANTER_TRY(in.place());
+    CANTER_TRY(out.place());
+    in.load();
     for (const auto& [result, operand] : config.aliases) {
       if (result >= results.size() || operand >= operands.size() ||
           results[result].shape() != operands[operand].shape()) {
         return error("@{} cannot alias result {} with operand {}", target, result, operand);
       }
-      std::ranges::copy(operands[operand].bytes(), results[result].data());
+      out.fill(result, operands[operand]);
       // The two are one buffer to the handler, which may write through either.
-      in.share(operand, results[result]);
+      in.share(operand, out, result);
     }
-    ExecutionContext of_this_run = instance;
+    InvokeContext of_this_run{instance.states, RunScope::current(), device};
     for (const auto& [handler, stage] : {std::pair(handlers.prepare, ExecutionStage::kPrepare),
                                          std::pair(handlers.initialize, ExecutionStage::kInitialize),
                                          std::pair(handlers.execute, ExecutionStage::kExecute)}) {
       if (handler) CANTER_TRY(invoke(handler, stage, of_this_run, in.list(), out.list(), attrs));
     }
+    out.store(results);
     return {};
   }
 
@@ -169,8 +116,10 @@ struct BoundCall {
   translate::CallConfig config;
   Attributes storage;
   Attrs attrs{};
-  ExecutionContext instance;  // Last, since its state may point into the attributes.
+  InvokeContext instance;  // Last, since its state may point into the attributes.
 };
+
+std::atomic<Provider> current_provider = nullptr;
 
 }  // namespace
 
@@ -178,7 +127,10 @@ void register_target(const std::string& target, const Handler_Bundle& handlers) 
   Registry<std::string, Handler_Bundle>::instance().set(target, handlers);
 }
 
-std::optional<Handler_Bundle> find_target(const std::string& target) {
+void set_provider(Provider provider) { current_provider = provider; }
+
+Result<std::optional<Handler_Bundle>> find_target(const std::string& target) {
+  if (const Provider provider = current_provider) CANTER_TRY(provider(target));
   return Registry<std::string, Handler_Bundle>::instance().find(target);
 }
 
@@ -189,7 +141,9 @@ Result<cpu::CustomCallHandler> bind(const Handler_Bundle& handlers, hlo::Value c
   CANTER_ASSIGN(bound->config, translate::read_call_config(*call, bound->context));
   CANTER_ASSIGN(bound->attrs, bound->storage.encode(bound->config.attributes));
   if (handlers.instantiate) CANTER_TRY(bound->instantiate(call));
-  return [bound](std::span<const Tensor> operands, std::span<Tensor> results) { return bound->run(operands, results); };
+  return [bound](std::span<const Tensor> operands, std::span<Tensor> results, int64_t device) {
+    return bound->run(operands, results, device);
+  };
 }
 
 }  // namespace canter::api::ffi

@@ -79,7 +79,7 @@ class BoundCall {
     return {};
   }
 
-  Status operator()(std::span<const Tensor> operands, std::span<Tensor> results) const {
+  Status operator()(std::span<const Tensor> operands, std::span<Tensor> results, int64_t /*device*/ = 0) const {
     for (size_t i = 0; i < results.size(); ++i) {
       if (starts_as_[i] < 0) {
         std::fill_n(results[i].data(), results[i].shape().bytes(), std::byte{0});
@@ -159,7 +159,7 @@ Result<cpu::CustomCallHandler> bind_portable(std::string_view name, std::vector<
   }
   BoundCall call;
   CANTER_TRY(call.bind(*choice, operands, results, {}));
-  return [=](std::span<const Tensor> outer_operands, std::span<Tensor> outer_results) -> Status {
+  return [=](std::span<const Tensor> outer_operands, std::span<Tensor> outer_results, int64_t) -> Status {
     std::vector<Tensor> in(operands.size()), out(results.size());
     for (size_t i = 0; i < in.size(); ++i) {
       CANTER_ASSIGN(in[i], Tensor::allocate(operands[i]));

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 
-// The binary interface of PJRT 0.81, for both sides of it: nothing here depends on Canter, and the handles are opaque.
+// The binary interface of PJRT 0.120, for both sides of it: nothing here depends on Canter, and the handles are opaque.
 // Names are OpenXLA's without `PJRT_`. Every slot of the table is declared, but only the arguments of those in use.
 // A test compares each size, offset and enumerator with OpenXLA's header.
 namespace canter::pjrt {
 
-inline constexpr int kMajorVersion = 0, kMinorVersion = 81;
+inline constexpr int kMajorVersion = 0, kMinorVersion = 120;
 
 struct Buffer;
 struct Client;
@@ -17,6 +17,7 @@ struct DeviceDescription;
 struct Error;
 struct Event;
 struct Executable;
+struct ExecuteContext;
 struct LoadedExecutable;
 struct Memory;
 
@@ -29,18 +30,22 @@ enum class Error_Code : int {
 enum class Buffer_Type : int {
   kInvalid, kPred, kS8, kS16, kS32, kS64, kU8, kU16, kU32, kU64, kF16, kF32, kF64, kBF16, kC64, kC128, kF8E5M2,
   kF8E4M3FN, kF8E4M3B11FNUZ, kF8E5M2FNUZ, kF8E4M3FNUZ, kS4, kU4, kToken, kS2, kU2, kF8E4M3, kF8E3M4, kF8E8M0FNU,
-  kF4E2M1FN,
+  kF4E2M1FN, kS1, kU1, kF6E2M3FN, kF6E3M2FN, kF8E5M3FNU,
 };
 enum class HostBufferSemantics : int {
   kImmutableOnlyDuringCall, kImmutableUntilTransferCompletes, kImmutableZeroCopy, kMutableZeroCopy,
 };
 enum class Buffer_MemoryLayout_Type : int { kTiled, kStrides };
 enum class NamedValue_Type : int { kString, kInt64, kInt64List, kFloat, kBool };
-enum class Extension_Type : int { kGpuCustomCall };
+enum class Extension_Type : int {
+  kGpuCustomCall, kProfiler, kCustomPartitioner, kLayouts = 4, kFFI, kCrossHostTransfers = 12, kShardings = 19,
+};
 
 struct Extension_Base { size_t struct_size; Extension_Type type; Extension_Base* next; };
 // Begins nearly every struct. The other side's may be longer or shorter than ours, as its version has it.
 struct Head { size_t struct_size; Extension_Base* extension_start; };
+
+using Deleter = void (*)(void* owner);
 
 struct Api_Version { Head head; int major_version; int minor_version; };
 struct NamedValue {
@@ -61,17 +66,32 @@ struct Buffer_MemoryLayout {
 };
 struct ExecuteOptions {
   Head head; void* send_callbacks; void* recv_callbacks; size_t num_send_ops; size_t num_recv_ops; int launch_id;
-  const int64_t* non_donatable_input_indices; size_t num_non_donatable_input_indices; void* context;
-  const char* call_location; size_t num_tasks; int* task_ids; int64_t* incarnation_ids;
+  const int64_t* non_donatable_input_indices; size_t num_non_donatable_input_indices; ExecuteContext* context;
+  const char* call_location; size_t num_tasks; int* task_ids; int64_t* incarnation_ids; void* multi_slice_config;
+  bool use_major_to_minor_data_layout_for_callbacks; void* hlo_output_callbacks; size_t num_hlo_output_callbacks;
+  const NamedValue* custom_options; size_t num_custom_options;
+};
+struct LogicalDeviceIds { int replica; int partition; };
+
+// An error and a memory begin with a pointer to one of these.
+using PayloadVisitor = void (*)(const char* key, size_t key_size, const char* value, size_t value_size, void* user_arg);
+struct Error_FunctionTable {
+  size_t struct_size; size_t instance_size; Extension_Base* extension_start; void (*destroy)(Error*);
+  void (*message)(const Error*, const char**, size_t*); Error_Code (*get_code)(const Error*);
+  void (*for_each_payload)(const Error*, PayloadVisitor, void*);
+};
+struct Memory_FunctionTable {
+  Head head; size_t instance_struct_size; void* (*get_user_data)(Memory*, const void*);
+  void (*set_user_data)(Memory*, const void*, void*, Deleter);
 };
 
 // The callback owns the error, which is null on success.
 using EventCallback = void (*)(Error* error, void* user_arg);
-using Deleter = void (*)(void* owner);
 
 struct Error_Destroy_Args { Head head; Error* error; };
 struct Error_Message_Args { Head head; const Error* error; const char* message; size_t message_size; };
 struct Error_GetCode_Args { Head head; const Error* error; Error_Code code; };
+struct Error_ForEachPayload_Args { Head head; const Error* error; PayloadVisitor visitor; void* user_arg; };
 
 struct Plugin_Initialize_Args { Head head; };
 struct Plugin_Attributes_Args { Head head; const NamedValue* attributes; size_t num_attributes; };
@@ -129,6 +149,18 @@ struct Client_BufferFromHostBuffer_Args {
   const int64_t* byte_strides; size_t num_byte_strides; HostBufferSemantics host_buffer_semantics; Device* device;
   Memory* memory; Buffer_MemoryLayout* device_layout; Event* done_with_host_buffer; Buffer* buffer;
 };
+struct Client_CreateViewOfDeviceBuffer_Args {
+  Head head; Client* client; void* device_buffer_ptr; const int64_t* dims; size_t num_dims; Buffer_Type element_type;
+  Buffer_MemoryLayout* layout; Device* device; void (*on_delete_callback)(void*, void*); void* on_delete_callback_arg;
+  intptr_t stream; Buffer* buffer; Memory* memory; bool is_mutable;
+};
+struct Client_CreateUninitializedBuffer_Args {
+  Head head; Client* client; const int64_t* shape_dims; size_t shape_num_dims; Buffer_Type shape_element_type;
+  Buffer_MemoryLayout* shape_layout; Device* device; Memory* memory; Buffer* buffer;
+};
+
+struct ExecuteContext_Create_Args { Head head; ExecuteContext* context; };
+struct ExecuteContext_Destroy_Args { Head head; ExecuteContext* context; };
 
 struct DeviceDescription_Id_Args { Head head; DeviceDescription* device_description; int id; };
 struct DeviceDescription_ProcessIndex_Args { Head head; DeviceDescription* device_description; int process_index; };
@@ -150,6 +182,10 @@ struct Device_IsAddressable_Args { Head head; Device* device; bool is_addressabl
 struct Device_LocalHardwareId_Args { Head head; Device* device; int local_hardware_id; };
 struct Device_AddressableMemories_Args { Head head; Device* device; Memory* const* memories; size_t num_memories; };
 struct Device_DefaultMemory_Args { Head head; Device* device; Memory* memory; };
+struct Device_GetAttributes_Args {
+  Head head; Device* device; const NamedValue* attributes; size_t num_attributes; void* device_attributes;
+  Deleter attributes_deleter;
+};
 
 struct Memory_Id_Args { Head head; Memory* memory; int id; };
 struct Memory_Kind_Args { Head head; Memory* memory; const char* kind; size_t kind_size; };
@@ -175,6 +211,8 @@ struct Executable_GetCompiledMemoryStats_Args {
   int64_t output_size_in_bytes; int64_t alias_size_in_bytes; int64_t temp_size_in_bytes;
   int64_t host_generated_code_size_in_bytes; int64_t host_argument_size_in_bytes; int64_t host_output_size_in_bytes;
   int64_t host_alias_size_in_bytes; int64_t host_temp_size_in_bytes; int64_t peak_memory_in_bytes;
+  int64_t total_size_in_bytes; int64_t total_allocation_bytes; int64_t indefinite_allocations;
+  int64_t peak_unpadded_heap_bytes;
 };
 struct Executable_OutputElementTypes_Args {
   Head head; Executable* executable; Buffer_Type* output_types; size_t num_output_types;
@@ -186,6 +224,17 @@ struct Executable_OutputMemoryKinds_Args {
   Head head; Executable* executable; size_t num_outputs; const char* const* memory_kinds;
   const size_t* memory_kind_sizes;
 };
+struct Executable_ParameterMemoryKinds_Args {
+  Head head; Executable* executable; size_t num_parameters; const char* const* memory_kinds;
+  const size_t* memory_kind_sizes;
+};
+struct Executable_Fingerprint_Args {
+  Head head; Executable* executable; const char* executable_fingerprint; size_t executable_fingerprint_size;
+};
+struct Executable_GetCompileOptions_Args {
+  Head head; Executable* executable; const char* serialized_bytes; size_t serialized_bytes_size;
+  void* serialized_compile_options; Deleter serialized_compile_options_deleter;
+};
 struct Executable_Serialize_Args {
   Head head; const Executable* executable; const char* serialized_bytes; size_t serialized_bytes_size;
   void* serialized_executable; Deleter serialized_executable_deleter;
@@ -193,13 +242,20 @@ struct Executable_Serialize_Args {
 struct Executable_DeserializeAndLoad_Args {
   Head head; Client* client; const char* serialized_executable; size_t serialized_executable_size;
   LoadedExecutable* loaded_executable; const char* overridden_serialized_compile_options;
-  size_t overridden_serialized_compile_options_size;
+  size_t overridden_serialized_compile_options_size; void* load_options;
 };
 
 struct LoadedExecutable_Destroy_Args { Head head; LoadedExecutable* executable; };
 struct LoadedExecutable_GetExecutable_Args { Head head; LoadedExecutable* loaded_executable; Executable* executable; };
 struct LoadedExecutable_AddressableDevices_Args {
   Head head; LoadedExecutable* executable; Device* const* addressable_devices; size_t num_addressable_devices;
+};
+struct LoadedExecutable_AddressableDeviceLogicalIds_Args {
+  Head head; LoadedExecutable* executable; const LogicalDeviceIds* addressable_device_logical_ids;
+  size_t num_addressable_device_logical_ids;
+};
+struct LoadedExecutable_Fingerprint_Args {
+  Head head; LoadedExecutable* executable; const char* executable_fingerprint; size_t executable_fingerprint_size;
 };
 struct LoadedExecutable_GetDeviceAssignment_Args {
   Head head; LoadedExecutable* executable; const char* serialized_bytes; size_t serialized_bytes_size;
@@ -249,19 +305,6 @@ struct Api {
   void (*Error_Message)(Error_Message_Args*);
 #define CANTER_PJRT_FUNCTION(name) Error* (*name)(name##_Args*);
 #include "api/pjrt/functions.def"
-};
-
-// The extension by which a host registers custom calls. Despite its type's name, nothing in it is about a GPU.
-struct CustomCallExtension {
-  struct Args {
-    size_t struct_size;
-    const char* function_name;
-    size_t function_name_size;
-    int api_version;  // 1 for the XLA FFI.
-    void *handler_instantiate, *handler_prepare, *handler_initialize, *handler_execute;
-  };
-  Extension_Base base;
-  Error* (*custom_call)(Args*);
 };
 
 }  // namespace canter::pjrt

@@ -69,12 +69,14 @@ class Planner {
       buffers_.set_moment(moment_);
       const Stage& stage = stages_[moment_];
       if (explainer) explainer->open(stage, plan_.steps);
+      const size_t first_step = plan_.steps.size();
       switch (stage.kind) {
         case Stage::Kind::kAlone: CANTER_TRY(add_task(list_.tasks[stage.tasks[0]])); break;
         case Stage::Kind::kTiled: add_tiled(stage); break;
         case Stage::Kind::kEpilogue: add_with_epilogue(stage); break;
         case Stage::Kind::kConcurrent: add_concurrent(stage);
       }
+      label_steps(first_step, stage);
       if (explainer) explainer->close(plan_.steps);
     }
     for (const Location root : list_.roots) plan_.roots.push_back(buffers_.ref(root));
@@ -87,6 +89,19 @@ class Planner {
   }
 
  private:
+  // A stage goes by its first matmul or convolution, or else by its last node.
+  void label_steps(size_t first, const Stage& stage) {
+    Value x = list_.tasks[stage.tasks.back()].node;
+    for (const uint32_t i : stage.tasks) {
+      if (!x.is(Op::kDot) && (list_.tasks[i].matmul || list_.tasks[i].node.is(Op::kConvolution)))
+        x = list_.tasks[i].node;
+    }
+    for (Step& step : std::span(plan_.steps).subspan(first)) {
+      step.op = name(x->op);
+      step.node = x.id();
+    }
+  }
+
   void note(std::string_view text, int indent = 0) const {
     if (context_.listing) *context_.listing += fmt::format("{:{}}{}\n", "", 2 * (depth_ + indent), text);
   }

@@ -61,6 +61,9 @@ class RuleWriter {
       case Op::kFft: aligned(among_last(std::ssize(node.dims))); break;
       case Op::kCholesky:
       case Op::kTriangularSolve: aligned(among_last(2)); break;
+      case Op::kCustomCall:
+        if (const auto& given = node.as<CustomCall>().factors) return *given;
+        break;
       case Op::kReduce: reduce(); break;
       case Op::kDot: dot(); break;
       case Op::kConvolution: convolution(); break;

@@ -31,7 +31,7 @@ struct Factors {
   bool has(size_t array, int factor) const;
 };
 
-// An op that has no rule, such as a custom call, has no factors. Not for ops with control flow.
+// An op that has no rule, such as most custom calls, has no factors. Not for ops with control flow.
 Factors factors_of(Value x);
 // Of `arrays` arrays with these sizes whose elements correspond.
 Factors elementwise_factors(DimsView sizes, size_t arrays);

@@ -16,11 +16,31 @@ using Shardings = std::vector<Sharding>;
 // gathered again for the backward pass, and no device ever holds them all.
 constexpr int64_t kAlwaysKeptBytes = 64 << 10;
 
+// Asks a CallPartitioner, and keeps its first failure.
+struct CallOwner {
+  const CallPartitioner& partition;
+  Status failure;
+
+  std::optional<PartitionedCall> ask(Value call, const Distribution& proposed) {
+    if (!partition || !failure.ok()) return std::nullopt;
+    Result<std::optional<PartitionedCall>> answer = partition(call, proposed);
+    failure = answer.status().at(call->span);
+    return answer.ok() ? *std::move(answer) : std::nullopt;
+  }
+};
+
 // Writes the per-device form of one graph. An array is moved when a reader needs it elsewhere.
 class Partitioner {
  public:
-  Partitioner(const Graph& graph, const Propagation& plan, DeviceGrid grid, Builder& b, const Split& context)
-      : graph_(graph), plan_(plan), grid_(grid), b_(b), context_(context), mover_(b, grid.size(), context) {}
+  Partitioner(const Graph& graph, const Propagation& plan, CallOwner& owner, DeviceGrid grid, Builder& b,
+              const Split& context)
+      : graph_(graph),
+        plan_(plan),
+        owner_(owner),
+        grid_(grid),
+        b_(b),
+        context_(context),
+        mover_(b, grid.size(), context) {}
 
   // Parameters that are unreduced were asked to be.
   void run(std::span<const Block> parameters) {
@@ -112,8 +132,22 @@ class Partitioner {
       case Op::kWhile: return add_carrier(x);
       case Op::kConditional: return add_conditional(x);
       case Op::kManual: return add_manual(x);
+      case Op::kCustomCall: return add_custom_call(x);
       default: return add_plain(x);
     }
+  }
+
+  void add_custom_call(Value x) {
+    Distribution proposed;
+    for (const Value operand : x.operands())
+      proposed.parameters.push_back(plan_.is_formula(operand) ? home(operand) : Sharding{plan_.of(operand).dims});
+    for (size_t i = 0; i < x->results().size(); ++i) proposed.results.push_back(plan_.of(x, i));
+    const std::optional<PartitionedCall> own = owner_.ask(x, proposed);
+    if (!own) return add_plain(x);
+    Values blocks;
+    for (const Value operand : x.operands()) blocks.push_back(get(operand, own->blocks.parameters[blocks.size()]));
+    const Values results = b_.inline_graph(own->body, blocks);
+    for (size_t i = 0; i < results.size(); ++i) define({results[i], own->blocks.results[i]});
   }
 
   void add_plain(Value x) {
@@ -197,7 +231,7 @@ class Partitioner {
     Graph graph;
     Builder b(graph, b_.span);
     for (Block& argument : arguments) argument.value = b.parameter(argument.value.shape());
-    Partitioner inner(from, plan_, grid_, b, context_);
+    Partitioner inner(from, plan_, owner_, grid_, b, context_);
     inner.run(arguments);
     b.finish(inner.roots(choose(inner)));
     return graph;
@@ -259,7 +293,7 @@ class Partitioner {
         inside.unreduced = unreduced;
       arguments.push_back({get(x.operand(i), outside(region.operands[i], inside)), inside});
     }
-    Partitioner inner(from, plan_, grid_, b_, region.within(context_));
+    Partitioner inner(from, plan_, owner_, grid_, b_, region.within(context_));
     inner.run(arguments);
     Shardings shardings;
     for (size_t i = 0; i < from.roots.size(); ++i) {
@@ -272,6 +306,7 @@ class Partitioner {
 
   const Graph& graph_;
   const Propagation& plan_;
+  CallOwner& owner_;
   const DeviceGrid grid_;
   Builder& b_;
   const Split context_;
@@ -283,7 +318,8 @@ class Partitioner {
 
 }  // namespace
 
-Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSignature& signature) {
+Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSignature& signature,
+                               const CallPartitioner& partition_call) {
   CANTER_TRY(inline_calls(module, {}));
   CANTER_TRY(drop_shardings_of_scalar_bodies(module.entry()));
   CANTER_TRY(rewrite(module.entry(), {&kSplitArgExtreme, 1}, {}));
@@ -299,8 +335,10 @@ Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSig
     b.span = whole.span;
     parameters.push_back({b.parameter(sharding.block(whole.shape)), sharding});
   }
-  Partitioner partitioner(entry, plan, grid, b, grid.by_replica());
+  CallOwner owner{partition_call};
+  Partitioner partitioner(entry, plan, owner, grid, b, grid.by_replica());
   partitioner.run(parameters);
+  CANTER_TRY(owner.failure);
   for (size_t i = 0; i < entry.roots.size(); ++i) {
     const Split unreduced = partitioner.left_unreduced(entry.root(i));
     Sharding& sharding = distribution.results[i];

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "hlo/graph.h"
 
 // From one program over whole arrays to the program that each device runs on its blocks.
@@ -25,8 +28,17 @@ struct Distribution {
   std::vector<Sharding> parameters, results;
 };
 
+// How the owner of a custom call wants it done: what each device runs on its blocks, and which blocks those are.
+struct PartitionedCall {
+  Graph body;
+  Distribution blocks;
+};
+// Is offered each custom call, with the shardings that propagation has found for it. Gives nothing to decline.
+using CallPartitioner = std::function<Result<std::optional<PartitionedCall>>(Value call, const Distribution& proposed)>;
+
 // Inlines the calls, propagates the shardings, and replaces the entry by the per-device program, which has no kSharding
 // or kManual nodes. Linear in the nodes times the devices.
-Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSignature& signature);
+Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSignature& signature,
+                               const CallPartitioner& partition_call = {});
 
 }  // namespace canter::hlo

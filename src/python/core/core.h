@@ -20,6 +20,7 @@ void bind_ops(nb::module_& m);
 void bind_parameters(nb::module_& m);
 void bind_graph(nb::module_& m);
 void bind_executable(nb::module_& m);
+void bind_plugin(nb::module_& m);
 
 // In errors.cc. The first place on the stack that is outside the package.
 builder::Location caller();

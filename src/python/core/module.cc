@@ -11,4 +11,5 @@ NB_MODULE(_core, m) {
   bind_parameters(m);
   bind_graph(m);
   bind_executable(m);
+  bind_plugin(m);
 }

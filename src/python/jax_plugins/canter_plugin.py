@@ -1,5 +1,5 @@
 """JAX imports each module of this namespace package, and calls its `initialize`."""
 
-from canter._jax import initialize
+from canter._jax_backend import initialize
 
 __all__ = ["initialize"]

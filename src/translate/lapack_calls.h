@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "hlo/builder.h"
+#include "stablehlo/module.h"
+
+namespace canter::translate {
+
+// For `cpu`, JAX lowers a Cholesky factorization and a triangular solve to calls of LAPACK. This makes them ops again,
+// whose kernels are faster on large matrices and give the same bits on any number of threads. Nothing for another call.
+std::optional<hlo::Values> restore_lapack_call(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands);
+
+}  // namespace canter::translate
