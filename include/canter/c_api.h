@@ -161,8 +161,8 @@ const int64_t* canter_value_shape(const canter_value* value);
 
 /* Compiling and running. */
 
-/* The options are "function" and "plugin", strings; "engine", "fast" or "reference"; "exact", a boolean; and "threads",
- * an integer. canter/executable.h describes them. */
+/* The options are "function" and "plugin", strings; "engine", "fast" or "reference"; "exact", a boolean; and "threads"
+ * and "seed", integers. canter/executable.h describes them. */
 canter_error* canter_compile(const canter_module* module, const canter_argument* options, size_t count,
                              canter_executable** out);
 /* Tuples are flattened. The arguments are read where they lie. */

@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ struct CompileOptions {
   // The weights of the module's globals, which are read where they lie. Those in memory are sought first.
   std::vector<ExternalParameter> parameters{};
   std::vector<ParameterFile> parameter_files{};
+  // With a seed, the calls of the executable draw the same sequence of numbers for stablehlo.rng in every process.
+  std::optional<uint64_t> seed{};
 };
 
 // A compiled function. Copies share it, and any number of threads may run it at once.

@@ -2,11 +2,18 @@
 
 #include "api/ffi/handlers.h"
 #include "api/lapack/lapack.h"
+#include "hlo/random_key.h"
 #include "translate/check_call.h"
 
 namespace canter::api {
 
-Result<cpu::CustomCallHandler> resolve_custom_call(hlo::Value call) {
+Result<cpu::CustomCallHandler> resolve_custom_call(hlo::Value call, const std::shared_ptr<RandomKeys>& keys) {
+  if (is_random_key(*call)) {
+    return [keys](std::span<const Tensor>, std::span<Tensor> results, int64_t device) {
+      results[0].set(0, {ElementType::kU64, keys->next(device)});
+      return Status();
+    };
+  }
   if (const std::optional<stablehlo::Check> check = translate::check_of(*call)) {
     return [check = *check, span = call->span](std::span<const Tensor> operands, std::span<Tensor> results, int64_t) {
       for (Tensor& verdict : results) verdict.set(0, Scalar::from_bool(true));

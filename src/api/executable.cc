@@ -42,9 +42,10 @@ struct Specialization {
 };
 using SharedSpecialization = std::shared_ptr<const Specialization>;
 
-Result<cpu::CompileOptions> back_end_options(const CompileOptions& options) {
+Result<cpu::CompileOptions> back_end_options(const CompileOptions& options, const std::shared_ptr<RandomKeys>& keys) {
+  const auto resolve = [keys](hlo::Value call) { return resolve_custom_call(call, keys); };
   cpu::CompileOptions result{
-      .passes = {.exact = options.exact}, .resolve_custom_call = resolve_custom_call, .donated = options.donated};
+      .passes = {.exact = options.exact}, .resolve_custom_call = resolve, .donated = options.donated};
   CANTER_ASSIGN(result.isa, cpu::selected_isa());
   result.explanation = options.explanation;
   const char* perf_map = std::getenv("CANTER_PERF_MAP");
@@ -68,6 +69,7 @@ class Executable::State {
   stablehlo::Function entry;
   std::vector<stablehlo::Type> parameters, results;
   CompileOptions options;
+  std::shared_ptr<RandomKeys> keys;
   const pjrt::Plugin* plugin = nullptr;
   SharedSpecialization only;  // Set if one compilation serves every call.
   std::atomic<int64_t> compilations = 0;
@@ -86,7 +88,7 @@ class Executable::State {
     if (plugin) {
       CANTER_ASSIGN(made.on_plugin, pjrt::PluginProgram::compile(*plugin, *lowered.module, lowered.entry));
     } else {
-      CANTER_ASSIGN(cpu::CompileOptions back_end, back_end_options(options));
+      CANTER_ASSIGN(cpu::CompileOptions back_end, back_end_options(options, keys));
       back_end.inspect = std::move(inspect);
       CANTER_ASSIGN(hlo::Module graph, ingest(lowered, made.distribution));
       CANTER_ASSIGN(made.code, cpu::Executable::compile(std::move(graph), back_end));
@@ -175,6 +177,7 @@ Result<Executable> Executable::compile(std::shared_ptr<const stablehlo::Module> 
   if (has_plugin && options.engine == Engine::kReference) {
     return error("a program runs on a plugin or on the reference engine, not on both");
   }
+  if (has_plugin && options.seed) return error("a plugin draws its own random numbers, and takes no seed");
   if (options.devices.size() > 1 && (has_plugin || options.engine == Engine::kReference)) {
     return error("only the fast engine runs a program on several devices");
   }
@@ -189,6 +192,7 @@ Result<Executable> Executable::compile(std::shared_ptr<const stablehlo::Module> 
   CANTER_ASSIGN(state.entry, find_entry(*module, function));
   state.module = std::move(module);
   state.options = options;
+  CANTER_ASSIGN(state.keys, RandomKeys::for_seed(options.seed));
   // Devices share the blocks that are cut from whole arrays.
   if (state.is_sharded() && !options.host) state.options.donated.clear();
   if (has_plugin) {
@@ -250,7 +254,7 @@ Result<std::vector<Tensor>> Executable::run(Arguments arguments, runtime::Thread
   const DefaultFloatMode float_mode;
   CANTER_TRY(check_arguments(*this, arguments));
   if (state_->options.engine == Engine::kReference)
-    return reference::run(*state_->module, state_->entry, arguments, poll);
+    return reference::run(*state_->module, state_->entry, arguments, poll, state_->keys.get());
   CANTER_ASSIGN(const SharedSpecialization version, state_->specialize(arguments));
   const ffi::RunScope scope = state_->scope(pool, host);
   CANTER_ASSIGN(std::vector<Tensor> results, state_->run(*version, arguments, pool, poll));

@@ -30,6 +30,8 @@ struct CompileOptions {
   std::string plugin;
   // Skip every rewrite that can change a bit of a result.
   bool exact = false;
+  // Starts a sequence of random numbers that is this program's own. See base/random_keys.h.
+  std::optional<uint64_t> seed;
   // Treat constants as run-time values, so that a self-checking program tests generated code.
   bool constants_at_run_time = false;
   // If not empty, the directory that receives the HLO text of each stage.

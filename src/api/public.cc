@@ -72,6 +72,7 @@ Executable compile(const builder::Module& module, const CompileOptions& options)
   api::CompileOptions inner;
   inner.engine = options.engine == Engine::kFast ? api::Engine::kFast : api::Engine::kReference;
   inner.exact = options.exact;
+  inner.seed = options.seed;
   inner.plugin = options.plugin;
   inner.archives = archives_of(options);
   Result<api::Callable> code = api::Callable::compile(builder::Access::state(sealed)->module, options.function, inner);

@@ -39,6 +39,9 @@ void set_option(CompileOptions& options, const canter_argument& option) {
   } else if (name == "exact") {
     expect(CANTER_BOOL, "a boolean");
     options.exact = option.integer != 0;
+  } else if (name == "seed") {
+    expect(CANTER_INTEGER, "an integer");
+    options.seed = static_cast<uint64_t>(option.integer);
   } else if (name == "threads") {
     expect(CANTER_INTEGER, "an integer");
     options.threads = static_cast<int>(std::clamp<int64_t>(option.integer, INT32_MIN, INT32_MAX));

@@ -68,6 +68,12 @@ void add_engine_flags(CLI::App& command, EngineFlags& flags) {
       ->type_name("N")
       ->check(between(1, kMaxThreads));
   command.add_flag("--exact", flags.compile.exact, kExactHelp);
+  command
+      .add_option_function<std::string>(
+          "--seed", [&flags](const std::string& text) { flags.compile.seed = std::stoull(text); },
+          "Draw the same random numbers for stablehlo.rng each time")
+      ->type_name("N")
+      ->check(between<uint64_t>(0, UINT64_MAX));
   add_archives(command, flags.parameters);
 }
 

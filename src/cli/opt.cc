@@ -105,7 +105,7 @@ class Optimizer {
     std::vector<Tensor> arguments;
     if (flags_.bisect || !flags_.inputs.empty()) {
       CANTER_ASSIGN(const auto oracle,
-                    api::Callable::compile(module_, entry.name(), {.engine = api::Engine::kReference}));
+                    api::Callable::compile(module_, entry.name(), {.engine = api::Engine::kReference, .seed = 0}));
       CANTER_ASSIGN(arguments,
                     flags_.inputs.empty() ? make_up_inputs(oracle.code()) : read_inputs(oracle, flags_.inputs));
       if (flags_.bisect) CANTER_TRY(bisect(oracle.code(), entry, arguments));
@@ -128,7 +128,8 @@ class Optimizer {
     CANTER_ASSIGN(const auto culprit, api::bisect(graph, plan, options_, arguments, expected, flags_.tolerance));
     if (culprit) return accuse(*culprit);
     if (!flags_.passes && flags_.disabled.empty()) {
-      CANTER_ASSIGN(const auto fast, api::Executable::compile(module_, entry.name(), {.exact = flags_.exact}));
+      CANTER_ASSIGN(const auto fast,
+                    api::Executable::compile(module_, entry.name(), {.exact = flags_.exact, .seed = 0}));
       const Result<std::vector<Tensor>> results = fast.run(arguments, pool);
       const std::string difference =
           results.ok() ? api::first_difference(*results, expected, flags_.tolerance) : results.status().message();

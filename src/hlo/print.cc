@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "hlo/random_key.h"
 #include "hlo/text/literal.h"
 
 namespace canter::hlo {
@@ -214,6 +215,14 @@ class Printer {
         op = name(Op::kReshape);
       } else if (node.op == Op::kConstant) {
         text::append_literal(operands, node.as<Tensor>());
+      } else if (is_random_key(node)) {
+        lines += fmt::format(
+            "  %low.{0} = u64[] constant(0)\n  %high.{0} = u64[] constant({1})\n"
+            "  %key.{0} = u64[] rng(%low.{0}, %high.{0}), distribution=rng_uniform\n",
+            id, UINT64_MAX);
+        op = "tuple";
+        operands = fmt::format("%key.{}", id);
+        tail.clear();
       } else if (node.op == Op::kWhile || node.op == Op::kBarrier || node.op == Op::kConditional) {
         const bool branches = node.op == Op::kConditional;
         lines += fmt::format("  %tuple.{} = {}\n", id, tuple_of(std::span(node.operands).subspan(branches)));

@@ -53,8 +53,8 @@ int64_t largest_value(const Region& region) {
 // One process of a grid.
 class Interpreter {
  public:
-  Interpreter(const Module& module, ProcessGrid& grid, int64_t process, int depth, Poll poll)
-      : module_(module), grid_(grid), process_(process), depth_(depth), poll_(std::move(poll)) {}
+  Interpreter(const Module& module, ProcessGrid& grid, int64_t process, int depth, Poll poll, RandomKeys& keys)
+      : module_(module), grid_(grid), process_(process), depth_(depth), poll_(std::move(poll)), keys_(keys) {}
 
   // Runs `function`, which may not match its arguments.
   Result<Tensors> start(Function function, Operands arguments) {
@@ -127,6 +127,7 @@ class Interpreter {
       case kOptimizationBarrier:
       case kTuple: return in;
       case kAfterAll: return Tensors(1);
+      case kRng: return Tensors{Tensor::filled({}, {ElementType::kU64, keys_.next()})};
       case kGetTupleElement: {
         const auto first =
             in.begin() + std::ssize(leaf_shapes(op.operand(0).type().members().first(op.integer("index"))));
@@ -275,8 +276,12 @@ class Interpreter {
       grid.send({ProcessGrid::Route::Kind::kInfeed}, std::move(message));
     }
     std::vector<Tensors> returned(programs.size());
+    // Each process has keys of its own, so that their order does not depend on the threads.
+    const uint64_t seed = keys_.next();
     const auto process = [&](int64_t id, const Poll& poll) -> Status {
-      CANTER_ASSIGN(returned[id], Interpreter(module_, grid, id, depth_, poll).start(programs[id], arguments[id]));
+      RandomKeys keys(seed + id);
+      CANTER_ASSIGN(returned[id],
+                    Interpreter(module_, grid, id, depth_, poll, keys).start(programs[id], arguments[id]));
       return {};
     };
     CANTER_TRY(grid.run(process, watch_));
@@ -293,6 +298,7 @@ class Interpreter {
   const bool is_in_grid_ = depth_ > 0;  // Only run_parallel starts an interpreter inside a region.
   Poll poll_;
   Watch watch_{poll_};
+  RandomKeys& keys_;
   std::map<std::string_view, Tensors> probes_;
 };
 
@@ -318,11 +324,13 @@ Tensors results_of(const Op& op) {
   return results;
 }
 
-Result<Tensors> run(const Module& module, Function entry, Operands arguments, const Poll& poll) {
+Result<Tensors> run(const Module& module, Function entry, Operands arguments, const Poll& poll, RandomKeys* keys) {
   CANTER_ASSIGN(const stablehlo::Lowered core, stablehlo::lower(module, entry, arguments));
   CANTER_TRY(check_memory("the program", largest_value(core.entry.body())));
   ProcessGrid grid(1, 1);
-  CANTER_ASSIGN(Tensors results, Interpreter(*core.module, grid, 0, 0, poll).start(core.entry, arguments));
+  RandomKeys fixed(0);
+  CANTER_ASSIGN(Tensors results,
+                Interpreter(*core.module, grid, 0, 0, poll, keys ? *keys : fixed).start(core.entry, arguments));
   return stablehlo::trim_results(core.padded, std::move(results));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "hlo/random_key.h"
 #include "stablehlo/accessors.h"
 #include "stablehlo/defined.h"
 #include "stablehlo/tuples.h"
@@ -102,6 +103,10 @@ Status lower_plain_op(Builder& b, const Op& op, ValuesView operands, Values& res
     case OpKind::kGetTupleElement: results.append(tuple_element(op, operands)); break;
     case OpKind::kOptimizationBarrier: results.append(b.barrier(operands)); break;
     case OpKind::kChloTopK: results.append(b.top_k(operands[0], op.integer("k"))); break;
+    case OpKind::kRng:
+      results.append(b.custom_call({.target = std::string(hlo::kRandomKey), .has_side_effect = true}, {},
+                                   shapes_of(op.results())));
+      break;
     case OpKind::kCustomCall: results.append(lower_custom_call(b, op, operands)); break;
 
     case OpKind::kInfeed:

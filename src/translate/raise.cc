@@ -1,5 +1,6 @@
 #include "translate/raise.h"
 
+#include "hlo/random_key.h"
 #include "stablehlo/accessors.h"
 #include "stablehlo/verify.h"
 #include "translate/op_writer.h"
@@ -105,6 +106,14 @@ Result<Form> form_of(Context& c, const Node& node) {
   }
 }
 
+stablehlo::Value random_key(OpWriter& out) {
+  const stablehlo::Value low = out.constant(Tensor::filled({}, {ElementType::kU64}));
+  const stablehlo::Value high = out.constant(Tensor::filled({}, Scalar::highest(ElementType::kU64)));
+  const Attr uniform =
+      out.context().enum_case(stablehlo::kRngDistribution, *stablehlo::kRngDistribution.find("UNIFORM"));
+  return out(OpKind::kRng, {low, high, out.constant(list_tensor({}))}, low.type(), {{"rng_distribution", uniform}});
+}
+
 // HLO is always as accurate as its types, so it has no place for these. Other compilers need them.
 void keep_accuracy(const stablehlo::Op& origin, Form& form) {
   const bool is_dot = origin.kind() == OpKind::kDot && form.kind == OpKind::kDotGeneral;
@@ -199,7 +208,9 @@ class Raiser {
     switch (node.op) {
       case Op::kFusion: return graph(out, node.bodies[0], operands);
       case Op::kTopK: return Values(out.top_k(operands[0], node.index, types));
-      case Op::kCustomCall: return custom_call(out, node.as<hlo::CustomCall>(), operands, types);
+      case Op::kCustomCall:
+        return is_random_key(node) ? Values{random_key(out)}
+                                   : custom_call(out, node.as<hlo::CustomCall>(), operands, types);
       case Op::kCall:
         return Values(
             out.add(OpKind::kCall, operands, types, {{"callee", context.symbol(functions_[node.index].name())}}));

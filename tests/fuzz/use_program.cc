@@ -91,7 +91,9 @@ Status compile_and_run(const Module& module, Function entry) {
   CANTER_ASSIGN(const hlo::Module graph, translate::ingest(*lowered.module, lowered.entry));
   const std::span<const cpu::Isa> isas = cpu::supported_isas();
   cpu::CompileOptions options{.isa = isas[graph.entry().size() % isas.size()],
-                              .resolve_custom_call = api::resolve_custom_call};
+                              .resolve_custom_call = [](hlo::Value call) {
+                                return api::resolve_custom_call(call, std::make_shared<RandomKeys>(0));
+                              }};
   const bool runs = arguments && is_small(graph, kMaxFastWork);
   if (runs) options.allocate_apart = [](int64_t bytes) { return guarded_bytes(bytes); };
   const Result<cpu::Executable> executable = cpu::Executable::compile(graph, options);

@@ -52,6 +52,7 @@ def compile(
     threads: int = 0,
     plugin: Path | None = None,
     parameters: Parameters | None = None,
+    seed: int | None = None,
 ) -> Executable:
     """Compile a program into something to call with arrays.
 
@@ -66,6 +67,7 @@ def compile(
         parameters: the weights of its globals: archives and ExternalParameters, or a
             dictionary from scope to those or to {key: array}; by default those
             of a converted graph itself
+        seed: makes the numbers that `rng` draws, call after call, the same each time
     """
     resolved = _resolve(program)
     if function is None:
@@ -79,6 +81,11 @@ def compile(
     options.engine = _core.Engine[engine]
     options.exact = bool(exact)
     options.threads = max(-(2**31), min(threads, 2**31 - 1))
+    if seed is not None:
+        expect("seed", seed, int, "an integer")
+        if not 0 <= seed < 2**64:
+            raise Error(f"seed must be from 0 to {2**64 - 1}, not {seed}")
+        options.set_seed(seed)
     if plugin is not None:
         options.plugin = to_path("plugin", plugin)
     if parameters is None and isinstance(program, ConvertedModule):

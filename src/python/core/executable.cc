@@ -124,6 +124,7 @@ void bind_executable(nb::module_& m) {
       .def_rw("function", &CompileOptions::function)
       .def_rw("engine", &CompileOptions::engine)
       .def_rw("exact", &CompileOptions::exact)
+      .def("set_seed", [](CompileOptions& self, uint64_t seed) { self.seed = seed; })
       .def_rw("threads", &CompileOptions::threads)
       .def_rw("plugin", &CompileOptions::plugin)
       .def("add_parameter", [](CompileOptions& self, const ExternalParameter& one) { self.parameters.push_back(one); })

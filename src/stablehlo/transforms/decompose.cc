@@ -31,7 +31,6 @@ bool is_core(OpKind kind) {
     case kEinsum:
     case kExpectAlmostEqConst:
     case kExpectEqConst:
-    case kRng:
     case kRngBitGenerator:
     case kSdyConstant:
     case kTorchIndexSelect:
@@ -237,7 +236,9 @@ class Decomposer {
         return Exprs{product};
       }
       case kTorchIndexSelect: return Exprs{expand_index_select(op, in[0], in[1])};
-      case kRng: return Exprs{expand_rng(op, in[0], in[1], result().dims, ++random_streams_)};
+      case kRng:
+        if (!draws_key(op)) return Exprs{expand_rng(op, in[0], in[1], result().dims)};
+        break;
       case kRngBitGenerator: return expand_rng_bit_generator(op, in[0], types[1].shape());
       case kCreateToken: return make_op(b, kAfterAll, {}, 1);
       case kCrossReplicaSum:
@@ -339,7 +340,6 @@ class Decomposer {
   const bool is_made_by_jax_;
   std::vector<Value> values_;  // By the ids of the function being copied.
   bool widens_ = false;        // Whether 16-bit floats, and pairs of them, are held in f32 here.
-  uint64_t random_streams_ = 0;
 };
 
 }  // namespace
@@ -378,7 +378,7 @@ Status check_one_device(const Op& op) {
 }
 
 bool needs_decomposition(const Op& op, bool is_made_by_jax) {
-  if (skips_whole_windows(op, is_made_by_jax)) return true;
+  if (skips_whole_windows(op, is_made_by_jax) || (op.kind() == kRng && !draws_key(op))) return true;
   if (op.kind() == kFunc) return !is_core(op.attr("function_type").type());
   if (op.kind() == kCustomCall && disguised_function(op)) return true;
   if (op.kind() == kDotGeneral ? op.operands().size() > 2 : op.kind() == kCompare && is_weak_order(op)) return true;

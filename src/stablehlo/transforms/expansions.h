@@ -41,8 +41,9 @@ Result<Expr> expand_extended_dot(const Op& op, std::span<const Expr> operands, E
 // random.cc
 // The new state, then the bits.
 Result<Exprs> expand_rng_bit_generator(const Op& op, Expr state, const Shape& output);
-// Ops of different `stream` draw independent numbers.
-Expr expand_rng(const Op& op, Expr a, Expr b, const Dims& dims, uint64_t stream);
+// What is left of the op is the one that draws a key.
+Expr expand_rng(const Op& op, Expr a, Expr b, const Dims& dims);
+bool draws_key(const Op& op);
 
 // quantization.cc: the spec's functions of these names, on stored integers.
 Expr dequantize(Expr stored, const Quantization& quantization);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "stablehlo/accessors.h"
 #include "stablehlo/transforms/expansions.h"
 
 // The generators of Salmon et al., "Parallel random numbers: as easy as 1, 2, 3", 2011. Keys, counters and the order of
@@ -113,11 +114,24 @@ Result<Exprs> expand_rng_bit_generator(const Op& op, Expr state, const Shape& ou
   return Exprs{next.reshape(state.dims()).bitcast(state.type()), draw.bits.to(*bits_type).bitcast(output.type)};
 }
 
-Expr expand_rng(const Op& op, Expr a, Expr b, const Dims& dims, uint64_t stream) {
+bool draws_key(const Op& op) {
+  const auto is = [&](size_t operand, Scalar value) {
+    const Attr constant = constant_of(op.operand(operand));
+    return constant && constant.element(0) == value;
+  };
+  return op.kind() == OpKind::kRng && op.result().type().rank() == 0 && is(0, {kU64, 0}) &&
+         is(1, Scalar::highest(kU64));
+}
+
+Expr expand_rng(const Op& op, Expr a, Expr b, const Dims& dims) {
   constexpr ElementType kF64 = ElementType::kF64;
   const ElementType type = a.type();
-  const Expr key = Expr::splat(a.builder(), {}, {kU64, stream});
-  const Expr bits = three_fry(key, key.like(0), dims, true).bits;
+  Builder& builder = a.builder();
+  const Expr zero = Expr::splat(builder, {}, {kU64, 0}), highest = zero.like(Scalar::highest(kU64));
+  const Attr uniform = a.context().enum_case(kRngDistribution, *kRngDistribution.find("UNIFORM"));
+  const Expr key = zero.make(OpKind::kRng, {highest, Expr::constant(builder, Tensor(Shape{ElementType::kI64, {0}}))},
+                             {{"rng_distribution", uniform}});
+  const Expr bits = three_fry(key, zero, dims, true).bits;
   // The middles of 2^52 equal parts of (0, 1).
   const Expr unit = ((bits >> 12).to(kF64) + 0.5) * 0x1p-52;
   if (op.text("rng_distribution") == "NORMAL") {

@@ -1,0 +1,45 @@
+#include "base/random_keys.h"
+
+#include <charconv>
+#include <cstdlib>
+#include <random>
+#include <string_view>
+
+namespace canter {
+namespace {
+
+// The finalizer of SplitMix64, which is one to one.
+uint64_t scramble(uint64_t x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
+  x = (x ^ x >> 27) * 0x94D049BB133111EB;
+  return x ^ x >> 31;
+}
+
+Result<std::shared_ptr<RandomKeys>> keys_of_process() {
+  const char* given = std::getenv("CANTER_RNG_SEED");
+  const std::string_view text = given ? given : "";
+  uint64_t seed = 0;
+  if (text.empty()) {
+    std::random_device system;
+    seed = std::uniform_int_distribution<uint64_t>()(system);
+  } else if (const auto [end, failure] = std::from_chars(text.begin(), text.end(), seed);
+             failure != std::errc() || end != text.end()) {
+    return error("CANTER_RNG_SEED must be a whole number from 0 to {}, not '{}'", UINT64_MAX, text);
+  }
+  return std::make_shared<RandomKeys>(seed);
+}
+
+}  // namespace
+
+// Scrambled, so that near seeds do not give one sequence at different places.
+RandomKeys::RandomKeys(uint64_t seed) : start_(scramble(seed)) {}
+
+Result<std::shared_ptr<RandomKeys>> RandomKeys::for_seed(std::optional<uint64_t> seed) {
+  if (seed) return std::make_shared<RandomKeys>(*seed);
+  static const Result<std::shared_ptr<RandomKeys>> shared = keys_of_process();
+  return shared;
+}
+
+uint64_t RandomKeys::next(int64_t device) { return scramble(start_ + scramble(device) + drawn_++); }
+
+}  // namespace canter
