@@ -39,8 +39,10 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libfmt-dev:arm64 libgmock-de
   zlib1g-dev:arm64
 # This file's check leaves no room for a fused multiply-add: see ROUNDING_MISSES in tests/python/test_corpus.py.
 NEEDS_EXACT := random_gamma_float64_3_chlo.mlir
+# These expect XLA's errors: see WRONG_EXPECTATIONS there.
+WRONG_EXPECTATIONS := sinh_float32_20_20_chlo.mlir cosh_float32_20_20_chlo.mlir
 WITH_SELF_CHECKING = find tests/cases $(wildcard $(CANTER_CORPUS)/jax) -name '*.mlir' ! -name '*.reject.mlir' \
-  ! -name $(NEEDS_EXACT) -print0 | xargs -0
+  $(addprefix ! -name ,$(NEEDS_EXACT) $(WRONG_EXPECTATIONS)) -print0 | xargs -0
 # The generated programs and the kernels are left to a fuzzer.
 SANITIZED_TESTS := api base bytecode runtime stablehlo
 PLUGIN_TESTS := $(wildcard tests/python/test_jax*.py) \

@@ -3,24 +3,27 @@
 JAX_PLATFORMS=canter python examples/jax/train_flax.py
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import nnx
+from flax import linen as nn
 
 
-class Network(nnx.Module):
-    def __init__(self, rngs: nnx.Rngs) -> None:
-        self.convolution = nnx.Conv(1, 8, (3, 3), use_bias=False, rngs=rngs)
-        self.norm = nnx.BatchNorm(8, momentum=0.8, rngs=rngs)
-        self.dropout = nnx.Dropout(0.1, rngs=rngs)
-        self.head = nnx.Linear(4 * 4 * 8, 4, rngs=rngs)
+class Network(nn.Module):
+    training: bool
 
+    @nn.compact
     def __call__(self, images: jax.Array) -> jax.Array:
-        x = nnx.gelu(self.norm(self.convolution(images)))
-        x = nnx.avg_pool(x, (2, 2), (2, 2))
-        return self.head(self.dropout(x.reshape(len(x), -1)))
+        x = nn.Conv(8, (3, 3), use_bias=False)(images)
+        x = nn.gelu(nn.BatchNorm(not self.training, momentum=0.8)(x))
+        x = nn.avg_pool(x, (2, 2), (2, 2)).reshape(len(x), -1)
+        return nn.Dense(4)(nn.Dropout(0.1, deterministic=not self.training)(x))
+
+
+OPTIMIZER = optax.chain(optax.clip_by_global_norm(1), optax.adamw(1e-2))
 
 
 def make_batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -31,28 +34,39 @@ def make_batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return images[..., None].astype(np.float32), labels
 
 
-@nnx.jit
+@jax.jit
 def train_step(
-    model: Network, optimizer: nnx.Optimizer, images: jax.Array, labels: jax.Array
-) -> jax.Array:
-    def loss_of(model: Network) -> jax.Array:
-        logits = model(images)
-        return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+    variables: Any, state: Any, key: jax.Array, images: jax.Array, labels: jax.Array
+) -> tuple[Any, Any, jax.Array]:
+    def loss_of(params: Any) -> tuple[jax.Array, Any]:
+        logits, statistics = Network(training=True).apply(
+            variables | {"params": params},
+            images,
+            rngs={"dropout": key},
+            mutable="batch_stats",
+        )
+        losses = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
+        return losses.mean(), statistics
 
-    loss, gradients = nnx.value_and_grad(loss_of)(model)
-    optimizer.update(model, gradients)
-    return loss
+    params = variables["params"]
+    (loss, statistics), gradients = jax.value_and_grad(loss_of, has_aux=True)(params)
+    updates, state = OPTIMIZER.update(gradients, state, params)
+    return statistics | {"params": optax.apply_updates(params, updates)}, state, loss
 
 
 def main() -> dict[str, jax.Array]:
     rng = np.random.default_rng(0)
-    model = Network(nnx.Rngs(0))
-    rule = optax.chain(optax.clip_by_global_norm(1), optax.adamw(1e-2))
-    optimizer = nnx.Optimizer(model, rule, wrt=nnx.Param)
-    losses = [train_step(model, optimizer, *make_batch(rng)) for _ in range(40)]
-    model.eval()
     images, labels = make_batch(rng)
-    accuracy = (model(images).argmax(1) == labels).mean()
+    first_key, *keys = jax.random.split(jax.random.key(0), 41)
+    model = Network(training=False)
+    variables = model.init(first_key, images)
+    state, losses = OPTIMIZER.init(variables["params"]), []
+    for key in keys:
+        variables, state, loss = train_step(variables, state, key, *make_batch(rng))
+        losses.append(loss)
+    accuracy = (
+        jnp.argmax(jnp.asarray(model.apply(variables, images)), 1) == labels
+    ).mean()
     return {"losses": jnp.stack(losses[::5]), "accuracy": accuracy}
 
 

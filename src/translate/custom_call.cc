@@ -108,6 +108,8 @@ hlo::Values lower_custom_call(hlo::Builder& b, const stablehlo::Op& op, hlo::Val
   if (std::ranges::count(kPlacementTargets, target) && std::ranges::equal(operands, shapes, {}, &hlo::Value::shape)) {
     return arrays;
   }
+  // JAX's request to compute one operand before the other, which changes no result.
+  if (target == "control_dep" && shapes.empty()) return {};
   if (std::optional<hlo::Values> restored = restore_lapack_call(b, op, operands)) return *std::move(restored);
   for (size_t i = 0; i < arrays.size(); ++i) {
     const Dims sizes = arrays[i].sizes(), order = memory_order(op.attr("operand_layouts"), i, arrays[i].rank());

@@ -1,8 +1,10 @@
 // The plugin as a host without Python uses it.
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -94,6 +96,22 @@ TEST_F(Host, RunsTextAndConsumesWhatIsDonated) {
   run.num_args = 0;
   EXPECT_EQ(failure(api.LoadedExecutable_Execute, run), "@main takes 1 argument, but got 0");
   CALL(Buffer_Destroy, .buffer = x);
+  CALL(LoadedExecutable_Destroy, .executable = executable);
+}
+
+TEST_F(Host, DeletingAnExecutableFreesItsProgram) {
+  constexpr int64_t kBytes = 4 << 20;
+  // A sanitizer has an allocator of its own, and then this is always 0.
+  const auto allocated = [] { return static_cast<int64_t>(mallinfo2().hblkhd + mallinfo2().uordblks); };
+  const std::string type = "tensor<" + std::to_string(kBytes) + "xi8>";
+  const std::string source = "func.func @main() -> " + type + " {\n %c = stablehlo.constant dense<\"0x01" +
+                             std::string(2 * kBytes - 2, '7') + "\"> : " + type + "\n return %c : " + type + "\n}";
+  const Program text = program(source);
+  LoadedExecutable* executable = CALL(Client_Compile, .client = client, .program = &text).executable;
+  const int64_t before = allocated();
+  CALL(LoadedExecutable_Delete, .executable = executable);
+  EXPECT_LE(allocated(), std::max<int64_t>(before - kBytes, 0));
+  EXPECT_TRUE(CALL(LoadedExecutable_IsDeleted, .executable = executable).is_deleted);
   CALL(LoadedExecutable_Destroy, .executable = executable);
 }
 

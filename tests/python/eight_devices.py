@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import io_callback, serialize_executable
-from jax.experimental.buffer_callback import buffer_callback
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
@@ -110,8 +109,11 @@ def test_each_device_reuses_its_donated_block():
 
 def test_a_donor_that_fits_no_result_is_kept():
     x = put(X, P("a"))
-    jax.jit(lambda x: x @ x.T, donate_argnums=0)(x)
-    np.testing.assert_array_equal(x, X)
+    product = jax.jit(lambda x: x @ x.T, donate_argnums=0)
+    assert_close(product(x), X @ X.T)
+    # From 0.12 on, JAX deletes it whatever the backend does.
+    if jax.__version_info__ < (0, 12):
+        np.testing.assert_array_equal(x, X)
 
 
 def test_an_effect_happens_once_unless_it_is_manual():
@@ -239,16 +241,3 @@ def test_devices_share_out_the_batch_of_a_lapack_call():
     )
     assert "all-gather" not in compiled.as_text()
     assert_close(compiled(put(matrices, P(("a", "b")))), np.linalg.eigvalsh(matrices))
-
-
-def test_a_handler_sees_the_ordinal_of_its_device():
-    def note(context, out, x):
-        np.asarray(out)[...] = out.__dlpack_device__()[1]
-
-    def block(x):
-        return buffer_callback(note, x)(x)
-
-    specs = {"in_specs": P(("a", "b")), "out_specs": P(("a", "b")), "check_vma": False}
-    got = jax.jit(jax.shard_map(block, mesh=MESH, **specs))(np.zeros(8, np.int32))
-    assert got.tolist() == [x.id for x in MESH.devices.flat]
-    assert jax.jit(block)(jax.device_put(np.int32(0), jax.devices()[5])) == 5

@@ -101,6 +101,34 @@ def test_transfers_make_no_copy(device):
     np.testing.assert_array_equal(jnp.from_dlpack(y), aligned + 1)
 
 
+def test_from_dlpack_copies_where_cpu_does():
+    script = """
+import jax, jax.numpy as jnp, numpy as np
+memory = np.zeros(40, np.float32)
+start = -memory.ctypes.data % 64 // 4
+memory[start:][:7] = range(7)
+aligned, unaligned = (memory[start + i :][:6].reshape(2, 3) for i in (0, 1))
+for x in aligned, unaligned:
+    for copy in None, True, False:
+        try:
+            y = jnp.from_dlpack(x, copy=copy)
+            print((y + 0).tolist(), y.unsafe_buffer_pointer() == x.ctypes.data, y.devices() == {jax.devices()[0]})
+        except ValueError as error:
+            print("requires a copy" in str(error))
+print(jnp.from_dlpack(aligned.T), jax.jit(lambda: jnp.from_dlpack(unaligned) + 1)())"""
+    got, want = (run_script(script, JAX_PLATFORMS=x) for x in ("canter", "cpu"))
+    assert got == want
+
+
+def test_control_dependencies_change_no_result():
+    def function(x):
+        a, b = x + 1, x * 2
+        jax.ffi.ffi_call("control_dep", (), has_side_effect=True)(a, b)
+        return a - b
+
+    np.testing.assert_array_equal(jax.jit(function)(X), 1 - X)
+
+
 @pytest.mark.parametrize("kind", ["device", "pinned_host", "unpinned_host"])
 def test_memory_kinds(device, kind):
     place = jax.sharding.SingleDeviceSharding(device, memory_kind=kind)

@@ -73,6 +73,12 @@ Error Identify(RunId id, Out out) {
 }
 XLA_FFI_DEFINE_HANDLER_SYMBOL(identify, Identify, Ffi::Bind().Ctx<RunId>().Ret<Buffer<S32>>());
 
+Error Ordinal(int32_t ordinal, AnyBuffer, Out out) {
+  *out->typed_data() = ordinal;
+  return Error::Success();
+}
+XLA_FFI_DEFINE_HANDLER_SYMBOL(ordinal, Ordinal, Ffi::Bind().Ctx<DeviceOrdinal>().Arg<AnyBuffer>().Ret<Buffer<S32>>());
+
 Error Bump(Buffer<S32> x, Out) {
   ++*x.typed_data();
   return Error::Success();
@@ -227,6 +233,20 @@ def test_a_slice_is_aligned_as_on_cpu(library):
 def test_narrow_integers_are_packed_as_on_cpu(library):
     first_byte = jax.ffi.ffi_call("first_byte", INTEGER)
     assert_like_cpu(first_byte, np.array([1, -2, 3], jax.numpy.int4))
+
+
+@pytest.mark.parametrize("platform", ["canter", "cpu"])
+def test_a_handler_sees_the_ordinal_of_its_device(library, platform):
+    script = f"""
+import ctypes, jax, numpy as np
+jax.ffi.register_ffi_target("ordinal", jax.ffi.pycapsule(ctypes.CDLL({str(library._name)!r}).ordinal))
+def block(x):
+    return jax.ffi.ffi_call("ordinal", x)(x)
+mesh = jax.sharding.Mesh(np.array(jax.devices())[[3, 1, 0, 2]], "a")
+sharded = jax.shard_map(block, mesh=mesh, in_specs=jax.P("a"), out_specs=jax.P("a"), check_vma=False)
+print(jax.jit(sharded)(np.zeros(4, "i4")), jax.jit(block)(jax.device_put(np.int32(0), jax.devices()[2])))"""
+    out, _ = run_script(script, JAX_PLATFORMS=platform, JAX_NUM_CPU_DEVICES="4")
+    assert out == "[3 1 0 2] 2\n"
 
 
 def test_a_handler_has_a_pool_of_threads(library):

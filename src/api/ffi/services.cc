@@ -149,7 +149,7 @@ constexpr Api kApi{
     .Error_Destroy = [](Error_Destroy_Args* a) { delete a->error; },
     .Handler_Register =
         [](void*) { return fail(StatusCode::kUnimplemented, error("a handler cannot register others")); },
-    .Stream_Get = [](void*) { return fail(StatusCode::kUnimplemented, error("a CPU has no streams")); },
+    .Stream_Get = [](void*) { return fail(StatusCode::kUnimplemented, error("an XLA FFI GPU context is not available on a CPU")); },
     .Type_Register = register_named_type,
     .InvokeContext_Get = get_user_data,
     .State_Set = set_state,

@@ -34,15 +34,17 @@ def _register_type(name: str, registration: Any) -> None:
 
 
 def _take_own_target(
-    name: str, handler: Any, _: str, version: int = 0, *__: Any
+    name: str, handler: Any, _: str, /, api_version: int = 0, traits: Any = None
 ) -> None:
-    _register_target(name, handler, version)
+    _register_target(name, handler, api_version)
     _own_targets.add(name)
 
 
-def _note_cpu_target(name: str, handler: Any, platform: str, *rest: Any) -> None:
-    _jax.register_custom_call_target(name, handler, platform, *rest)
-    _cpu_targets[name] = handler, rest[0] if rest else 0
+def _note_cpu_target(
+    name: str, handler: Any, platform: str, /, api_version: int = 0, traits: Any = 0
+) -> None:
+    _jax.register_custom_call_target(name, handler, platform, api_version, traits)
+    _cpu_targets[name] = handler, api_version
 
 
 def _note_cpu_type(name: str, registration: Any) -> None:

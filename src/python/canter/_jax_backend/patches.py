@@ -11,12 +11,21 @@ import os
 from typing import Any
 
 import jax
+import numpy as np
 
 _log = logging.getLogger("canter")
 
 
 def _is_canter(client: Any) -> bool:
     return "canter" in getattr(client, "platform_version", "")
+
+
+@functools.cache
+def _xla() -> Any:
+    """A client of XLA's that JAX does not know of."""
+    from jax._src.lib import xla_client
+
+    return xla_client.make_cpu_client()
 
 
 def skip_unused_cache_keys() -> None:
@@ -29,8 +38,9 @@ def skip_unused_cache_keys() -> None:
         is_used = original(backend, *args, **kwargs)
         if not _is_canter(backend):
             return is_used
+        has_folder = jax.config.values.get("jax_compilation_cache_dir", True)
         return is_used and bool(
-            jax.config.values.get("jax_compilation_cache_dir", True)
+            has_folder or getattr(compilation_cache, "_cache", True)
         )
 
     compilation_cache.is_cache_used = is_cache_used
@@ -39,13 +49,12 @@ def skip_unused_cache_keys() -> None:
 def estimate_lowered_costs() -> None:
     """jaxlib estimates a program that is not compiled yet only with a client of its own."""
     from jax._src.interpreters import pxla
-    from jax._src.lib import _jax, xla_client
+    from jax._src.lib import _jax
 
     original, estimate = (
         pxla.MeshComputation.cost_analysis,
         _jax.hlo_module_cost_analysis,
     )
-    make_client = functools.cache(xla_client.make_cpu_client)
 
     def cost_analysis(self: Any) -> dict[str, float]:
         try:
@@ -53,9 +62,28 @@ def estimate_lowered_costs() -> None:
         except NotImplementedError:
             if not _is_canter(self.compile_args["backend"]):
                 raise
-        return estimate(make_client(), self.hlo().as_hlo_module())
+        return estimate(_xla(), self.hlo().as_hlo_module())
 
     pxla.MeshComputation.cost_analysis = cost_analysis  # type: ignore[method-assign]
+
+
+def copy_from_dlpack() -> None:
+    """Where it must copy, jaxlib asks a plugin in a way that its own side of the C API refuses."""
+    from jax._src.lib import _jax
+
+    original = _jax.dlpack_managed_tensor_to_buffer
+
+    def to_buffer(capsule: Any, device: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(capsule, device, *args, **kwargs)
+        except jax.errors.JaxRuntimeError:
+            if not _is_canter(device.client):
+                raise
+        copy = original(capsule, _xla().local_devices()[0], *args, **kwargs)
+        with jax.ensure_compile_time_eval():
+            return jax.device_put(np.asarray(copy), device)
+
+    _jax.dlpack_managed_tensor_to_buffer = to_buffer
 
 
 def call_exports_for_canter() -> None:
@@ -98,6 +126,7 @@ def guard_forks() -> None:
 PATCHES = (
     skip_unused_cache_keys,
     estimate_lowered_costs,
+    copy_from_dlpack,
     call_exports_for_canter,
     guard_forks,
 )
