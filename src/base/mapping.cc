@@ -42,6 +42,18 @@ int64_t nanoseconds(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
 }
 
+// Tells a file from another of its size, such as a later checkpoint, by a few evenly spaced pieces.
+size_t fingerprint(const std::byte* data, size_t size) {
+  constexpr size_t kPieces = 8, kPieceBytes = 512;
+  const std::string_view all(reinterpret_cast<const char*>(data), size);
+  std::string pieces;
+  for (size_t i = 1; i <= kPieces; ++i) {
+    const size_t end = size * i / kPieces;
+    pieces += all.substr(end - std::min(end, kPieceBytes), kPieceBytes);
+  }
+  return std::hash<std::string>()(pieces);
+}
+
 // A second write within the tick of the first would leave the file's time as it is.
 void wait_for_tick_after(int64_t written_at) {
   for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; std::this_thread::sleep_for(200us)) {
@@ -61,6 +73,8 @@ std::shared_ptr<const Mapping> Mapping::create(int descriptor, const std::string
   made->size_ = facts.st_size;
   made->path_ = path;
   made->written_at_ = nanoseconds(facts.st_mtim);
+  made->changed_at_ = nanoseconds(facts.st_ctim);
+  made->fingerprint_ = fingerprint(made->data_, made->size_);
   made->device_ = facts.st_dev;
   made->inode_ = facts.st_ino;
   Registry& all = registry();
@@ -82,7 +96,7 @@ std::shared_ptr<const Mapping> Mapping::holding(const void* address) {
     if (const auto found = all.by_end.upper_bound(byte); found != all.by_end.end()) next = found->second.lock();
   }
   if (!next || std::less()(byte, next->data_)) return nullptr;
-  wait_for_tick_after(next->written_at_);
+  wait_for_tick_after(next->changed_at_);
   return next;
 }
 
@@ -102,7 +116,11 @@ Status Mapping::check() const {
   const int failed = descriptor_ >= 0 ? fstat(descriptor_, &facts) : stat(absolute_path_.c_str(), &facts);
   if (failed || facts.st_dev != device_ || facts.st_ino != inode_) return {};
   const auto size = static_cast<size_t>(facts.st_size);
-  if (size == size_ && nanoseconds(facts.st_mtim) == written_at_) return {};
+  // `cp -p` sets the time of writing to that of its source, which may be the same.
+  if (size == size_ && nanoseconds(facts.st_mtim) == written_at_ &&
+      (nanoseconds(facts.st_ctim) == changed_at_ || fingerprint(data_, size_) == fingerprint_)) {
+    return {};
+  }
   return error("{} has been {} while in use; open it again, and next time replace it by renaming a new file", path_,
                size < size_ ? fmt::format("shortened from {} to {} bytes", size_, size) : "overwritten")
       .coded(StatusCode::kFailedPrecondition);

@@ -34,7 +34,8 @@ class Mapping {
   std::string path_;
   std::byte* data_ = nullptr;
   size_t size_ = 0;
-  int64_t written_at_ = 0;  // In nanoseconds.
+  int64_t written_at_ = 0, changed_at_ = 0;  // In nanoseconds. A rename or a chmod moves the second too.
+  size_t fingerprint_ = 0;                   // Of some of its bytes.
   // The file is held open, or else found again by its place and its identity.
   int descriptor_ = -1;
   std::string absolute_path_;

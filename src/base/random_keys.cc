@@ -1,5 +1,7 @@
 #include "base/random_keys.h"
 
+#include <pthread.h>
+
 #include <charconv>
 #include <cstdlib>
 #include <random>
@@ -15,15 +17,25 @@ uint64_t scramble(uint64_t x) {
   return x ^ x >> 31;
 }
 
+uint64_t seed_of_system() {
+  std::random_device system;
+  return std::uniform_int_distribution<uint64_t>()(system);
+}
+
+// A forked child goes on from another place, or else all workers would draw the same numbers.
+std::shared_ptr<RandomKeys> unseeded_keys() {
+  static const auto keys = std::make_shared<RandomKeys>(seed_of_system());
+  pthread_atfork(nullptr, nullptr, [] { keys->skip(seed_of_system()); });
+  return keys;
+}
+
 Result<std::shared_ptr<RandomKeys>> keys_of_process() {
   const char* given = std::getenv("CANTER_RNG_SEED");
   const std::string_view text = given ? given : "";
+  if (text.empty()) return unseeded_keys();
   uint64_t seed = 0;
-  if (text.empty()) {
-    std::random_device system;
-    seed = std::uniform_int_distribution<uint64_t>()(system);
-  } else if (const auto [end, failure] = std::from_chars(text.begin(), text.end(), seed);
-             failure != std::errc() || end != text.end()) {
+  if (const auto [end, failure] = std::from_chars(text.begin(), text.end(), seed);
+      failure != std::errc() || end != text.end()) {
     return error("CANTER_RNG_SEED must be a whole number from 0 to {}, not '{}'", UINT64_MAX, text);
   }
   return std::make_shared<RandomKeys>(seed);

@@ -20,6 +20,7 @@ class RandomKeys {
 
   // Devices in several processes that have one seed get different keys.
   uint64_t next(int64_t device = 0);
+  void skip(uint64_t count) { drawn_ += count; }
 
  private:
   const uint64_t start_;

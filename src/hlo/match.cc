@@ -58,7 +58,7 @@ bool is_rounding_formula(const Graph& body) {
     const Node& node = body[id];
     if (node.shape.rank() != 0) return false;
     if (node.op == Op::kParameter || node.op == Op::kConstant) continue;
-    if (family(node.op) != Family::kElementwise || node.op == Op::kBitcast || node.op == Op::kMap) return false;
+    if (family(node.op) != Family::kElementwise || node.op == Op::kMap) return false;
     const std::optional<ScalarOp> op = scalar_op(node.op);
     rounds |= (op ? can_round(*op) : node.op == Op::kFma) && (is_float(node.shape.type) || is_complex(node.shape.type));
   }

@@ -38,14 +38,6 @@ std::string identifier(std::string_view name) {
   return text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) ? "_" + text : text;
 }
 
-std::string as_string_literal(std::string_view bytes) {
-  std::string text = "\"";
-  for (const unsigned char c : bytes) {
-    text += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\{:03o}", c) : std::string(1, c);
-  }
-  return text + '"';
-}
-
 std::string text_of(const Window& window) {
   if (window.sizes.empty()) return "";
   const std::string pads = joined(iota_dims(window.sizes.size()), "x", [&](int64_t d) {
@@ -269,6 +261,14 @@ class Printer {
 };
 
 }  // namespace
+
+std::string as_string_literal(std::string_view bytes) {
+  std::string text = "\"";
+  for (const unsigned char c : bytes) {
+    text += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\{:03o}", c) : std::string(1, c);
+  }
+  return text + '"';
+}
 
 std::string to_text(const Module& module, const MoreAttributes& more) { return Printer(module, more).print(); }
 

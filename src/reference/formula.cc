@@ -17,6 +17,17 @@ constexpr int kMaxCallDepth = 32, kMaxOps = 100'000;
 
 bool is_scalar(Value value) { return value.type().is_tensor() && value.type().rank() == 0; }
 
+// It sees the bits of the types as written, however wide the numbers are held.
+stablehlo::ElementFunction bit_cast(ElementType from, ElementType to) {
+  if (is_complex(from)) return {};
+  return [from, to](std::span<const Scalar> in, ElementType held) {
+    const Tensor bits = Tensor::filled({}, convert(in[0], from));
+    Tensor cast(Shape{to});
+    std::ranges::copy(bits.bytes(), cast.data());
+    return convert(cast.get(0), held);
+  };
+}
+
 }  // namespace
 
 class Formula::Reader {
@@ -64,9 +75,10 @@ class Formula::Reader {
       const Result<Tensor> value = stablehlo::evaluate(op, {});
       return value.ok() ? Slots{add({.value = value->get(0)})} : unknown;
     }
-    stablehlo::ElementFunction function = element_function(op);
-    if (!function) return unknown;
     const ElementType type = op.result().type().element_type();
+    stablehlo::ElementFunction function =
+        op.kind() == kBitcastConvert ? bit_cast(op.operands()[0].type().element_type(), type) : element_function(op);
+    if (!function) return unknown;
     const std::optional<ScalarOp> arithmetic = op.def().scalar_op;
     formula.rounds_ |=
         (arithmetic ? can_round(*arithmetic) : op.kind() == kFma) && (is_float(type) || is_complex(type));

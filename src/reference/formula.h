@@ -18,7 +18,7 @@ class Formula {
   // Gives the value of a scalar from outside the region.
   using Captured = std::function<Scalar(stablehlo::Value)>;
 
-  // Nothing if a result depends on anything else, such as control flow or the bits of a number.
+  // Nothing if a result depends on anything else, such as control flow.
   static std::optional<Formula> of(const stablehlo::Module& module, const stablehlo::Region& region,
                                    const Captured& captured);
 

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "hlo/print.h"
+#include "stablehlo/input_names.h"
 #include "translate/raise.h"
 
 namespace canter::translate {
@@ -84,7 +85,17 @@ std::string attributes_of(const hlo::Node& node, const stablehlo::Op& origin) {
 
 std::string write_hlo_text(const hlo::Module& module, const stablehlo::Module& source) {
   const Origins origins(source);
+  const hlo::Graph& entry = module.entry();
+  const stablehlo::Function function = source.find_function(module.functions[0].name);
+  const std::vector<std::string> names = function ? input_names(function) : std::vector<std::string>();
   return to_text(module, [&](const hlo::Node& node) {
+    if (node.op == hlo::Op::kParameter) {
+      const bool is_named = names.size() == entry.parameters().size() && node.index < names.size() &&
+                            &node == &entry[entry.parameters()[node.index]] && !names[node.index].empty();
+      return is_named
+                 ? fmt::format(", frontend_attributes={{{}={}}}", kInputName, hlo::as_string_literal(names[node.index]))
+                 : "";
+    }
     const stablehlo::Op* origin = origins.find(node.span);
     return origin ? attributes_of(node, *origin) : "";
   });

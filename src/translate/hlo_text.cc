@@ -5,8 +5,10 @@
 #include "base/float_mode.h"
 #include "base/wording.h"
 #include "hlo/print.h"
+#include "stablehlo/input_names.h"
 #include "stablehlo/made_by_jax.h"
 #include "stablehlo/verify.h"
+#include "translate/accuracy.h"
 #include "translate/hlo_attributes.h"
 
 namespace canter::translate {
@@ -146,6 +148,7 @@ class Reader {
       out.span = in_.span_of(computation.name);
       const Values results = body(out, computation, out.region().arguments(), 0);
       finish_function(out, functions_[number], results);
+      if (number == file_.entry && in_.ok()) name_inputs(computation, functions_[number]);
     }
   }
 
@@ -168,6 +171,20 @@ class Reader {
     }
     for (const WrittenAttr& attr : attributes.annotations()) entries.push_back({attr.name, attr.value});
     if (!entries.empty()) module_.op().set_extra_attrs(context_.dictionary(entries));
+  }
+
+  void name_inputs(const Computation& computation, stablehlo::Function function) {
+    std::vector<std::string> names;
+    for (const size_t i : computation.parameters) {
+      const Instruction& parameter = computation.instructions[i];
+      const size_t first = names.size();
+      names.resize(first + parameter.shape.array_count);
+      if (parameter.shape.is_tuple) continue;
+      for (const WrittenAttr& attr : HloAttributes(in_, parameter.attributes, {}, context_).annotations()) {
+        if (attr.name == "mhlo.frontend_attributes") names[first] = attr.value.get(kInputName).text();
+      }
+    }
+    set_input_names(context_, function, names);
   }
 
   void append_types(const WrittenShape& shape, Types& types) {

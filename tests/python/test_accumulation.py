@@ -85,6 +85,13 @@ def reduce_without_nans(x, axis):
     return lax.reduce(x, zero(x), add, (axis,))
 
 
+def reduce_by_sign_bits(x, axis):
+    def add(p, q):
+        return p + jnp.where(jnp.signbit(q), -jnp.abs(q), jnp.abs(q))
+
+    return lax.reduce(x, zero(x), add, (axis,))
+
+
 def reduce_window(x, axis):
     window = along(axis, x.shape[axis])
     return lax.reduce_window(x, zero(x), lax.add, window, (1, 1), "VALID").ravel()
@@ -155,9 +162,10 @@ def test_long_sums(op, dtype):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
-def test_a_sum_whose_body_does_more_than_add(dtype, mode):
+@pytest.mark.parametrize("op", [reduce_without_nans, reduce_by_sign_bits], ids=name_of)
+def test_a_sum_whose_body_does_more_than_add(op, dtype, mode):
     for axis, shape in enumerate(SHAPES[-2:]):
-        check_sum(reduce_without_nans, dtype, shape, axis, mode)
+        check_sum(op, dtype, shape, axis, mode)
 
 
 def test_a_long_product_that_runs_a_block_of_rows_at_a_time():

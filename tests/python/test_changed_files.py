@@ -69,13 +69,24 @@ def overwrite(path):
         file.write(bytes(path.stat().st_size))
 
 
+def overwrite_and_keep_time(path):
+    before = path.stat()
+    overwrite(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 SOURCES = [from_archive, from_entries, from_argument, from_artifact, from_external_data]
 
 
 @pytest.mark.parametrize("engine", ["fast", "reference"])
 @pytest.mark.parametrize("source", [*SOURCES, from_onnx])
 @pytest.mark.parametrize(
-    ("change", "word"), [(overwrite, "overwritten"), (shorten, "shortened")]
+    ("change", "word"),
+    [
+        (overwrite, "overwritten"),
+        (overwrite_and_keep_time, "overwritten"),
+        (shorten, "shortened"),
+    ],
 )
 def test_a_run_notices_that_its_file_has_changed(
     tmp_path, engine, source, change, word

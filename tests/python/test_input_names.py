@@ -54,7 +54,9 @@ def run(program, *inputs, status=0):
     [
         "convert n.mlir --generic",
         "convert n.mlirbc --strip-locations --target minimum",
+        "convert n.hlo",
         "opt n.mlir",
+        "opt n.hlo",
     ],
 )
 def test_the_names_of_a_model_last_through_every_form(imported, command):

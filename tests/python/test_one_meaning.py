@@ -1,6 +1,8 @@
 """A program means the same by every way into Canter, and after every rewrite."""
 
 import re
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -152,6 +154,20 @@ def test_rng_draws_anew_unless_a_seed_repeats_it(engine):
     assert len(np.unique(rows, axis=0)) == len(rows)
     with pytest.raises(canter.Error, match="seed must be from 0"):
         canter.compile(DRAWS, seed=-1)
+
+
+def test_forked_workers_draw_different_numbers():
+    script = f"""
+import canter, os
+run = canter.compile({DRAWS!r})
+for _ in range(2):
+    if os.fork() == 0:
+        print(repr(run()).replace("\\n", ""), flush=True)
+        os._exit(0)
+    os.wait()
+print(repr(run()).replace("\\n", ""))"""
+    lines = subprocess.check_output([sys.executable, "-c", script]).splitlines()
+    assert len(set(lines)) == 3
 
 
 def test_the_command_takes_a_seed(tmp_path, monkeypatch):

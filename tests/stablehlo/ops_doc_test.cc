@@ -24,7 +24,7 @@ Exporters write what upstream's verifier accepts, so Canter accepts it too.
 
 | Constraint | What is accepted |
 | --- | --- |
-| `compare` C3 | Any `compare_type`. Only `TOTALORDER` changes the result. |
+| `compare` C3 | Any `compare_type`. Only `TOTALORDER` and `WEAKORDER` change the result. |
 | `dot_general` C13, `convolution` C27 | A result of another element type; for `dot_general`, operands of two types. |
 | `reduce` C2, `reduce_window` C3, `scatter` C6, `select_and_scatter` C3 | Types that differ but all promote to the region's. A float may also narrow. |
 | `precision_config` | Fewer than two entries. |

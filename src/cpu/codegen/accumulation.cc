@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cpu/vir/math.h"
+#include "hlo/builder.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -11,15 +12,27 @@ namespace {
 using hlo::Graph;
 using hlo::Op;
 
-Graph widened(Graph body, const Widening& wide) {
-  for (const hlo::NodeId id : body.ids()) {
-    hlo::Node& node = body[id];
-    node.shape.type = wide(node.shape.type);
-    if (node.op != Op::kConstant) continue;
-    const Scalar value = convert(node.as<Tensor>().get(0), node.shape.type);
-    node.detail = std::make_shared<const hlo::Detail>(Tensor::filled({}, value));
-  }
-  return body;
+Graph widened(const Graph& body, const Widening& wide) {
+  SmallVector<ElementType, 4> types;
+  for (const hlo::NodeId id : body.parameters()) types.push_back(wide(body[id].shape.type));
+  return hlo::scalar_body(types, [&](hlo::Builder& b, hlo::ValuesView parameters) {
+    std::vector<hlo::Value> copies(body.size());
+    const auto copies_of = [&](const hlo::NodeIds& ids) {
+      hlo::Values values;
+      for (const hlo::NodeId id : ids) values.push_back(copies[id]);
+      return values;
+    };
+    const auto copy = [&](hlo::Node node) {
+      const hlo::Values operands = copies_of(node.operands);
+      const ElementType own = std::exchange(node.shape.type, wide(node.shape.type));
+      if (node.op == Op::kParameter) return parameters[node.index];
+      if (node.op == Op::kConstant) return b.splat(convert(node.as<Tensor>().get(0), wide(own)));
+      if (node.op != Op::kBitcast) return b.add(std::move(node), operands);
+      return b.convert(b.bitcast(b.convert(operands[0], body[node.operands[0]].shape.type), own), wide(own));
+    };
+    for (const hlo::NodeId id : body.ids()) copies[id] = copy(body[id]);
+    return copies_of(body.roots);
+  });
 }
 
 // A function of each real part of three numbers.
