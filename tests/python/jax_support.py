@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import jax
+import jaxlib
 import numpy as np
 
 from harness import ROOT
@@ -21,6 +22,15 @@ def assert_like_cpu(function, *args, tolerance=0.0):
         got,
         want,
     )
+
+
+def build_handlers(source, folder):
+    """The path of a library of FFI handlers, built against the headers in jaxlib."""
+    path = folder / "handlers.so"
+    include = f"-I{jaxlib.__path__[0]}/include"
+    command = ["clang++-19", "-shared", "-fPIC", "-w", include, "-xc++", "-"]
+    subprocess.run([*command, "-o", path], input=source, text=True, check=True)
+    return path
 
 
 def run_script(script, **env):

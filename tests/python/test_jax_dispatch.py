@@ -1,16 +1,14 @@
 """Asynchronous dispatch, and Ctrl-C. A gate holds a run back, so that no test is timed."""
 
 import ctypes
-import subprocess
 
 import jax
 import jax.numpy as jnp
-import jaxlib
 import numpy as np
 import pytest
 from jax.errors import JaxRuntimeError
 
-from jax_support import run_script
+from jax_support import build_handlers, run_script
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -35,10 +33,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(wait_at_gate, Wait, Ffi::Bind().Arg<Buffer<F32>>()
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("gate") / "gate.so"
-    include = f"-I{jaxlib.__path__[0]}/include"
-    command = ["clang++-19", "-shared", "-fPIC", "-w", include, "-xc++", "-"]
-    subprocess.run([*command, "-o", path], input=GATE, text=True, check=True)
+    path = build_handlers(GATE, tmp_path_factory.mktemp("gate"))
     jax.ffi.register_ffi_target(
         "gate", jax.ffi.pycapsule(ctypes.CDLL(path).wait_at_gate)
     )

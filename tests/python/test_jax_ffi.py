@@ -2,15 +2,13 @@
 
 import ctypes
 import gc
-import subprocess
 
 import jax
-import jaxlib
 import numpy as np
 import pytest
 from jax.errors import JaxRuntimeError
 
-from jax_support import assert_like_cpu, run_script
+from jax_support import assert_like_cpu, build_handlers, run_script
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -143,11 +141,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(ask, Ask, Ffi::Bind().Ctx<FfiApi>().Ret<Buffer<S32
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("ffi") / "handlers.so"
-    include = f"-I{jaxlib.__path__[0]}/include"
-    command = ["clang++-19", "-shared", "-fPIC", "-w", include, "-xc++", "-"]
-    subprocess.run([*command, "-o", path], input=HANDLERS, text=True, check=True)
-    library = ctypes.CDLL(path)
+    library = ctypes.CDLL(build_handlers(HANDLERS, tmp_path_factory.mktemp("ffi")))
     for name in "later", "identify", "bump", "ask", "misalignment", "first_byte":
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(getattr(library, name)))
     return library
