@@ -114,7 +114,9 @@ Shield::Shield() {
 Shield::~Shield() {
   shielded_until = coarse_now() + kGraceNanoseconds;
   --shields;
-  if (is_held) python::await_end_of_round();
+  if (!is_held) return;
+  if (python::is_main_thread()) python::note_donating_call();
+  python::await_end_of_round();
 }
 
 }  // namespace canter::pjrt::ctrl_c

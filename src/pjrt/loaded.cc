@@ -136,8 +136,10 @@ class Loaded::Call {
       bool lost_peer = false;
       return loaded->run(*code, std::move(inputs), {user_data}, poll, lost_peer);
     };
-    const stream::Queued queued = stream::enqueue({std::move(inputs_), run, has_effects(), std::move(shield_)},
-                                                  devices_.size() * compiled_.results.size());
+    stream::Work work{std::move(inputs_), run, has_effects(), std::move(shield_)};
+    if (loaded_.has_peers()) work.on_failure = [loaded = loaded_.shared_from_this()] { loaded->abandon_peers(); };
+    if (work.shield) python::note_donating_call();
+    const stream::Queued queued = stream::enqueue(std::move(work), devices_.size() * compiled_.results.size());
     hand_out(queued.completion, [&](size_t k, const Compiled::Array& array, Memory& memory) {
       return new Buffer(array.shape, queued.results[k], memory, array.layout);
     });
@@ -146,7 +148,10 @@ class Loaded::Call {
 
   // JAX turns the error of a call that it has cached into a ValueError. Programs expect a lost peer in the results.
   Status fail(const Status& failure, bool lost_peer = false) {
-    if (!python::defer_exception() && !lost_peer) return failure;
+    if (!python::defer_exception() && !lost_peer) {
+      if (loaded_.has_peers()) loaded_.abandon_peers();
+      return failure;
+    }
     const auto broken = std::make_shared<Promise>(completed(failure));
     hand_out(lost_peer ? broken->completion : nullptr, [&](size_t, const Compiled::Array& array, Memory& memory) {
       return new Buffer(array.shape, array.shape.type == ElementType::kToken ? nullptr : broken, memory, array.layout);
@@ -201,6 +206,8 @@ Status Loaded::assign_devices() {
   }
   return {};
 }
+
+void Loaded::abandon_peers() const { runtime::Network::Run(*client.job.network, processes_).abandon(); }
 
 Result<api::DeviceArrays> Loaded::run_on_devices(const Code& code, const api::DeviceArrays& arguments,
                                                  const api::ffi::HostData& host, const Poll& poll,

@@ -32,6 +32,8 @@ class Loaded : public std::enable_shared_from_this<Loaded> {
   class Call;
 
   bool has_peers() const { return local_devices.size() != ids.size() && ids.size() > 1; }
+  // For a call that fails here, so that the other processes do not wait for it.
+  void abandon_peers() const;
   // The inputs are ready. They and the results come device by device.
   Result<std::vector<Tensor>> run(const Code& code, std::vector<Contents> inputs, api::ffi::HostData host,
                                   const Poll& poll, bool& lost_peer);

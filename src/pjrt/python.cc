@@ -109,12 +109,13 @@ bool take_back_interrupt() {
   return kPython.PyOS_InterruptOccurred() != 0;
 }
 
+void note_donating_call() {
+  if (package) package.load()->note_donating_call();
+}
+
 void await_end_of_round() {
   if (!package || !kPython.Py_IsInitialized()) return;
-  const auto ask = [](void* /*nothing*/) {
-    package.load()->await_end_of_round();
-    return 0;
-  };
+  const auto ask = [](void* /*nothing*/) { return package.load()->await_end_of_round() ? 0 : -1; };
   kPython.Py_AddPendingCall(ask, nullptr);
 }
 

@@ -24,6 +24,8 @@ const Poll& signal_poll();
 
 // Withdraws a Ctrl-C whose handler Python has not run yet, and gives whether there was one. Only for the main thread.
 bool take_back_interrupt();
+// Calls Package::note_donating_call.
+void note_donating_call();
 // From any thread, has the main thread call Package::await_end_of_round.
 void await_end_of_round();
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <deque>
+#include <mutex>
 #include <thread>
 
 #include "pjrt/python.h"
@@ -46,10 +47,25 @@ void renew_after_ctrl_c() {
   if (const auto effect = last_effect.lock(); !effect || effect->is_done()) own = nullptr;
 }
 
+void wait_until_all_idle() {
+  while (unfinished > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+std::mutex forking;                   // Nothing is queued while it is held.
+thread_local bool is_in_job = false;  // An FFI handler may fork too, and cannot wait for what is queued behind it.
+
 // A forked child has no thread that would finish what its parent has queued.
 void watch_the_process() {
   [[maybe_unused]] static const int registered = [] {
-    pthread_atfork([] { static_cast<void>(wait_until_idle({})); }, nullptr, [] { unfinished = 0; });
+    const auto before = [] {
+      if (is_in_job) return;
+      forking.lock();
+      wait_until_all_idle();
+    };
+    const auto after = [] {
+      if (!is_in_job) forking.unlock();
+    };
+    pthread_atfork(before, after, after);
     return std::atexit([] { finish_all(Ending::kOfProcess); });
   }();
 }
@@ -62,6 +78,7 @@ class Job {
         results_(queued.results.begin(), queued.results.end()) {}
 
   void operator()() {
+    is_in_job = true;
     Status outcome;
     try {
       outcome = run();
@@ -70,6 +87,7 @@ class Job {
     } catch (const std::exception& exception) {
       outcome = error("{}", exception.what()).coded(StatusCode::kInternal);
     }
+    if (!outcome.ok() && work_.on_failure) work_.on_failure();
     // Whoever wakes may donate the inputs, which must not be in use by then.
     work_ = {};
     completion_->finish(std::move(outcome));
@@ -79,9 +97,10 @@ class Job {
  private:
   Status check() const {
     const Ending ending = current_ending;
-    const bool may_stop = presses_ != ctrl_c::presses() || (ending != Ending::kNone && !work_.has_effects);
-    if (!may_stop) return {};
-    const bool is_wanted = ending != Ending::kOfProcess && (results_.empty() ? work_.has_effects : is_held());
+    const bool is_pressed = presses_ != ctrl_c::presses();
+    if (!is_pressed && (ending == Ending::kNone || work_.has_effects)) return {};
+    const bool is_wanted =
+        !(is_pressed && ending == Ending::kOfProcess) && (results_.empty() ? work_.has_effects : is_held());
     return is_wanted ? Status() : error("the run was interrupted").coded(StatusCode::kCancelled);
   }
 
@@ -126,6 +145,7 @@ Queued enqueue(Work work, size_t results) {
   if (work.has_effects) last_effect = queued.completion;
   std::function<void()> job = Job(std::move(work), queued);
   own->pending.push_back(queued.completion);
+  const std::lock_guard lock(forking);
   ++unfinished;
   own->queue.submit(std::move(job));
   return queued;
@@ -133,7 +153,7 @@ Queued enqueue(Work work, size_t results) {
 
 void finish_all(Ending ending) {
   const Ending before = current_ending.exchange(ending);
-  while (unfinished > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  wait_until_all_idle();
   current_ending = before;
 }
 

@@ -22,6 +22,8 @@ struct Work {
   bool has_effects = false;
   // Is kept until it is over.
   std::shared_ptr<ctrl_c::Shield> shield;
+  // If there is one, it is called when the work fails, whether or not `run` has started.
+  std::function<void()> on_failure;
 };
 
 struct Queued {
@@ -36,8 +38,8 @@ Status wait_until_idle(const Poll& poll);
 
 Queued enqueue(Work work, size_t results);
 
-// Returns when all the streams of the process are idle. Work without effects is cancelled if nobody holds its results,
-// which nobody does when the process ends.
+// Returns when all the streams of the process are idle. Work without effects is cancelled if nobody holds its results.
+// When the process ends, so is all that was queued before a Ctrl-C.
 enum class Ending : uint8_t { kNone, kOfClient, kOfProcess };
 void finish_all(Ending ending);
 

@@ -112,7 +112,7 @@ Status to_host(Buffer_ToHostBuffer_Args& a) {
   return {};
 }
 
-Result<stream::Queued> enqueue(stream::Work work, size_t results) {
+Result<stream::Queued> enqueue_in_turn(stream::Work work, size_t results) {
   CANTER_TRY(stream::wait_for_room({}));
   return stream::enqueue(std::move(work), results);
 }
@@ -130,7 +130,7 @@ Status copy_to(Buffer& buffer, Memory& memory, Buffer*& result) {
     CANTER_TRY(inputs[0].make_writable());
     return Tensors{std::move(inputs[0].tensor)};
   };
-  CANTER_ASSIGN(const stream::Queued queued, enqueue({{std::move(contents)}, copy}, 1));
+  CANTER_ASSIGN(const stream::Queued queued, enqueue_in_turn({{std::move(contents)}, copy}, 1));
   result = new Buffer(buffer.shape(), queued.results[0], memory, buffer.layout());
   return {};
 }
@@ -148,6 +148,13 @@ Status exchange(const Client& client, int32_t remote, Tensor& array, bool is_sen
   return network.exchange({&transfer, 1}, client.pool, watch);
 }
 
+// Another process waits for this work, and must hear if it fails.
+stream::Work with_partner(const Client& client, stream::Work work) {
+  work.has_effects = true;
+  work.on_failure = [&client] { runtime::Network::Run(*client.job.network, {}).abandon(); };
+  return work;
+}
+
 Status check_remote(const Client& client, int32_t device) {
   if (device >= 0 && device < client.devices.size() && !client.devices[device]->is_here()) return {};
   return error("no other process has a device {}", device);
@@ -163,7 +170,8 @@ Status send(Transfers_Client_CrossHostSendBuffers_Args& a) {
       CANTER_TRY(exchange(*client, remote, inputs[0].tensor, true, poll));
       return Tensors();
     };
-    CANTER_ASSIGN(const stream::Queued queued, enqueue({{std::move(contents)}, run, true}, 0));
+    CANTER_ASSIGN(const stream::Queued queued,
+                  enqueue_in_turn(with_partner(*a.client, {{std::move(contents)}, run}), 0));
     a.send_events[i] = event_of(queued.completion);
   }
   return {};
@@ -181,7 +189,7 @@ Status receive(Transfers_Client_CrossHostReceiveBuffers_Args& a) {
       CANTER_TRY(exchange(*client, remote, array, false, poll));
       return Tensors{std::move(array)};
     };
-    CANTER_ASSIGN(const stream::Queued queued, enqueue({{}, run, true}, 1));
+    CANTER_ASSIGN(const stream::Queued queued, enqueue_in_turn(with_partner(*a.client, {{}, run}), 1));
     a.buffers[i] = new Buffer(shape, queued.results[0], *memory);
   }
   return {};

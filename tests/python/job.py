@@ -120,6 +120,19 @@ def move():
     print("moved")
 
 
+def leave():
+    """The last process ends while its part of a sum is still queued behind other work."""
+    work = for_each_device(
+        lambda x: lax.fori_loop(0, 3_000_000, lambda _, y: y + jnp.sin(y * 0), x)
+    )
+    total = for_each_device(lambda x: lax.psum(x, "all"))
+    ones = sharded(np.ones(jax.device_count(), "f4"))
+    total(work(ones)).block_until_ready()
+    result = total(work(work(work(ones))))
+    if jax.process_index() == 0:
+        print("total", result.addressable_data(0).item())
+
+
 def connect():
     """Prints the addresses at the ends of the connections that a collective makes."""
 

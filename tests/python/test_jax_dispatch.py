@@ -19,6 +19,12 @@ GATE = """
 using namespace xla::ffi;
 
 extern "C" { std::atomic<int> is_open = 1, fails = 0, arrivals = 0; }
+extern "C" void open_later() {
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    is_open = 1;
+  }).detach();
+}
 // It always takes long enough for the next call to be queued.
 Error Wait(Buffer<F32> x, ResultBuffer<F32> y) {
   ++arrivals;
@@ -250,3 +256,60 @@ meanwhile(press, open_gate)
 print({wait}(params))
 """
     assert run_gated(library, script) == ["3.0"]
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_ctrl_c_waits_for_an_inner_loop_that_stores_the_results(library, has_run):
+    script = f"""
+params = {{name: jnp.zeros(4) for name in "abcd"}}
+step = jax.jit(lambda p: jax.tree.map(gated, p), donate_argnums=0).lower(params).compile()
+if {has_run}:
+    params = step(params)
+is_open.value = 0
+meanwhile(press, open_gate)
+try:
+    while True:
+        for name, value in step(params).items():
+            params[name] = value.block_until_ready()
+except KeyboardInterrupt:
+    print(len({{float(x[0]) for x in params.values()}}))
+"""
+    assert run_gated(library, script) == ["1"]
+
+
+@pytest.mark.parametrize("ending", ["pass", "press(); time.sleep(5)"])
+def test_an_early_exit_handler_gets_queued_results(library, ending):
+    start = "import atexit\natexit.register(lambda: (open_gate(), print(np.asarray(x)[0])))\n"
+    script = f"""
+step = jax.jit(gated)
+x = step(jnp.zeros(4))
+is_open.value = 0
+x = step(step(step(x)))
+try:
+    {ending}
+except KeyboardInterrupt:
+    pass
+"""
+    script = start + PRELUDE.format(library=str(library)) + script
+    assert run_script(script, JAX_PLATFORMS="canter") == ("4.0\n", "")
+
+
+def test_a_fork_waits_for_what_another_thread_has_queued(library):
+    script = """
+import warnings
+warnings.simplefilter("ignore")
+step, results = jax.jit(gated), []
+x = step(jnp.zeros(4))
+is_open.value = 0
+other = threading.Thread(target=lambda: (results.append(step(x)), time.sleep(1)))
+other.start()
+while not results:
+    time.sleep(0.01)
+# Python's lock is held during the fork, so the gate needs a thread of C.
+library.open_later()
+if (child := os.fork()) == 0:
+    signal.alarm(20)
+    os._exit(int(np.asarray(results[0])[0]))
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+    assert run_gated(library, script) == ["2"]

@@ -57,6 +57,11 @@ def test_device_put_between_processes():
         assert "moved" in printed
 
 
+def test_a_process_that_ends_finishes_what_its_peers_wait_for():
+    first, _ = outputs("leave", [1, 1], CANTER_PEER_TIMEOUT=str(PEER_TIMEOUT))
+    assert "total 2.0" in first
+
+
 def test_sharded_weights_take_a_share_of_the_memory():
     for printed in outputs("hold", [1, 1, 1, 1]):
         assert 0.25 <= float(printed.split("share")[1]) <= 0.4

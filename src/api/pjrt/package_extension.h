@@ -18,8 +18,11 @@ class Package {
   virtual bool encode_hlo(std::string_view text, std::string& answer) noexcept = 0;
   // Whether the innermost Python frame of this thread is JAX's own.
   virtual bool is_called_by_jax() noexcept = 0;
-  // On the main thread. Arranges to call `release_interrupt` when a loop of the program next goes round.
-  virtual void await_end_of_round() noexcept = 0;
+  // On the main thread, in a call that donates. Notes where the program stands.
+  virtual void note_donating_call() noexcept = 0;
+  // On the main thread. Arranges to call `release_interrupt` when a loop around that call next goes round. If it gives
+  // false, it has left an exception raised.
+  virtual bool await_end_of_round() noexcept = 0;
 
  protected:
   ~Package() = default;

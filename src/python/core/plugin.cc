@@ -42,9 +42,20 @@ class Answers final : public pjrt::Package {
     return is_jax;
   }
 
-  void await_end_of_round() noexcept override {
+  // It runs no Python code, in which a signal handler could raise, and keeps no frame alive.
+  void note_donating_call() noexcept override {
     std::string reason;
-    attempt(reason, [&] { source_.attr("await_end_of_round")(); });
+    attempt(reason, [&] {
+      positions_.clear();
+      nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+      for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back"))
+        positions_[nb::make_tuple(reinterpret_cast<uintptr_t>(frame.ptr()), frame.attr("f_code"))] =
+            frame.attr("f_lasti");
+    });
+  }
+
+  bool await_end_of_round() noexcept override {
+    return nb::steal(PyObject_CallMethod(source_.ptr(), "await_end_of_round", "O", positions_.ptr())).is_valid();
   }
 
  private:
@@ -63,6 +74,7 @@ class Answers final : public pjrt::Package {
   }
 
   nb::object source_;
+  nb::dict positions_;  // See interrupts.py.
 };
 
 class Plugin {

@@ -52,6 +52,13 @@ def _note_cpu_type(name: str, registration: Any) -> None:
     _new_cpu_types[name] = registration
 
 
+class _ShutsDown:
+    """An argument of an exit handler. Python drops it after all the handlers, any of which may still want results."""
+
+    def __del__(self) -> None:
+        _plugin.shut_down()
+
+
 @functools.cache
 def connect() -> None:
     """Receive the registrations, through jaxlib's hooks. XLA still gets those for `cpu`."""
@@ -60,7 +67,7 @@ def connect() -> None:
     xla_client.register_custom_call_handler("canter", _take_own_target)
     xla_client.register_custom_type_handler("canter", _register_type)
     _plugin.attach(sys.modules[__name__])
-    atexit.register(_plugin.shut_down)
+    atexit.register(id, _ShutsDown())
 
 
 def _find_cpu_target(name: str) -> tuple[Any, int] | None:
@@ -93,9 +100,9 @@ def provide_target(name: str) -> None:
         ) from error
 
 
-def await_end_of_round() -> None:
+def await_end_of_round(positions: interrupts.Positions) -> None:
     """Let a Ctrl-C that is held back through as soon as that is safe."""
-    interrupts.release_at_end_of_round(_plugin, sys._getframe(1))
+    interrupts.release_at_end_of_round(_plugin, sys._getframe(1), positions)
 
 
 def encode_hlo(text: str) -> bytes:
