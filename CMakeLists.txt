@@ -35,10 +35,10 @@ if(CANTER_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
-foreach(layer base stablehlo reference hlo translate runtime cpu parameters graph api capi cli pjrt python)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+# Each after those that it uses. docs/architecture.md describes them.
+foreach(layer base stablehlo reference hlo translate runtime parameters graph cpu hostcalls pjrt/abi pjrt/client api
+              workbench capi cli pjrt/plugin python)
+  add_subdirectory(src/${layer})
 endforeach()
 include(cmake/Install.cmake)
 include(cmake/Licenses.cmake)

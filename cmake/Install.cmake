@@ -11,7 +11,7 @@ function(canter_archive target file)
 endfunction()
 
 get_property(back_end GLOBAL PROPERTY CANTER_LAYERS)
-list(REMOVE_ITEM back_end base stablehlo capi pjrt)
+list(REMOVE_ITEM back_end base stablehlo capi pjrt_plugin)
 canter_archive(canter_stablehlo_archive canter-stablehlo base stablehlo)
 canter_archive(canter_archive canter ${back_end})
 add_custom_target(canter_package DEPENDS canter canter_plugin canter_c canter_stablehlo_archive canter_archive)

@@ -81,6 +81,7 @@ class Pattern {
   std::string explain(Node node) const;
 
  private:
+  friend struct Access;
   struct Condition {
     std::function<bool(Node)> holds;
     std::string otherwise;

@@ -1,2 +1,2 @@
-canter_layer(api USES cpu graph parameters reference translate COMMON api/executable.h)
-target_link_libraries(canter_api PUBLIC ${CMAKE_DL_LIBS})
+canter_layer(api USES stablehlo reference hlo translate runtime parameters graph cpu cpu/machine cpu/execute hostcalls
+                      pjrt/client COMMON api/executable.h)

@@ -20,10 +20,10 @@ Result<Callable> Callable::compile(const std::shared_ptr<const stablehlo::Module
 }
 
 Result<std::vector<Tensor>> Callable::run(std::span<const Tensor> arguments, runtime::ThreadPool& pool,
-                                          const Poll& poll) const {
+                                          const Poll& poll, cpu::Timings* timings) const {
   CANTER_TRY(files_.check());
   for (const Tensor& argument : arguments) CANTER_TRY(check_if_mapped(argument.data()));
-  Result<std::vector<Tensor>> results = code_.run(arguments, pool, poll);
+  Result<std::vector<Tensor>> results = code_.run(arguments, {.pool = pool, .poll = poll, .timings = timings});
   // A run that has overlapped a write may have read some of the old bytes and some of the new.
   CANTER_TRY(files_.check());
   return results;

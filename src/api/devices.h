@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "cpu/executable.h"
+#include "cpu/execute/executable.h"
 #include "hlo/spmd/partition.h"
 #include "stablehlo/module.h"
 

@@ -11,7 +11,6 @@ namespace canter::api {
 namespace {
 
 using parameters::Archive;
-using parameters::in_quotes;
 using parameters::Parameter;
 using stablehlo::Attr;
 using stablehlo::Builder;

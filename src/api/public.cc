@@ -70,7 +70,7 @@ Executable compile(const builder::Module& module, const CompileOptions& options)
   }
   const builder::Module sealed = builder::sealed(module);
   api::CompileOptions inner;
-  inner.engine = options.engine == Engine::kFast ? api::Engine::kFast : api::Engine::kReference;
+  inner.engine = options.engine == Engine::kFast ? api::EngineKind::kFast : api::EngineKind::kReference;
   inner.exact = options.exact;
   inner.seed = options.seed;
   inner.plugin = options.plugin;

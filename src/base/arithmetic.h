@@ -9,7 +9,7 @@
 namespace canter {
 
 enum class ScalarOp : uint8_t {
-#define CANTER_ELEMENTWISE(id, text, arity) k##id,
+#define CANTER_ELEMENTWISE(id, text, work) k##id,
 #include "base/elementwise.def"
 #undef CANTER_ELEMENTWISE
 };

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/wording.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -29,14 +30,6 @@ struct CgroupFiles {
 constexpr CgroupFiles kCgroupVersions[] = {
     {"/memory.max", "/memory.current", "active_file", "inactive_file"},
     {"/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_active_file", "total_inactive_file"}};
-
-std::string size_text(int64_t bytes) {
-  constexpr const char* kUnits[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  if (bytes < 1024) return fmt::format("{} bytes", bytes);
-  int unit = 0;
-  for (; bytes >= 1 << 20; bytes /= 1024) ++unit;
-  return fmt::format("{:.2f} {}", static_cast<double>(bytes) / 1024, kUnits[unit]);
-}
 
 Status shortage(std::string_view who, int64_t bytes, Headroom room) {
   Status failure = bytes > room.bytes

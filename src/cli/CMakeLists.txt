@@ -1,4 +1,5 @@
-canter_layer(cli USES api parameters COMMON cli/commands.h)
+canter_layer(cli USES stablehlo hlo translate runtime parameters cpu/machine cpu/vir cpu/kernels cpu/program cpu/execute api
+                      workbench COMMON cli/commands.h)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(canter_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -60,7 +60,8 @@ Result<Figures> measure(const api::Source& source, const CallFlags& flags, doubl
   CANTER_ASSIGN(figures.first_run_ms, time_calls(call, 0, 1));
   CANTER_TRY(time_calls(call, kWarmUpShare * seconds, 1).status());
   CANTER_ASSIGN(figures.run_ms, time_calls(call, seconds, kFewestRuns, &progress));
-  CANTER_ASSIGN(figures.temp_bytes, callable.code().temp_bytes(arguments, pool.threads()));
+  CANTER_ASSIGN(const std::optional<cpu::Executable> code, callable.code().cpu_code(arguments));
+  if (code) figures.temp_bytes = code->footprint(pool.threads()).temp_bytes;
   return figures;
 }
 

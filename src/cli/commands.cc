@@ -32,10 +32,9 @@ Result<api::CompileOptions> EngineFlags::options() const {
   return all;
 }
 
-Result<api::Callable> CallFlags::compile(const std::shared_ptr<const stablehlo::Module>& module,
-                                         cpu::Explanation* explanation) const {
+Result<api::Callable> CallFlags::compile(const std::shared_ptr<const stablehlo::Module>& module, bool describes) const {
   CANTER_ASSIGN(api::CompileOptions options, engine.options());
-  options.explanation = explanation;
+  options.describes = describes;
   if (devices > 1) {
     CANTER_ASSIGN(options.devices, api::grid_of(*module, devices));
   }

@@ -33,8 +33,7 @@ struct CallFlags {
   EngineFlags engine;
   int devices = 1;
 
-  Result<api::Callable> compile(const std::shared_ptr<const stablehlo::Module>& module,
-                                cpu::Explanation* explanation = nullptr) const;
+  Result<api::Callable> compile(const std::shared_ptr<const stablehlo::Module>& module, bool describes = false) const;
 };
 
 struct ConvertFlags {
@@ -64,9 +63,6 @@ struct ExplainFlags : CallFlags {
   bool profile = false, json = false;
   double seconds = 0;
 };
-
-// Reads the command line, and runs the command that it names.
-int canter_main(int argc, char** argv);
 
 // A `timeout` of zero seconds is none.
 int run(const CallFlags& flags, const std::string& output_directory, double timeout);

@@ -1,16 +1,16 @@
 #include "api/parameters.h"
-#include "api/workbench.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "translate/accuracy.h"
+#include "workbench/workbench.h"
 
 namespace canter::cli {
 namespace {
 
 Result<std::string> hlo_text(const stablehlo::Module& module, const std::string& function) {
   CANTER_ASSIGN(const stablehlo::Function entry, api::find_entry(module, function));
-  CANTER_ASSIGN(const hlo::Module graph, api::to_hlo(module, entry));
+  CANTER_ASSIGN(const hlo::Module graph, workbench::to_hlo(module, entry));
   return translate::write_hlo_text(graph, module);
 }
 

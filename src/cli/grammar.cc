@@ -4,11 +4,12 @@
 #include <csignal>
 #include <cstdio>
 
-#include "api/passes/access.h"
 #include "base/float_mode.h"
 #include "base/limits.h"
 #include "cli/commands.h"
+#include "cli/main.h"
 #include "stablehlo/bytecode/format.h"
+#include "workbench/access.h"
 
 namespace canter::cli {
 namespace {
@@ -56,7 +57,7 @@ void add_archives(CLI::App& command, std::vector<std::string>& archives) {
 
 void add_engine_choice(CLI::App& command, EngineFlags& flags) {
   const auto set_engine = [&flags](const std::string& name) {
-    flags.compile.engine = name == "fast" ? api::Engine::kFast : api::Engine::kReference;
+    flags.compile.engine = name == "fast" ? api::EngineKind::kFast : api::EngineKind::kReference;
   };
   command.add_option_function<std::string>("--engine", set_engine, "fast (the default), or reference: the interpreter")
       ->type_name("ENGINE")

@@ -103,8 +103,9 @@ std::string as_text(const Report& report) {
   line("constants", fmt::format("{}, in {} bytes", census.constant_count, census.constant_bytes));
   if (!report.externals.empty()) line("parameters", report.externals.size());
   for (const External& e : report.externals) {
-    out += fmt::format("  {}{} {}, {} bytes\n", e.name.scope.empty() ? "" : parameters::in_quotes(e.name.scope) + "::",
-                       parameters::in_quotes(e.name.key), e.type.text(), e.bytes());
+    out += fmt::format("  {}{} {}, {} bytes\n",
+                       e.name.scope.empty() ? "" : in_quotes(e.name.scope) + "::", in_quotes(e.name.key), e.type.text(),
+                       e.bytes());
   }
   line("functions", report.functions.size());
   for (const Function f : report.functions) {

@@ -138,7 +138,7 @@ Result<std::vector<Tensor>> read_inputs(const api::Callable& callable, std::span
     if (!placed[i]) {
       const std::string& name = callable.parameter_names()[i];
       status.merge(error("{}, but has no --input{}: {}", executable.expectation(i),
-                         name.empty() ? "" : " for " + parameters::in_quotes(name), counts));
+                         name.empty() ? "" : " for " + in_quotes(name), counts));
       break;
     }
     Result<Tensor> argument = read_argument(executable, i, *placed[i]);

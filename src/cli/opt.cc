@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "api/parameters.h"
-#include "api/workbench.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "translate/accuracy.h"
+#include "workbench/workbench.h"
 
 namespace canter::cli {
 namespace {
@@ -51,7 +51,7 @@ std::string statistics(std::span<const hlo::PassRecord> records, std::string_vie
   return text;
 }
 
-Status accuse(const api::Culprit& culprit) {
+Status accuse(const workbench::Culprit& culprit) {
   const std::string rule = culprit.rule.empty() ? "" : fmt::format(", by its rule {}", culprit.rule);
   return error("the pass {} is the first to change the results{}: {}", culprit.pass, rule, culprit.difference)
       .at(culprit.span)
@@ -105,12 +105,12 @@ class Optimizer {
     std::vector<Tensor> arguments;
     if (flags_.bisect || !flags_.inputs.empty()) {
       CANTER_ASSIGN(const auto oracle,
-                    api::Callable::compile(module_, entry.name(), {.engine = api::Engine::kReference, .seed = 0}));
+                    api::Callable::compile(module_, entry.name(), {.engine = api::EngineKind::kReference, .seed = 0}));
       CANTER_ASSIGN(arguments,
                     flags_.inputs.empty() ? make_up_inputs(oracle.code()) : read_inputs(oracle, flags_.inputs));
       if (flags_.bisect) CANTER_TRY(bisect(oracle.code(), entry, arguments));
     }
-    CANTER_ASSIGN(hlo::Module graph, api::to_hlo(*module_, entry, arguments));
+    CANTER_ASSIGN(hlo::Module graph, workbench::to_hlo(*module_, entry, arguments));
     CANTER_ASSIGN(const std::vector<hlo::PassRecord> records, run_plan(graph, plan_, options_));
     if (flags_.stats) report_ += statistics(records, margin());
     return graph;
@@ -120,19 +120,19 @@ class Optimizer {
   Status bisect(const api::Executable& oracle, stablehlo::Function entry, std::span<const Tensor> arguments) {
     runtime::ThreadPool& pool = runtime::ThreadPool::shared(0);
     CANTER_ASSIGN(const std::vector<Tensor> expected, oracle.run(arguments, pool));
-    CANTER_ASSIGN(hlo::Module graph, api::to_hlo(*module_, entry, arguments));
+    CANTER_ASSIGN(hlo::Module graph, workbench::to_hlo(*module_, entry, arguments));
     hlo::Plan plan = plan_;
     if (!flags_.passes)
-      std::ranges::copy(std::span<const hlo::PlanStep>(cpu_).subspan(api::portable_plan().size()),
+      std::ranges::copy(std::span<const hlo::PlanStep>(cpu_).subspan(workbench::portable_plan().size()),
                         std::back_inserter(plan));
-    CANTER_ASSIGN(const auto culprit, api::bisect(graph, plan, options_, arguments, expected, flags_.tolerance));
+    CANTER_ASSIGN(const auto culprit, workbench::bisect(graph, plan, options_, arguments, expected, flags_.tolerance));
     if (culprit) return accuse(*culprit);
     if (!flags_.passes && flags_.disabled.empty()) {
       CANTER_ASSIGN(const auto fast,
                     api::Executable::compile(module_, entry.name(), {.exact = flags_.exact, .seed = 0}));
       const Result<std::vector<Tensor>> results = fast.run(arguments, pool);
       const std::string difference =
-          results.ok() ? api::first_difference(*results, expected, flags_.tolerance) : results.status().message();
+          results.ok() ? workbench::first_difference(*results, expected, flags_.tolerance) : results.status().message();
       if (!difference.empty()) return error("no pass changes the results, but the generated code does: {}", difference);
     }
     report_ += fmt::format("{}no pass changes the results\n", margin());
@@ -142,7 +142,7 @@ class Optimizer {
   Status write(std::span<const hlo::Module> optimized) const {
     if (output_->format == Format::kHlo)
       return write_file(output_->path, translate::write_hlo_text(optimized[0], *module_));
-    CANTER_ASSIGN(stablehlo::Module module, api::to_stablehlo(optimized, *module_));
+    CANTER_ASSIGN(stablehlo::Module module, workbench::to_stablehlo(optimized, *module_));
     CANTER_ASSIGN(const std::string bytes, serialize(module, *output_));
     return write_file(output_->path, bytes);
   }
@@ -152,7 +152,7 @@ class Optimizer {
 
   const OptFlags& flags_;
   const hlo::Plan& plan_;
-  const hlo::Plan cpu_ = api::cpu_plan();
+  const hlo::Plan cpu_ = workbench::cpu_plan();
   const std::optional<Output>& output_;
   hlo::PlanOptions options_;
   SharedModule module_;
@@ -177,7 +177,7 @@ Result<std::optional<Output>> optional_output(const OptFlags& flags) {
 }  // namespace
 
 int opt(const OptFlags& flags, const hlo::Plan& extra_passes) {
-  hlo::Plan known = api::cpu_plan(), usual = api::portable_plan();
+  hlo::Plan known = workbench::cpu_plan(), usual = workbench::portable_plan();
   for (hlo::Plan* plan : {&known, &usual}) plan->insert(plan->end(), extra_passes.begin(), extra_passes.end());
   if (flags.list_passes) {
     const Status printed = write_file("-", list_passes(known, usual));

@@ -13,7 +13,7 @@ using parameters::Parameter;
 
 // Bare, unless it could be taken for more or less than one word.
 std::string shown(const std::string& key) {
-  const std::string spelled = parameters::in_quotes(key);
+  const std::string spelled = in_quotes(key);
   return key.empty() || key.find(' ') != std::string::npos || spelled.size() > key.size() + 2 ? spelled : key;
 }
 

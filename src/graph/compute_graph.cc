@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "graph/refuse.h"
+#include "graph/formula.h"
 #include "graph/types.h"
 #include "parameters/public.h"
 

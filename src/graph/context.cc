@@ -1,6 +1,6 @@
 // The public faces of a Conversion.
 #include "graph/conversion.h"
-#include "graph/refuse.h"
+#include "graph/formula.h"
 #include "parameters/public.h"
 
 namespace canter::graph {

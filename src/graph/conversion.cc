@@ -116,7 +116,7 @@ void Conversion::adopt_inputs() {
     std::vector<std::string> names;
     for (const Dimension& size : node.outputs[0].shape) names.push_back(size.name);
     const Expr input = emitter().adopt(outermost_.arguments[&node], names);
-    for (int64_t d = 0; d < input.rank(); ++d) named_sizes_.emplace(names[d], input.dim(d));
+    for (int64_t d = 0; d < input.rank(); ++d) named_sizes_.emplace(names[d], input.size(d));
   }
 }
 
@@ -132,10 +132,10 @@ void Conversion::require_named_sizes_agree() {
       const std::string place = fmt::format("dimension {} of {}", d, in_quotes(tensor_name(node)));
       const Size first = named_sizes_.at(name);
       emitter().require_of_shapes(
-          is_equal(first, input.dim(d)),
+          is_equal(first, input.size(d)),
           fmt::format("the inputs disagree on the size {}: {} is {{0}}, but {} is {{1}}", in_quotes(name),
                       first_places.try_emplace(name, place).first->second, place),
-          Sizes{first, input.dim(d)});
+          Sizes{first, input.size(d)});
     }
   }
 }

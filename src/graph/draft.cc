@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/refuse.h"
+#include "graph/formula.h"
 #include "stablehlo/builder/text.h"
 #include "stablehlo/check.h"
 #include "stablehlo/globals.h"

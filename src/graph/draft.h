@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "canter/graph.h"
-#include "graph/emit/emitter.h"
+#include "graph/formula.h"
 #include "parameters/parameter.h"
 #include "stablehlo/builder/handles.h"
 #include "stablehlo/text/print.h"

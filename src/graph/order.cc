@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "graph/refuse.h"
+#include "graph/formula.h"
 
 namespace canter::graph {
 namespace {

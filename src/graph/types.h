@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "canter/graph.h"
-#include "graph/emit/expr.h"
+#include "graph/formula.h"
 #include "parameters/parameter.h"
 
 // Between the public descriptions of tensors and the internal ones.

@@ -1,1 +1,1 @@
-canter_layer(hlo USES base COMMON hlo/graph.h)
+canter_layer(hlo COMMON hlo/graph.h)

@@ -5,17 +5,6 @@
 namespace canter::hlo {
 namespace {
 
-template <typename T>
-std::shared_ptr<const Detail> boxed(T detail) {
-  return std::make_shared<const Detail>(std::move(detail));
-}
-
-std::vector<Shape> shapes_of(ValuesView values) {
-  std::vector<Shape> shapes;
-  for (const Value value : values) shapes.push_back(value.shape());
-  return shapes;
-}
-
 Values joined(std::initializer_list<Value> first, ValuesView rest) {
   Values values(first);
   values.append(rest);
@@ -37,11 +26,26 @@ Value Builder::add(Node node, ValuesView operands) {
   return {graph_, graph_.add(std::move(node))};
 }
 
+Value Builder::make(Node node, ValuesView operands) {
+  if (const auto infer = op_def(node.op).infer) infer(node, operands);
+  return add(std::move(node), operands);
+}
+
+Value Builder::make(Op op, std::initializer_list<Value> operands, Attributes attributes) {
+  return make({.op = op, .attributes = std::move(attributes)}, operands);
+}
+
+Values Builder::make_with_body(Op op, ValuesView operands, Attributes attributes, Graph body) {
+  Node node{.op = op, .attributes = std::move(attributes)};
+  node.bodies.push_back(std::move(body));
+  return results(make(std::move(node), operands));
+}
+
 Values Builder::results(Value node) {
   if (!node->is_tuple) return {node};
   Values elements;
   for (int64_t i = 0; i < node->tuple.size(); ++i) {
-    elements.push_back(add({.op = Op::kElement, .shape = node->tuple[i], .index = i}, {node}));
+    elements.push_back(make({.op = Op::kElement, .shape = node->tuple[i], .attributes = Position{i}}, {node}));
   }
   return elements;
 }
@@ -51,12 +55,6 @@ Values Builder::add_tuple(Node node, ValuesView operands, std::vector<Shape> sha
   node.is_tuple = true;
   node.tuple = std::move(shapes);
   return results(add(std::move(node), operands));
-}
-
-Values Builder::add_variadic(Node node, ValuesView operands, std::vector<Shape> shapes) {
-  if (shapes.size() > 1) return add_tuple(std::move(node), operands, std::move(shapes));
-  node.shape = shapes[0];
-  return {add(std::move(node), operands)};
 }
 
 Value Builder::parameter(Shape shape) {
@@ -73,36 +71,28 @@ void Builder::finish(ValuesView roots) {
 
 Value Builder::constant(Tensor literal) {
   if (literal.shape().rank() > 0 && literal.is_splat()) return splat(literal.get(0), literal.dims());
-  Shape shape = literal.shape();
-  return add({.op = Op::kConstant, .shape = std::move(shape), .detail = boxed(std::move(literal))}, {});
+  return make(Op::kConstant, {}, std::move(literal));
 }
 
 Value Builder::splat(Scalar value, DimsView sizes) { return broadcast(constant(Tensor::filled({}, value)), sizes); }
 
 Value Builder::iota(Shape shape, int64_t dimension) {
-  return add({.op = Op::kIota, .shape = std::move(shape), .index = dimension}, {});
+  return make({.op = Op::kIota, .shape = std::move(shape), .attributes = Along{dimension}}, {});
 }
 
-Value Builder::unary(Op op, Value x) {
-  return add({.op = op, .shape = x.shape().with_type(result_type(*scalar_op(op), x.type()))}, {x});
-}
+Value Builder::unary(Op op, Value x) { return make(op, {x}); }
 
-Value Builder::binary(Op op, Value a, Value b) {
-  return add({.op = op, .shape = a.shape().with_type(result_type(*scalar_op(op), a.type()))}, {a, b});
-}
+Value Builder::binary(Op op, Value a, Value b) { return make(op, {a, b}); }
 
-Value Builder::fma(Value a, Value b, Value c) { return add({.op = Op::kFma, .shape = a.shape()}, {a, b, c}); }
+Value Builder::fma(Value a, Value b, Value c) { return make(Op::kFma, {a, b, c}); }
 
 Value Builder::compare(Direction direction, Value a, Value b, bool total_order) {
-  return add({.op = Op::kCompare,
-              .shape = a.shape().with_type(ElementType::kBool),
-              .detail = boxed(Comparison{direction, total_order && is_float(a.type())})},
-             {a, b});
+  return make(Op::kCompare, {a, b}, Comparison{direction, total_order && is_float(a.type())});
 }
 
 Value Builder::select(Value condition, Value on_true, Value on_false) {
   if (condition.rank() == 0) condition = broadcast(condition, on_true.sizes());
-  return add({.op = Op::kSelect, .shape = on_true.shape()}, {condition, on_true, on_false});
+  return make(Op::kSelect, {condition, on_true, on_false});
 }
 
 Value Builder::clamp(Value low, Value x, Value high) {
@@ -112,12 +102,12 @@ Value Builder::clamp(Value low, Value x, Value high) {
 }
 
 Value Builder::convert(Value x, ElementType type) {
-  return x.type() == type ? x : add({.op = Op::kConvert, .shape = x.shape().with_type(type)}, {x});
+  return x.type() == type ? x : make({.op = Op::kConvert, .shape = {type}}, {x});
 }
 
 Value Builder::bitcast(Value x, ElementType type) {
   const auto reinterpret = [&](Value value, ElementType as) {
-    return value.type() == as ? value : add({.op = Op::kBitcast, .shape = value.shape().with_type(as)}, {value});
+    return value.type() == as ? value : make({.op = Op::kBitcast, .shape = {as}}, {value});
   };
   const int from = bit_width(x.type());
   const int to = bit_width(type);
@@ -154,15 +144,7 @@ Value Builder::bitcast(Value x, ElementType type) {
   return reinterpret(convert(piece, unsigned_like(type)), type);
 }
 
-Value Builder::reduce_precision(Value x, int exponent_bits, int mantissa_bits) {
-  return add({.op = Op::kReducePrecision, .shape = x.shape(), .dims = {exponent_bits, mantissa_bits}}, {x});
-}
-
-Value Builder::map(ValuesView inputs, Graph body) {
-  Node node{.op = Op::kMap, .shape = inputs[0].shape().with_type(body.root(0).type())};
-  node.bodies.push_back(std::move(body));
-  return add(std::move(node), inputs);
-}
+Value Builder::map(ValuesView inputs, Graph body) { return make_with_body(Op::kMap, inputs, {}, std::move(body))[0]; }
 
 Value Builder::elementwise_like(const Node& model, ValuesView operands) {
   Node node = model;
@@ -180,32 +162,32 @@ Value Builder::broadcast(Value x, DimsView sizes, DimsView dims) {
   std::ranges::sort(order, {}, [&](int64_t d) { return targets[d]; });
   x = transpose(reshape(x, pick(x.sizes(), kept)), order);
   if (kept.size() == sizes.size()) return x;
-  return add({.op = Op::kBroadcast, .shape = {x.type(), Dims(sizes)}, .dims = pick(targets, order)}, {x});
+  return make({.op = Op::kBroadcast, .shape = {.dims = Dims(sizes)}, .attributes = Dimensions{pick(targets, order)}},
+              {x});
 }
 
 Value Builder::reshape(Value x, DimsView sizes) {
-  return std::ranges::equal(x.sizes(), sizes) ? x : add({.op = Op::kReshape, .shape = {x.type(), Dims(sizes)}}, {x});
+  return std::ranges::equal(x.sizes(), sizes) ? x : make({.op = Op::kReshape, .shape = {.dims = Dims(sizes)}}, {x});
 }
 
 Value Builder::transpose(Value x, DimsView permutation) {
-  if (is_iota(permutation)) return x;
-  return add({.op = Op::kTranspose, .shape = {x.type(), pick(x.sizes(), permutation)}, .dims = Dims(permutation)}, {x});
+  return is_iota(permutation) ? x : make(Op::kTranspose, {x}, Dimensions{Dims(permutation)});
 }
 
 Value Builder::reverse(Value x, DimsView dims) {
-  return dims.empty() ? x : add({.op = Op::kReverse, .shape = x.shape(), .dims = Dims(dims)}, {x});
+  return dims.empty() ? x : make(Op::kReverse, {x}, Dimensions{Dims(dims)});
 }
 
+// Equal slices get equal bounds.
 Value Builder::slice(Value x, SliceBounds bounds) {
-  Shape shape = x.shape();
+  bool cuts = false;
   for (int d = 0; d < x.rank(); ++d) {
-    const int64_t length = bounds.limits[d] - bounds.starts[d];
-    shape.dims[d] = length == 0 ? 0 : (length - 1) / bounds.strides[d] + 1;
-    if (shape.dims[d] <= 1) bounds.strides[d] = 1;
-    bounds.limits[d] = bounds.starts[d] + (shape.dims[d] - 1) * bounds.strides[d] + 1;
+    const int64_t size = slice_size(bounds.starts[d], bounds.limits[d], bounds.strides[d]);
+    if (size <= 1) bounds.strides[d] = 1;
+    bounds.limits[d] = bounds.starts[d] + (size - 1) * bounds.strides[d] + 1;
+    cuts |= size != x.sizes()[d];
   }
-  if (shape == x.shape()) return x;
-  return add({.op = Op::kSlice, .shape = std::move(shape), .detail = boxed(std::move(bounds))}, {x});
+  return cuts ? make(Op::kSlice, {x}, std::move(bounds)) : x;
 }
 
 Value Builder::slice(Value x, int64_t dimension, int64_t start, int64_t limit) {
@@ -216,63 +198,45 @@ Value Builder::slice(Value x, int64_t dimension, int64_t start, int64_t limit) {
 }
 
 Value Builder::pad(Value x, Value fill, Padding padding) {
-  Shape shape = x.shape();
   bool pads = false;
   for (int d = 0; d < x.rank(); ++d) {
-    if (shape.dims[d] <= 1) padding.interior[d] = 0;
-    shape.dims[d] += padding.low[d] + padding.high[d] + (shape.dims[d] - 1) * padding.interior[d];
+    if (x.sizes()[d] <= 1) padding.interior[d] = 0;
     pads |= padding.low[d] || padding.high[d] || padding.interior[d];
   }
-  if (!pads) return x;
-  return add({.op = Op::kPad, .shape = std::move(shape), .detail = boxed(std::move(padding))}, {x, fill});
+  return pads ? make(Op::kPad, {x, fill}, std::move(padding)) : x;
 }
 
 Value Builder::concatenate(ValuesView inputs, int64_t dimension) {
-  if (inputs.size() == 1) return inputs[0];
-  Shape shape = inputs[0].shape();
-  for (const Value input : inputs.subspan(1)) shape.dims[dimension] += input.sizes()[dimension];
-  return add({.op = Op::kConcatenate, .shape = std::move(shape), .index = dimension}, inputs);
+  return inputs.size() == 1 ? inputs[0] : make({.op = Op::kConcatenate, .attributes = Along{dimension}}, inputs);
 }
 
 Value Builder::dynamic_slice(Value x, ValuesView starts, DimsView sizes) {
   if (std::ranges::equal(x.sizes(), sizes)) return x;
-  return add({.op = Op::kDynamicSlice, .shape = {x.type(), Dims(sizes)}}, joined({x}, starts));
+  return make({.op = Op::kDynamicSlice, .shape = {.dims = Dims(sizes)}}, joined({x}, starts));
 }
 
 Value Builder::dynamic_update_slice(Value x, Value update, ValuesView starts) {
-  if (x.shape() == update.shape()) return update;
-  return add({.op = Op::kDynamicUpdateSlice, .shape = x.shape()}, joined({x, update}, starts));
+  return x.shape() == update.shape() ? update : make({.op = Op::kDynamicUpdateSlice}, joined({x, update}, starts));
 }
 
 Value Builder::gather(Value x, Value indices, IndexingDims dims, DimsView slice_sizes) {
-  const Dims batch = pick(indices.sizes(), complement(indices.rank(), Dims{dims.index_vector_dim}));
-  const Dims window = pick(slice_sizes, complement(x.rank(), concat(dims.collapsed_dims, dims.operand_batching_dims)));
-  const Dims order = concat(complement(batch.size() + window.size(), dims.window_dims), dims.window_dims);
-  return add({.op = Op::kGather,
-              .shape = {x.type(), pick(concat(batch, window), inverse_permutation(order))},
-              .dims = Dims(slice_sizes),
-              .detail = boxed(std::move(dims))},
-             {x, indices});
+  return make(Op::kGather, {x, indices}, Gather{std::move(dims), Dims(slice_sizes)});
 }
 
 void Builder::append_converted(Values& operands, ValuesView values, const Graph& body) {
   for (size_t i = 0; i < values.size(); ++i) operands.push_back(convert(values[i], body.root(i).type()));
 }
 
-Values Builder::add_reduction(Node node, ValuesView inputs, ValuesView inits, const Dims& sizes, Graph body) {
+Values Builder::make_reduction(Op op, ValuesView inputs, ValuesView inits, Attributes attributes, Graph body) {
   Values operands;
   append_converted(operands, inputs, body);
   append_converted(operands, inits, body);
-  std::vector<Shape> shapes;
-  for (size_t i = 0; i < inputs.size(); ++i) shapes.push_back({operands[i].type(), sizes});
-  node.bodies.push_back(std::move(body));
-  return add_variadic(std::move(node), operands, std::move(shapes));
+  return make_with_body(op, operands, std::move(attributes), std::move(body));
 }
 
 Values Builder::reduce(ValuesView inputs, ValuesView inits, Dims dims, Graph body) {
   std::ranges::sort(dims);
-  const Dims sizes = pick(inputs[0].sizes(), complement(inputs[0].rank(), dims));
-  return add_reduction({.op = Op::kReduce, .dims = std::move(dims)}, inputs, inits, sizes, std::move(body));
+  return make_reduction(Op::kReduce, inputs, inits, Dimensions{std::move(dims)}, std::move(body));
 }
 
 Value Builder::reduce(Value x, Scalar init, Dims dims, Op combiner) {
@@ -280,110 +244,62 @@ Value Builder::reduce(Value x, Scalar init, Dims dims, Op combiner) {
 }
 
 Values Builder::reduce_window(ValuesView inputs, ValuesView inits, Window window, Graph body) {
-  Dims sizes = inputs[0].sizes();
-  for (int d = 0; d < sizes.size(); ++d) sizes[d] = window.positions(d, sizes[d]);
-  return add_reduction({.op = Op::kReduceWindow, .detail = boxed(std::move(window))}, inputs, inits, sizes,
-                       std::move(body));
+  return make_reduction(Op::kReduceWindow, inputs, inits, std::move(window), std::move(body));
 }
 
 Values Builder::scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body,
-                        int64_t collisions) {
+                        std::optional<int64_t> most_collisions) {
   Values operands;
   append_converted(operands, inputs, body);
-  std::vector<Shape> shapes = shapes_of(operands);
   operands.push_back(indices);
   append_converted(operands, updates, body);
-  Node node{.op = Op::kScatter, .index = collisions, .detail = boxed(std::move(dims))};
-  node.bodies.push_back(std::move(body));
-  return add_variadic(std::move(node), operands, std::move(shapes));
+  return make_with_body(Op::kScatter, operands, Scatter{std::move(dims), most_collisions}, std::move(body));
 }
 
 Value Builder::select_and_scatter(Value x, Value source, Value init, Window window, Graph select, Graph scatter) {
   const ElementType type = scatter.root(0).type();
-  Node node{.op = Op::kSelectAndScatter, .shape = x.shape().with_type(type), .detail = boxed(std::move(window))};
+  Node node{.op = Op::kSelectAndScatter, .attributes = std::move(window)};
   node.bodies.push_back(std::move(select));
   node.bodies.push_back(std::move(scatter));
-  return add(std::move(node), {x, convert(source, type), convert(init, type)});
+  return make(std::move(node), {x, convert(source, type), convert(init, type)});
 }
 
 Values Builder::sort(ValuesView inputs, int64_t dimension, Graph less) {
-  Node node{.op = Op::kSort, .index = dimension < 0 ? dimension + inputs[0].rank() : dimension};
-  node.bodies.push_back(std::move(less));
-  return add_variadic(std::move(node), inputs, shapes_of(inputs));
+  return make_with_body(Op::kSort, inputs, Along{dimension < 0 ? dimension + inputs[0].rank() : dimension},
+                        std::move(less));
 }
 
-Values Builder::top_k(Value x, int64_t k) {
-  Shape shape = x.shape();
-  shape.dims.back() = k;
-  return add_tuple({.op = Op::kTopK, .index = k}, Values{x}, {shape, shape.with_type(ElementType::kI32)});
-}
+Values Builder::top_k(Value x, int64_t k) { return results(make(Op::kTopK, {x}, TopK{k})); }
 
 Value Builder::dot(Value a, Value b, DotDims dims, ElementType type) {
-  Dims sizes = pick(a.sizes(), dims.lhs_batch);
-  sizes.append(pick(a.sizes(), complement(a.rank(), concat(dims.lhs_batch, dims.lhs_contracting))));
-  sizes.append(pick(b.sizes(), complement(b.rank(), concat(dims.rhs_batch, dims.rhs_contracting))));
-  return add({.op = Op::kDot, .shape = {type, std::move(sizes)}, .detail = boxed(std::move(dims))},
-             {convert(a, type), convert(b, type)});
+  return make(Op::kDot, {convert(a, type), convert(b, type)}, std::move(dims));
 }
 
 Value Builder::convolution(Value input, Value kernel, Convolution config, ElementType type) {
-  const ConvDims& dims = config.dims;
-  Dims sizes(input.rank());
-  sizes[dims.output_batch] = input.sizes()[dims.input_batch] / config.batch_groups;
-  sizes[dims.output_feature] = kernel.sizes()[dims.kernel_output_feature];
-  for (int d = 0; d < dims.output_spatial.size(); ++d) {
-    sizes[dims.output_spatial[d]] = config.window.positions(d, input.sizes()[dims.input_spatial[d]]);
-  }
-  return add({.op = Op::kConvolution, .shape = {type, std::move(sizes)}, .detail = boxed(std::move(config))},
-             {convert(input, type), convert(kernel, type)});
-}
-
-Value Builder::fft(Value x, FftType type, DimsView lengths) {
-  Shape shape = x.shape();
-  if (type == FftType::kRfft) {
-    shape.type = complex_type(x.type());
-    shape.dims.back() = lengths.back() == 0 ? 0 : lengths.back() / 2 + 1;
-  } else if (type == FftType::kIrfft) {
-    shape.type = real_type(x.type());
-    shape.dims.back() = lengths.back();
-  }
-  return add({.op = Op::kFft, .shape = std::move(shape), .dims = Dims(lengths), .detail = boxed(type)}, {x});
-}
-
-Value Builder::cholesky(Value a, bool lower) {
-  return add({.op = Op::kCholesky, .shape = a.shape(), .index = lower}, {a});
-}
-
-Value Builder::triangular_solve(Value a, Value b, TriangularSolve options) {
-  return add({.op = Op::kTriangularSolve, .shape = b.shape(), .detail = boxed(options)}, {a, b});
+  return make(Op::kConvolution, {convert(input, type), convert(kernel, type)}, std::move(config));
 }
 
 Values Builder::call(int64_t function, ValuesView arguments, std::vector<Shape> results) {
-  return add_tuple({.op = Op::kCall, .index = function}, arguments, std::move(results));
+  return add_tuple({.op = Op::kCall, .attributes = Callee{function}}, arguments, std::move(results));
 }
 
 Values Builder::while_loop(ValuesView state, Graph condition, Graph step) {
   Node node{.op = Op::kWhile};
   node.bodies.push_back(std::move(condition));
   node.bodies.push_back(std::move(step));
-  return add_tuple(std::move(node), state, shapes_of(state));
+  return results(make(std::move(node), state));
 }
 
 Values Builder::conditional(Value index, ValuesView arguments, std::vector<Graph> branches) {
-  std::vector<Shape> shapes;
-  for (const NodeId root : branches[0].roots) shapes.push_back(branches[0][root].shape);
-  return add_tuple({.op = Op::kConditional, .bodies = std::move(branches)}, joined({index}, arguments),
-                   std::move(shapes));
+  return results(make({.op = Op::kConditional, .bodies = std::move(branches)}, joined({index}, arguments)));
 }
 
-Values Builder::barrier(ValuesView inputs) { return add_tuple({.op = Op::kBarrier}, inputs, shapes_of(inputs)); }
+Values Builder::barrier(ValuesView inputs) { return results(make({.op = Op::kBarrier}, inputs)); }
 
-Value Builder::after_all(ValuesView tokens) {
-  return add({.op = Op::kAfterAll, .shape = {ElementType::kToken}}, tokens);
-}
+Value Builder::after_all(ValuesView tokens) { return make({.op = Op::kAfterAll}, tokens); }
 
 Values Builder::custom_call(CustomCall call, ValuesView operands, std::vector<Shape> results) {
-  return add_tuple({.op = Op::kCustomCall, .detail = boxed(std::move(call))}, operands, std::move(results));
+  return add_tuple({.op = Op::kCustomCall, .attributes = std::move(call)}, operands, std::move(results));
 }
 
 Values Builder::inline_graph(const Graph& body, ValuesView arguments) {
@@ -395,7 +311,7 @@ Values Builder::inline_graph(const Graph& body, ValuesView arguments) {
   };
   for (NodeId id = 0; id < body.size(); ++id) {
     const Node& node = body[id];
-    copies[id] = node.op == Op::kParameter ? arguments[node.index] : add(node, copies_of(node.operands));
+    copies[id] = node.op == Op::kParameter ? arguments[node.position()] : add(node, copies_of(node.operands));
   }
   return copies_of(body.roots);
 }

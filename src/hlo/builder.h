@@ -6,9 +6,9 @@
 
 namespace canter::hlo {
 
-// Appends nodes to a graph and works out their shapes. Arguments must be valid, as StableHLO's constraints define that;
-// `verify` finds slips. The methods take StableHLO's looser forms and reduce them to the ops of op.def, and a view that
-// changes nothing returns its operand.
+// Appends nodes to a graph. Arguments must be valid, as StableHLO's constraints define that; `verify` finds slips.
+// `make` adds any op. The other methods take StableHLO's looser forms and reduce them to those that the records ask
+// for, and a view that changes nothing returns its operand.
 class Builder {
  public:
   explicit Builder(Graph& graph, Span span = {}) : span(span), graph_(graph) {}
@@ -34,7 +34,6 @@ class Builder {
   Value convert(Value x, ElementType type);
   // Between widths, a last dimension of pieces comes or goes, low bits first. Both types are complex, or neither.
   Value bitcast(Value x, ElementType type);
-  Value reduce_precision(Value x, int exponent_bits, int mantissa_bits);
   Value map(ValuesView inputs, Graph body);
 
   // As broadcast_in_dim: `dims` may be in any order, and a size of 1 may grow.
@@ -53,9 +52,8 @@ class Builder {
   // These convert their operands to the types of the body's parameters.
   Values reduce(ValuesView inputs, ValuesView inits, Dims dims, Graph body);
   Values reduce_window(ValuesView inputs, ValuesView inits, Window window, Graph body);
-  // If `collisions` is not 0, no more than so many updates meet in one element.
   Values scatter(ValuesView inputs, Value indices, ValuesView updates, IndexingDims dims, Graph body,
-                 int64_t collisions = 0);
+                 std::optional<int64_t> most_collisions = {});
   Value select_and_scatter(Value x, Value source, Value init, Window window, Graph select, Graph scatter);
   Value reduce(Value x, Scalar init, Dims dims, Op combiner);
 
@@ -64,9 +62,6 @@ class Builder {
   // These convert their operands to `type`, the result's.
   Value dot(Value a, Value b, DotDims dims, ElementType type);
   Value convolution(Value input, Value kernel, Convolution config, ElementType type);
-  Value fft(Value x, FftType type, DimsView lengths);
-  Value cholesky(Value a, bool lower);
-  Value triangular_solve(Value a, Value b, TriangularSolve options);
 
   Values call(int64_t function, ValuesView arguments, std::vector<Shape> results);
   Values while_loop(ValuesView state, Graph condition, Graph step);
@@ -76,7 +71,10 @@ class Builder {
   Value after_all(ValuesView tokens);
   Values custom_call(CustomCall call, ValuesView operands, std::vector<Shape> results);
 
-  // Adds `node` with these operands. Its attributes and result shapes must be filled in.
+  // Adds `node` with these operands, and lets its record infer the results.
+  Value make(Node node, ValuesView operands);
+  Value make(Op op, std::initializer_list<Value> operands, Attributes attributes = {});
+  // The same for a node whose results are filled in.
   Value add(Node node, ValuesView operands);
   // The arrays that a node gives: itself, or the elements of its tuple.
   Values results(Value node);
@@ -86,11 +84,11 @@ class Builder {
   Values inline_graph(const Graph& body, ValuesView arguments);
 
  private:
-  Value add(Node node, std::initializer_list<Value> operands) { return add(std::move(node), ValuesView(operands)); }
+  Value make(Node node, std::initializer_list<Value> operands) { return make(std::move(node), ValuesView(operands)); }
+  // For an op with a tuple of given shapes.
   Values add_tuple(Node node, ValuesView operands, std::vector<Shape> shapes);
-  // Gives a tuple only if there are several shapes.
-  Values add_variadic(Node node, ValuesView operands, std::vector<Shape> shapes);
-  Values add_reduction(Node node, ValuesView inputs, ValuesView inits, const Dims& sizes, Graph body);
+  Values make_with_body(Op op, ValuesView operands, Attributes attributes, Graph body);
+  Values make_reduction(Op op, ValuesView inputs, ValuesView inits, Attributes attributes, Graph body);
   void append_converted(Values& operands, ValuesView values, const Graph& body);
 
   Graph& graph_;

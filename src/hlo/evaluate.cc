@@ -21,10 +21,10 @@ Scalar moved_element(Value x, Dims index, int64_t position) {
   const Value source = x.operand(0);
   switch (x->op) {
     case Op::kReshape: return element(source, position);
-    case Op::kBroadcast: return element(source, pick(index, x->dims));
-    case Op::kTranspose: return element(source, pick(index, inverse_permutation(x->dims)));
+    case Op::kBroadcast: return element(source, pick(index, x->dimensions()));
+    case Op::kTranspose: return element(source, pick(index, inverse_permutation(x->dimensions())));
     case Op::kReverse:
-      for (const int64_t d : x->dims) index[d] = x.sizes()[d] - 1 - index[d];
+      for (const int64_t d : x->dimensions()) index[d] = x.sizes()[d] - 1 - index[d];
       return element(source, index);
     case Op::kSlice: {
       const auto& bounds = x->as<SliceBounds>();
@@ -33,8 +33,8 @@ Scalar moved_element(Value x, Dims index, int64_t position) {
     }
     default: {
       size_t part = 0;
-      for (; index[x->index] >= x.operand(part).sizes()[x->index]; ++part) {
-        index[x->index] -= x.operand(part).sizes()[x->index];
+      for (; index[x->dimension()] >= x.operand(part).sizes()[x->dimension()]; ++part) {
+        index[x->dimension()] -= x.operand(part).sizes()[x->dimension()];
       }
       return element(x.operand(part), index);
     }
@@ -55,7 +55,7 @@ Scalar evaluate_element(const Node& node, std::span<const Scalar> operands) {
     case Op::kFma: return fma(a, operands[1], operands[2]);
     case Op::kSelect: return a.bits ? operands[1] : operands[2];
     case Op::kConvert: return convert(a, node.shape.type);
-    case Op::kReducePrecision: return reduce_precision(a, node.dims[0], node.dims[1]);
+    case Op::kReducePrecision: return reduce_precision(a, node.as<FloatBits>().exponent, node.as<FloatBits>().mantissa);
     case Op::kBitcast: {
       std::byte bytes[sizeof(uint64_t) * 2];
       a.store(bytes);
@@ -71,7 +71,7 @@ std::optional<std::vector<Scalar>> evaluate_body(const Graph& body, std::span<co
     const Node& node = body[id];
     if (node.shape.rank() != 0) return std::nullopt;
     if (node.op == Op::kParameter) {
-      values[id] = arguments[node.index];
+      values[id] = arguments[node.position()];
     } else if (node.op == Op::kConstant) {
       values[id] = node.as<Tensor>().get(0);
     } else if (is_simple_elementwise(node.op)) {

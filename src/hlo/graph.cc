@@ -11,6 +11,12 @@ Values Value::operands() const {
   return values;
 }
 
+std::vector<Shape> shapes_of(ValuesView values) {
+  std::vector<Shape> shapes;
+  for (const Value value : values) shapes.push_back(value.shape());
+  return shapes;
+}
+
 Graph::Graph(const Graph& other) : roots(other.roots), forward_(other.forward_), parameters_(other.parameters_) {
   nodes_.reserve(other.size());
   for (const Node* node : other.nodes_) nodes_.push_back(pool_.add(Node(*node)));
@@ -25,13 +31,14 @@ NodeId Graph::add(Node node) {
 
 NodeId Graph::add_parameter(Shape shape) {
   parameters_.push_back(
-      add({.op = Op::kParameter, .shape = std::move(shape), .index = static_cast<int64_t>(parameters_.size())}));
+      add({.op = Op::kParameter, .shape = std::move(shape), .attributes = Position{std::ssize(parameters_)}}));
   return parameters_.back();
 }
 
 void Graph::remove_parameter(size_t index) {
   parameters_.erase(parameters_.begin() + index);
-  for (; index < parameters_.size(); ++index) (*this)[parameters_[index]].index = index;
+  for (; index < parameters_.size(); ++index)
+    (*this)[parameters_[index]].attributes = Position{static_cast<int64_t>(index)};
 }
 
 void Graph::sweep() {
@@ -118,7 +125,7 @@ bool operator==(const Graph& a, const Graph& b) {
 
 bool has_side_effect(const Node& node) {
   if (node.op == Op::kCustomCall) return node.as<CustomCall>().has_side_effect;
-  if (node.op == Op::kSharding) return node.index != 0;
+  if (node.op == Op::kSharding) return node.as<ShardingConstraint>().group != 0;
   if (node.op != Op::kWhile && node.op != Op::kConditional && node.op != Op::kManual) return node.op == Op::kCall;
   for (const Graph& body : node.bodies) {
     for (NodeId id = 0; id < body.size(); ++id) {
@@ -129,8 +136,8 @@ bool has_side_effect(const Node& node) {
 }
 
 bool same_operation(const Node& a, const Node& b) {
-  return a.op == b.op && a.shape == b.shape && a.index == b.index && a.dims == b.dims && a.tuple == b.tuple &&
-         (a.detail == b.detail || *a.detail == *b.detail) && a.bodies == b.bodies;
+  return a.op == b.op && a.shape == b.shape && a.tuple == b.tuple && a.attributes == b.attributes &&
+         a.bodies == b.bodies;
 }
 
 std::vector<uint32_t> count_uses(const Graph& graph) {

@@ -1,62 +1,23 @@
 #pragma once
 
 #include <iterator>
-#include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "base/geometry.h"
 #include "base/pool.h"
-#include "base/tensor.h"
+#include "hlo/attributes.h"
 #include "hlo/op.h"
-#include "hlo/sharding.h"
 
 namespace canter::hlo {
 
 class Graph;
-struct Factors;
 
 // Names a node of one graph, so an analysis is a vector indexed by id.
 using NodeId = uint32_t;
 using NodeIds = SmallVector<NodeId, 4>;
 inline constexpr NodeId kNoNode = UINT32_MAX;
 
-struct Comparison {
-  Direction direction = Direction::kEq;
-  bool total_order = false;
-  friend bool operator==(const Comparison&, const Comparison&) = default;
-};
-
-struct CustomCall {
-  static constexpr int kTypedFfi = 4;
-
-  std::string target;
-  std::string config;  // Opaque to the compiler. For the typed FFI, it is empty or a dictionary in MLIR's syntax.
-  bool has_side_effect = false;
-  int api_version = 1;
-  // Pairs of a result and an operand of its shape, whose contents the callee expects to find in that result.
-  std::vector<std::pair<int64_t, int64_t>> aliases;
-  // How the dimensions of its arrays correspond, if a sharded program says so. It is no part of the call's meaning.
-  std::shared_ptr<const Factors> factors;
-
-  friend bool operator==(const CustomCall& a, const CustomCall& b) {
-    return a.target == b.target && a.config == b.config && a.has_side_effect == b.has_side_effect &&
-           a.api_version == b.api_version && a.aliases == b.aliases;
-  }
-};
-
-// The devices that work together, by their numbers in the program. No device is in two groups.
-struct Collective {
-  std::vector<Dims> groups;  // For a collective-permute, pairs of a source and a target.
-  std::string reason;        // Why the partitioner needed it, if that is worth telling.
-  friend bool operator==(const Collective&, const Collective&) = default;
-};
-
-using Detail = std::variant<Tensor, Comparison, SliceBounds, Padding, Window, DotDims, Convolution, IndexingDims,
-                            FftType, TriangularSolve, CustomCall, Collective, Annotation, ManualRegion>;
-
-// An op and its result. op.def says which attributes each op uses.
+// An op and its result. The op's record, in ops/, says which attributes it takes.
 //
 // A result is one array, or a flat tuple of arrays whose only users are kElement nodes. Calls, barriers and ops with
 // control flow give tuples, as do kTopK, and reduce, reduce-window, scatter and sort when they have several inputs.
@@ -64,18 +25,24 @@ struct Node {
   Op op = Op::kParameter;
   Shape shape;  // A token if the result is a tuple.
   NodeIds operands;
-  int64_t index = 0;
-  Dims dims;
-  std::shared_ptr<const Detail> detail;
+  Attributes attributes;
   std::vector<Graph> bodies;  // Closed: a body sees only its own parameters.
   bool is_tuple = false;
   std::vector<Shape> tuple;
   Span span;  // The source op that it came from.
 
+  // The attributes, which must be of this type.
   template <typename T>
   const T& as() const {
-    return std::get<T>(*detail);
+    const T* held = attributes.find<T>();
+    if (!held) unreachable("the op has no such attributes");
+    return *held;
   }
+  int64_t position() const { return as<Position>().index; }
+  int64_t dimension() const { return as<Along>().dimension; }
+  const Dims& dimensions() const { return as<Dimensions>().list; }
+  const IndexingDims& indexing() const { return op == Op::kGather ? as<Gather>().dims : as<Scatter>().dims; }
+
   std::span<const Shape> results() const { return is_tuple ? std::span<const Shape>(tuple) : std::span(&shape, 1); }
 };
 
@@ -107,6 +74,12 @@ class Value {
 
 using Values = SmallVector<Value, 4>;
 using ValuesView = std::span<const Value>;
+std::vector<Shape> shapes_of(ValuesView values);
+
+// The number of elements that a slice takes along one dimension.
+inline int64_t slice_size(int64_t start, int64_t limit, int64_t stride) {
+  return limit <= start ? 0 : (limit - start - 1) / stride + 1;
+}
 
 // The mutable graph of one function or body. Ids, and references to nodes, survive every edit but `sweep`.
 // Between passes a graph is swept: every node is live, and operands have lower ids than their users, so ascending id is

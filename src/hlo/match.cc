@@ -14,7 +14,7 @@ std::optional<Range> range_within(Value x, int depth) {
   const uint64_t limit = Scalar::highest(x.type()).bits;
   const auto fitting = [&](Range range) { return range.high <= limit ? std::optional(range) : std::nullopt; };
   if (const auto value = splat_value(x)) return fitting({value->bits, value->bits});
-  if (x.is(Op::kIota)) return fitting({0, static_cast<uint64_t>(x.sizes()[x->index] - 1)});
+  if (x.is(Op::kIota)) return fitting({0, static_cast<uint64_t>(x.sizes()[x->dimension()] - 1)});
   if (family(x->op) == Family::kView || x.is(Op::kConvert)) {
     const auto inner = range_within(x.operand(0), depth - 1);
     return inner ? fitting(*inner) : std::nullopt;
@@ -48,7 +48,7 @@ std::optional<Op> commutative_op(const Graph& body, int i) {
   if (std::ranges::count(kOps, root->op) == 0) return std::nullopt;
   const Value a = root.operand(0);
   const Value b = root.operand(1);
-  const auto is_own = [&](Value x) { return x.is(Op::kParameter) && x->index % std::ssize(body.roots) == i; };
+  const auto is_own = [&](Value x) { return x.is(Op::kParameter) && x->position() % std::ssize(body.roots) == i; };
   return is_own(a) && is_own(b) && a != b ? std::optional(root->op) : std::nullopt;
 }
 
@@ -115,9 +115,9 @@ std::optional<int64_t> trip_count(Value loop) {
   if (!counter.is(Op::kParameter) || !is_integer(counter.type())) return std::nullopt;
 
   const Graph& step = loop->bodies[1];
-  const Value next = step.root(counter->index);
-  if (!next.is(Op::kAdd) || next.operand(0).id() != step.parameters()[counter->index]) return std::nullopt;
-  const auto first = splat_value(loop.operand(counter->index));
+  const Value next = step.root(counter->position());
+  if (!next.is(Op::kAdd) || next.operand(0).id() != step.parameters()[counter->position()]) return std::nullopt;
+  const auto first = splat_value(loop.operand(counter->position()));
   const auto limit = splat_value(test.operand(1));
   const auto stride = splat_value(next.operand(1));
   if (!first || !limit || !stride || stride->to_int() != 1) return std::nullopt;

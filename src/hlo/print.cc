@@ -4,25 +4,13 @@
 
 #include "hlo/random_key.h"
 #include "hlo/text/literal.h"
+#include "hlo/text/write.h"
 
 namespace canter::hlo {
 namespace {
 
-template <typename Range, typename Show>
-std::string joined(const Range& items, std::string_view separator, Show show) {
-  std::string text;
-  for (bool first = true; const auto& item : items) {
-    text.append(first ? "" : separator).append(show(item));
-    first = false;
-  }
-  return text;
-}
-
-std::string numbers(DimsView dims, std::string_view separator = ",") {
-  return joined(dims, separator, [](int64_t d) { return std::to_string(d); });
-}
-
-std::string braced(DimsView dims) { return "{" + numbers(dims) + "}"; }
+using text::joined;
+using text::numbers;
 
 std::string text_of(const Shape& shape) {
   return fmt::format("{}[{}]", info(shape.type).hlo_name, numbers(shape.dims));
@@ -36,126 +24,6 @@ std::string identifier(std::string_view name) {
   std::string text(name);
   std::ranges::replace_if(text, [](unsigned char c) { return !std::isalnum(c); }, '_');
   return text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) ? "_" + text : text;
-}
-
-std::string text_of(const Window& window) {
-  if (window.sizes.empty()) return "";
-  const std::string pads = joined(iota_dims(window.sizes.size()), "x", [&](int64_t d) {
-    return fmt::format("{}_{}", window.pad_low[d], window.pad_high[d]);
-  });
-  return fmt::format(", window={{size={} stride={} pad={} lhs_dilate={} rhs_dilate={}}}", numbers(window.sizes, "x"),
-                     numbers(window.strides, "x"), pads, numbers(window.base_dilations, "x"),
-                     numbers(window.window_dilations, "x"));
-}
-
-std::string text_of(const Convolution& config) {
-  const auto labels = [](int64_t first, char first_label, int64_t second, char second_label, const Dims& spatial) {
-    std::string text(spatial.size() + 2, first_label);
-    text[first] = first_label;
-    text[second] = second_label;
-    for (size_t i = 0; i < spatial.size(); ++i) text[spatial[i]] = static_cast<char>('0' + i);
-    return text;
-  };
-  const ConvDims& d = config.dims;
-  return fmt::format("{}, dim_labels={}_{}->{}, feature_group_count={}, batch_group_count={}", text_of(config.window),
-                     labels(d.input_batch, 'b', d.input_feature, 'f', d.input_spatial),
-                     labels(d.kernel_input_feature, 'i', d.kernel_output_feature, 'o', d.kernel_spatial),
-                     labels(d.output_batch, 'b', d.output_feature, 'f', d.output_spatial), config.feature_groups,
-                     config.batch_groups);
-}
-
-std::string text_of(const IndexingDims& d, bool gather) {
-  std::string text =
-      gather ? fmt::format(", offset_dims={}, collapsed_slice_dims={}, start_index_map={}", braced(d.window_dims),
-                           braced(d.collapsed_dims), braced(d.index_map))
-             : fmt::format(", update_window_dims={}, inserted_window_dims={}, scatter_dims_to_operand_dims={}",
-                           braced(d.window_dims), braced(d.collapsed_dims), braced(d.index_map));
-  if (!d.operand_batching_dims.empty()) {
-    text += fmt::format(", {}_batching_dims={}, {}_indices_batching_dims={}", gather ? "operand" : "input",
-                        braced(d.operand_batching_dims), gather ? "start" : "scatter", braced(d.indices_batching_dims));
-  }
-  return text + fmt::format(", index_vector_dim={}", d.index_vector_dim);
-}
-
-std::string text_of(const CustomCall& call) {
-  std::string text = fmt::format(", custom_call_target={}, custom_call_has_side_effect={}",
-                                 as_string_literal(call.target), call.has_side_effect);
-  if (!call.aliases.empty()) {
-    const auto alias = [](const auto& pair) { return fmt::format("{{{}}}: ({}, {{}})", pair.first, pair.second); };
-    text += ", output_to_operand_aliasing={" + joined(call.aliases, ", ", alias) + "}";
-  }
-  if (call.api_version != CustomCall().api_version)
-    text += fmt::format(", api_version={}", kApiVersions[call.api_version]);
-  return call.config.empty() ? text : text + ", backend_config=" + as_string_literal(call.config);
-}
-
-// A channel makes the numbers those of partitions, and not of replicas.
-std::string text_of(Op op, const Collective& how) {
-  std::string text =
-      fmt::format(", channel_id=1, {}={{{}}}", op == Op::kCollectivePermute ? "source_target_pairs" : "replica_groups",
-                  joined(how.groups, ",", [](const Dims& group) { return braced(group); }));
-  if (op <= Op::kAllGather) text += ", use_global_device_ids=true";
-  if (op >= Op::kReduceScatter && op <= Op::kAllToAll) text += ", dimensions={0}";
-  return how.reason.empty() ? text : text + ", metadata={op_name=" + as_string_literal(how.reason) + "}";
-}
-
-std::string attributes(const Node& node) {
-  const Dims all = iota_dims(node.shape.rank());
-  switch (node.op) {
-    case Op::kIota: return fmt::format(", iota_dimension={}", node.index);
-    case Op::kCompare: {
-      const auto& how = node.as<Comparison>();
-      return fmt::format(", direction={}{}", kDirections[static_cast<int>(how.direction)],
-                         how.total_order ? ", type=TOTALORDER" : "");
-    }
-    case Op::kReducePrecision: return fmt::format(", exponent_bits={}, mantissa_bits={}", node.dims[0], node.dims[1]);
-    case Op::kMap: return ", dimensions=" + braced(all);
-    case Op::kBroadcast:
-    case Op::kTranspose:
-    case Op::kReverse:
-    case Op::kReduce: return ", dimensions=" + braced(node.dims);
-    case Op::kConcatenate: return fmt::format(", dimensions={{{}}}", node.index);
-    case Op::kSort: return fmt::format(", dimensions={{{}}}, is_stable=true", node.index);
-    case Op::kSlice: {
-      const auto& s = node.as<SliceBounds>();
-      const auto range = [&](int64_t d) { return fmt::format("[{}:{}:{}]", s.starts[d], s.limits[d], s.strides[d]); };
-      return ", slice={" + joined(all, ", ", range) + "}";
-    }
-    case Op::kPad: {
-      const auto& p = node.as<Padding>();
-      const auto edges = [&](int64_t d) { return fmt::format("{}_{}_{}", p.low[d], p.high[d], p.interior[d]); };
-      return ", padding=" + joined(all, "x", edges);
-    }
-    case Op::kDynamicSlice: return ", dynamic_slice_sizes=" + braced(node.shape.dims);
-    case Op::kGather: return text_of(node.as<IndexingDims>(), true) + ", slice_sizes=" + braced(node.dims);
-    case Op::kScatter: return text_of(node.as<IndexingDims>(), false);
-    case Op::kReduceWindow:
-    case Op::kSelectAndScatter: return text_of(node.as<Window>());
-    case Op::kTopK: return fmt::format(", k={}, largest=true", node.index);
-    case Op::kDot: {
-      const auto& d = node.as<DotDims>();
-      return fmt::format(", lhs_batch_dims={}, lhs_contracting_dims={}, rhs_batch_dims={}, rhs_contracting_dims={}",
-                         braced(d.lhs_batch), braced(d.lhs_contracting), braced(d.rhs_batch),
-                         braced(d.rhs_contracting));
-    }
-    case Op::kConvolution: return text_of(node.as<Convolution>());
-    case Op::kFft: {
-      constexpr const char* kTypes[] = {"FFT", "IFFT", "RFFT", "IRFFT"};
-      return fmt::format(", fft_type={}, fft_length={}", kTypes[static_cast<int>(node.as<FftType>())],
-                         braced(node.dims));
-    }
-    case Op::kCholesky: return fmt::format(", lower={}", node.index != 0);
-    case Op::kTriangularSolve: {
-      constexpr const char* kTransposes[] = {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
-      const auto& t = node.as<TriangularSolve>();
-      return fmt::format(", left_side={}, lower={}, unit_diagonal={}, transpose_a={}", t.left_side, t.lower,
-                         t.unit_diagonal, kTransposes[static_cast<int>(t.transpose_a)]);
-    }
-    case Op::kElement: return fmt::format(", index={}", node.index);
-    case Op::kCustomCall: return text_of(node.as<CustomCall>());
-    case Op::kFusion: return ", kind=kLoop";
-    default: return is_collective(node.op) ? text_of(node.op, node.as<Collective>()) : "";
-  }
 }
 
 // How a computation takes its parameters and gives its results.
@@ -193,13 +61,14 @@ class Printer {
       const Node& node = graph[id];
       std::string_view op = name(node.op);
       std::string operands = joined(node.operands, ", ", name_of);
-      std::string tail = attributes(node) + (more_ ? more_(node) : "") + callees(node);
+      const auto syntax = op_def(node.op).syntax;
+      std::string tail = (syntax ? syntax(node) : "") + (more_ ? more_(node) : "") + callees(node);
       if (node.op == Op::kParameter && convention.tuple_in) {
         op = name(Op::kElement);
         operands = "%arguments";
-        tail = fmt::format(", index={}", node.index);
+        tail = fmt::format(", index={}", node.position());
       } else if (node.op == Op::kParameter) {
-        operands = std::to_string(node.index);
+        operands = std::to_string(node.position());
       } else if (node.op == Op::kConstant && node.shape.rank() > 1 && node.shape.count() == 0) {
         // The literal would have braces for each of any number of empty rows.
         operands = fmt::format("%empty.{}", id);
@@ -237,8 +106,9 @@ class Printer {
     const auto pair = [](std::string first, const auto& second) { return std::move(first) + second(); };
     switch (node.op) {
       case Op::kCall: {
-        std::string& label = function_names_[node.index];
-        const Function& function = module_.functions[node.index];
+        const int64_t number = node.as<Callee>().function;
+        std::string& label = function_names_[number];
+        const Function& function = module_.functions[number];
         if (label.empty()) label = computation(function.graph, function.name, {.tuple_out = true});
         return ", to_apply=" + label;
       }
@@ -261,14 +131,6 @@ class Printer {
 };
 
 }  // namespace
-
-std::string as_string_literal(std::string_view bytes) {
-  std::string text = "\"";
-  for (const unsigned char c : bytes) {
-    text += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\{:03o}", c) : std::string(1, c);
-  }
-  return text + '"';
-}
 
 std::string to_text(const Module& module, const MoreAttributes& more) { return Printer(module, more).print(); }
 

@@ -127,16 +127,6 @@ Result<Tensor> decode(const Parameter& parameter) {
   return value;
 }
 
-std::string in_quotes(std::string_view name) {
-  std::string text = "\"";
-  for (const char c : name) {
-    if (c == '"' || c == '\\') text += '\\';
-    const auto code = static_cast<uint8_t>(c);
-    text += c == '\n' ? "\\n" : code < ' ' || code == 0x7F ? fmt::format("\\{:02X}", code) : std::string(1, c);
-  }
-  return text + '"';
-}
-
 std::string quoted_names(std::span<const std::string> names) {
   constexpr int kListed = 12;
   std::string text;

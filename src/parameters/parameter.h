@@ -8,6 +8,7 @@
 
 #include "base/encoding.h"
 #include "base/tensor.h"
+#include "base/wording.h"
 
 namespace canter::parameters {
 
@@ -46,9 +47,7 @@ Result<Tensor> stored_tensor(const Parameter& parameter);
 // The numbers, in the parameter's shape. Shares the bytes if they are dense, aligned and as a Tensor keeps them.
 Result<Tensor> decode(const Parameter& parameter);
 
-// A name for a message of one line: in quotes, with escapes.
-std::string in_quotes(std::string_view name);
-// The first few of those that are not empty, likewise, with commas.
+// The first few of the names that are not empty, each in quotes, with commas.
 std::string quoted_names(std::span<const std::string> names);
 
 }  // namespace canter::parameters

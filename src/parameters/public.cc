@@ -33,7 +33,7 @@ ExternalParameter::ExternalParameter(std::string key, const Array& value, std::s
 ExternalParameter ExternalParameter::encoded(std::string key, const Array& bytes, const std::vector<int64_t>& shape,
                                              std::string_view encoding, std::string scope) {
   const std::optional<Encoding> known = encoding_named(encoding);
-  if (!known) throw Error(fmt::format("{} is not an encoding, such as Q8_0", parameters::in_quotes(encoding)));
+  if (!known) throw Error(fmt::format("{} is not an encoding, such as Q8_0", in_quotes(encoding)));
   const auto owner = std::make_shared<Array>(bytes);
   return ExternalParameter(or_throw(
       Parameter::stored(std::move(scope), std::move(key), {ElementType::kF32, Dims(DimsView(shape))}, *known,

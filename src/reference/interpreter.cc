@@ -183,12 +183,9 @@ class Interpreter {
   }
 
   Result<Tensors> compute(const Op& op, const Tensors& in, const Body& body) {
+    if (std::optional<Tensor> result = linear_algebra(op, in)) return Tensors{*std::move(result)};
     switch (op.kind()) {
-      case kCholesky: return Tensors{cholesky(op, in[0])};
       case kChloTopK: return top_k(op, in[0]);
-      case kConvolution: return Tensors{convolution(op, in[0], in[1])};
-      case kDotGeneral: return Tensors{dot_general(op, in[0], in[1])};
-      case kFft: return Tensors{fft(op, in[0])};
       case kGather: return Tensors{gather(op, in[0], in[1])};
       case kMap: return Tensors{map(op, in, body)};
       case kReduce: return reduce(op, in, body);
@@ -196,7 +193,6 @@ class Interpreter {
       case kScatter: return scatter(op, in, body);
       case kSelectAndScatter: return Tensors{select_and_scatter(op, in, body)};
       case kSort: return sort(op, in, body);
-      case kTriangularSolve: return Tensors{triangular_solve(op, in[0], in[1])};
       case kAllGather:
       case kAllReduce:
       case kAllToAll:

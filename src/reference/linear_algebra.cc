@@ -65,8 +65,6 @@ Signal transform(const Signal& in, size_t d, int64_t length, int64_t kept, bool 
   return out;
 }
 
-}  // namespace
-
 Tensor dot_general(const Op& op, const Tensor& lhs, const Tensor& rhs) {
   const DotDims dims = dot_dims(op);
   const Shape shape = op.result().type().shape();
@@ -196,6 +194,20 @@ Tensor fft(const Op& op, const Tensor& operand) {
                                        Scalar::from_double(ElementType::kF64, value.imag())));
   }
   return stablehlo::convert(result, shape.type);
+}
+
+}  // namespace
+
+std::optional<Tensor> linear_algebra(const Op& op, Operands in) {
+  using enum stablehlo::OpKind;
+  switch (op.kind()) {
+    case kCholesky: return cholesky(op, in[0]);
+    case kConvolution: return convolution(op, in[0], in[1]);
+    case kDotGeneral: return dot_general(op, in[0], in[1]);
+    case kFft: return fft(op, in[0]);
+    case kTriangularSolve: return triangular_solve(op, in[0], in[1]);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace canter::reference

@@ -50,12 +50,8 @@ Tensors top_k(const Op& op, const Tensor& operand);
 // Where element `offset` of the window at `position` lies in the input; nothing in padding or between dilated elements.
 std::optional<Dims> window_element(const Window& window, DimsView position, DimsView offset, DimsView input_dims);
 
-// linear_algebra.cc
-Tensor dot_general(const Op& op, const Tensor& lhs, const Tensor& rhs);
-Tensor convolution(const Op& op, const Tensor& lhs, const Tensor& rhs);
-Tensor cholesky(const Op& op, const Tensor& a);
-Tensor triangular_solve(const Op& op, const Tensor& a, const Tensor& b);
-Tensor fft(const Op& op, const Tensor& operand);
+// linear_algebra.cc: matmuls, convolutions, factorizations and Fourier transforms. Nothing for another op.
+std::optional<Tensor> linear_algebra(const Op& op, Operands in);
 
 // Writes `values` to the places `dims` of `index`.
 inline void place(Dims& index, DimsView dims, DimsView values) {

@@ -1,4 +1,4 @@
-canter_layer(runtime USES base)
+canter_layer(runtime)
 
 find_package(Threads REQUIRED)
 target_link_libraries(canter_runtime PUBLIC Threads::Threads)

@@ -1,7 +1,7 @@
-canter_layer(stablehlo USES base COMMON stablehlo/infer.h stablehlo/text/op_parser.h stablehlo/text/op_printer.h)
+canter_layer(stablehlo COMMON stablehlo/infer.h stablehlo/text/op_parser.h stablehlo/text/op_printer.h)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 target_include_directories(canter_stablehlo SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 
 # Every program that links Canter carries the rewrites, and spends little time in them.
-file(GLOB_RECURSE rewrites transforms/*.cc)
+file(GLOB_RECURSE rewrites formula/*.cc transforms/*.cc)
 set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

@@ -104,6 +104,8 @@ constexpr Traits kCommutative = 64;     // Its two operands may be swapped.
 constexpr Traits kDefinesSymbol = 128;  // A module or a function: its region numbers its own values.
 constexpr Traits kPrintsGeneric = 256;  // Its custom form is only read.
 constexpr Traits kPlacement = 512;  // Only places tensors on devices. On one, it gives its operands or runs its region.
+constexpr Traits kOnMatrices =
+    1024;  // Computes with whole matrices, in the last two dimensions. The others are a batch.
 
 // One form of an op in VHLO, the dialect of portable artifacts. The first is called NAME_v1, the next NAME_v2.
 struct VhloForm {

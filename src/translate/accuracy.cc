@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "hlo/print.h"
+#include "hlo/text/write.h"
 #include "stablehlo/input_names.h"
 #include "translate/raise.h"
 
@@ -90,11 +91,11 @@ std::string write_hlo_text(const hlo::Module& module, const stablehlo::Module& s
   const std::vector<std::string> names = function ? input_names(function) : std::vector<std::string>();
   return to_text(module, [&](const hlo::Node& node) {
     if (node.op == hlo::Op::kParameter) {
-      const bool is_named = names.size() == entry.parameters().size() && node.index < names.size() &&
-                            &node == &entry[entry.parameters()[node.index]] && !names[node.index].empty();
-      return is_named
-                 ? fmt::format(", frontend_attributes={{{}={}}}", kInputName, hlo::as_string_literal(names[node.index]))
-                 : "";
+      const bool is_named = names.size() == entry.parameters().size() && node.position() < names.size() &&
+                            &node == &entry[entry.parameters()[node.position()]] && !names[node.position()].empty();
+      return is_named ? fmt::format(", frontend_attributes={{{}={}}}", kInputName,
+                                    hlo::text::as_string_literal(names[node.position()]))
+                      : "";
     }
     const stablehlo::Op* origin = origins.find(node.span);
     return origin ? attributes_of(node, *origin) : "";

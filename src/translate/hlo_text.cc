@@ -5,6 +5,7 @@
 #include "base/float_mode.h"
 #include "base/wording.h"
 #include "hlo/print.h"
+#include "hlo/text/write.h"
 #include "stablehlo/input_names.h"
 #include "stablehlo/made_by_jax.h"
 #include "stablehlo/verify.h"
@@ -32,59 +33,35 @@ constexpr int kMaxDepth = 80;
 // A computation is copied into each op that applies it, which could double the program at every level.
 constexpr int64_t kSpareCopies = 1 << 20, kCopiesPerByte = 2;
 
-// The ops that are one op of StableHLO on the same operands, besides the elementwise ones. Most have the same name.
-constexpr OpKind kNamesakes[] = {OpKind::kAfterAll,
-                                 OpKind::kAllGather,
+// The ops of XLA that Canter's HLO lacks, or has in a narrower form, and that are the op of that name in StableHLO.
+constexpr OpKind kNamesakes[] = {OpKind::kAllGather,
                                  OpKind::kAllReduce,
                                  OpKind::kAllToAll,
                                  OpKind::kBatchNormGrad,
                                  OpKind::kBatchNormInference,
                                  OpKind::kBatchNormTraining,
-                                 OpKind::kBitcastConvert,
                                  OpKind::kChloRaggedDot,
-                                 OpKind::kCholesky,
                                  OpKind::kClamp,
                                  OpKind::kCollectiveBroadcast,
                                  OpKind::kCollectivePermute,
                                  OpKind::kCollectiveReduce,
-                                 OpKind::kConcatenate,
-                                 OpKind::kConvolution,
-                                 OpKind::kDynamicSlice,
-                                 OpKind::kDynamicUpdateSlice,
-                                 OpKind::kFft,
-                                 OpKind::kGather,
                                  OpKind::kGetDimensionSize,
                                  OpKind::kInfeed,
-                                 OpKind::kIota,
-                                 OpKind::kMap,
                                  OpKind::kOutfeed,
-                                 OpKind::kPad,
                                  OpKind::kPartitionId,
                                  OpKind::kRecv,
-                                 OpKind::kReduce,
                                  OpKind::kReduceScatter,
-                                 OpKind::kReduceWindow,
                                  OpKind::kReplicaId,
-                                 OpKind::kReshape,
-                                 OpKind::kReverse,
                                  OpKind::kRng,
                                  OpKind::kRngBitGenerator,
-                                 OpKind::kScatter,
-                                 OpKind::kSelect,
-                                 OpKind::kSelectAndScatter,
                                  OpKind::kSend,
-                                 OpKind::kSetDimensionSize,
-                                 OpKind::kSlice,
-                                 OpKind::kSort,
-                                 OpKind::kTranspose,
-                                 OpKind::kTriangularSolve,
-                                 OpKind::kWhile};
+                                 OpKind::kSetDimensionSize};
 
-// Null if there is none.
+// The op of StableHLO that takes the same operands. Null if there is none.
 const OpDef* counterpart(std::string_view opcode) {
-  if (opcode == "broadcast") return &op_def(OpKind::kBroadcastInDim);
-  if (opcode == "dot" || opcode == "dot-general") return &op_def(OpKind::kDotGeneral);
-  if (opcode == "opt-barrier") return &op_def(OpKind::kOptimizationBarrier);
+  const std::optional<hlo::Op> own = hlo::find_op(opcode == "dot-general" ? "dot" : opcode);
+  if (own == hlo::Op::kConstant) return nullptr;  // Its literal may be a tuple.
+  if (own && !op_def(*own).stablehlo.name.empty()) return stablehlo::find_op(op_def(*own).stablehlo.name);
   if (opcode.find('_') != std::string_view::npos) return nullptr;
   std::string name(opcode);
   std::ranges::replace(name, '-', '_');
@@ -466,9 +443,9 @@ class Reader {
                           [&](Scanner& in) { call.config = in.peek() == '{' ? in.text_of(in.value()) : in.string(); });
     s.attributes.optional("api_version", [&](Scanner& in) {
       const auto* found =
-          std::ranges::find_if(hlo::kApiVersions, [&](std::string_view name) { return in.accept(name); });
-      if (found == std::end(hlo::kApiVersions)) in.expected("a version, such as API_VERSION_TYPED_FFI");
-      call.api_version = found - hlo::kApiVersions;
+          std::ranges::find_if(hlo::text::kApiVersions, [&](std::string_view name) { return in.accept(name); });
+      if (found == std::end(hlo::text::kApiVersions)) in.expected("a version, such as API_VERSION_TYPED_FFI");
+      call.api_version = found - hlo::text::kApiVersions;
     });
     Dims firsts{0};  // Where the arrays of each operand begin.
     for (const ValuesView operand : s.operands) firsts.push_back(firsts.back() + operand.size());

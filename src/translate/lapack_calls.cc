@@ -33,7 +33,8 @@ std::optional<hlo::Values> restore_lapack_call(hlo::Builder& b, const stablehlo:
   // JAX reads `info` only to put NaNs where the factorization has failed, and the op has done that already.
   const Shape info{ElementType::kI32, batch};
   if (routine == "potrf" && operands.size() == 1 && results == std::vector{a.shape(), info})
-    return hlo::Values{b.cholesky(a, letter("uplo") == 'L'), b.splat(Scalar{info.type}, batch)};
+    return hlo::Values{b.make(hlo::Op::kCholesky, {a}, hlo::Triangle{letter("uplo") == 'L'}),
+                       b.splat(Scalar{info.type}, batch)};
 
   if (routine != "trsm" || operands.size() != 2 || results != std::vector{operands[1].shape()}) return std::nullopt;
   const hlo::Value x = operands[1];
@@ -48,7 +49,7 @@ std::optional<hlo::Values> restore_lapack_call(hlo::Builder& b, const stablehlo:
   const bool fits = x.type() == a.type() && x.rank() == rank &&
                     std::ranges::equal(DimsView(x.sizes()).first(rank - 2), batch) &&
                     x.sizes()[how.left_side ? rank - 2 : rank - 1] == a.sizes()[rank - 1];
-  return fits ? std::optional(hlo::Values{b.triangular_solve(a, x, how)}) : std::nullopt;
+  return fits ? std::optional(hlo::Values{b.make(hlo::Op::kTriangularSolve, {a, x}, how)}) : std::nullopt;
 }
 
 }  // namespace canter::translate

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "hlo/counterpart.h"
 #include "hlo/random_key.h"
 #include "stablehlo/accessors.h"
 #include "stablehlo/defined.h"
@@ -34,6 +35,31 @@ Result<Value> lower_constant(Builder& b, stablehlo::Attr value) {
   return b.constant(std::move(aligned));
 }
 
+class AttributeReader final : public hlo::FieldReader {
+ public:
+  explicit AttributeReader(const Op& op) : op_(op) {}
+
+  bool flag(std::string_view name) const override { return op_.flag(name); }
+  int64_t integer(std::string_view name) const override { return op_.integer(name); }
+  Dims dims(std::string_view name) const override { return Dims(op_.dims(name)); }
+  size_t choice(std::string_view name, std::span<const std::string_view> cases) const override {
+    return std::ranges::find(cases, op_.text(name)) - cases.begin();
+  }
+
+ private:
+  const Op& op_;
+};
+
+// For an op that the record of its counterpart in HLO can read.
+Result<Value> lower_by_record(Builder& b, const Op& op, ValuesView x) {
+  for (size_t i = 0; i < hlo::kOpCount; ++i) {
+    const auto own = static_cast<hlo::Op>(i);
+    if (const hlo::Counterpart& counterpart = op_def(own).stablehlo; counterpart.read && counterpart.name == op.name())
+      return b.make({.op = own, .attributes = counterpart.read(AttributeReader(op))}, x);
+  }
+  return error("the fast engine does not support {}", op.name()).hint("try the reference engine");
+}
+
 // The ops with one array for a result.
 Result<Value> lower_array_op(Builder& b, const Op& op, ValuesView x) {
   if (const std::optional<ScalarOp> arithmetic = op.def().scalar_op) {
@@ -52,8 +78,6 @@ Result<Value> lower_array_op(Builder& b, const Op& op, ValuesView x) {
       return b.compare(how.direction, x[0], x[1], how.total_order);
     }
     case OpKind::kConvert: return b.convert(x[0], result.element_type());
-    case OpKind::kReducePrecision:
-      return b.reduce_precision(x[0], op.integer("exponent_bits"), op.integer("mantissa_bits"));
     case OpKind::kFma: return b.fma(x[0], x[1], x[2]);
     case OpKind::kSelect: return b.select(x[0], x[1], x[2]);
 
@@ -68,16 +92,13 @@ Result<Value> lower_array_op(Builder& b, const Op& op, ValuesView x) {
     case OpKind::kSlice: return b.slice(x[0], stablehlo::slice_bounds(op));
     case OpKind::kTranspose: return b.transpose(x[0], op.dims("permutation"));
 
-    case OpKind::kCholesky: return b.cholesky(x[0], op.flag("lower"));
     case OpKind::kConvolution:
       return b.convolution(x[0], b.reverse(x[1], stablehlo::reversed_kernel_dims(op)), stablehlo::convolution(op),
                            result.element_type());
     case OpKind::kDotGeneral: return b.dot(x[0], x[1], stablehlo::dot_dims(op), result.element_type());
-    case OpKind::kFft: return b.fft(x[0], stablehlo::fft_type(op), op.dims("fft_length"));
-    case OpKind::kTriangularSolve: return b.triangular_solve(x[0], x[1], stablehlo::triangular_solve(op));
 
     case OpKind::kAfterAll: return b.after_all(x);
-    default: return error("the fast engine does not support {}", op.name()).hint("try the reference engine");
+    default: return lower_by_record(b, op, x);
   }
 }
 

@@ -18,11 +18,7 @@ using stablehlo::OpKind;
 
 Value add_constraint(hlo::Builder& b, Value x, Annotation annotation, int64_t group = 0) {
   if (x.type() == ElementType::kToken) return x;
-  return b.add({.op = hlo::Op::kSharding,
-                .shape = x.shape(),
-                .index = group,
-                .detail = std::make_shared<const hlo::Detail>(std::move(annotation))},
-               Values{x});
+  return b.make(hlo::Op::kSharding, {x}, hlo::ShardingConstraint{std::move(annotation), group});
 }
 
 bool is(Attr attr, const stablehlo::StructDef& def) {
@@ -174,14 +170,17 @@ Status Placement::annotate(hlo::Builder& b, const Op& op, hlo::NodeId first_node
     hlo::CustomCall call = b.graph()[id].as<hlo::CustomCall>();
     CANTER_ASSIGN(hlo::Factors factors, factors_of_call(op, b.graph().value(id)));
     call.factors = std::make_shared<const hlo::Factors>(std::move(factors));
-    b.graph()[id].detail = std::make_shared<const hlo::Detail>(std::move(call));
+    b.graph()[id].attributes = std::move(call);
   }
   const auto shardings = shardings_of(op, "sdy.sharding");
   for (size_t i = 0; i < shardings.size(); ++i) {
     CANTER_ASSIGN(const Mesh* const axes, mesh(op, shardings[i]));
     const DimsView only = stablehlo::mesh_of(op, shardings[i]).get("device_ids").dims();
     for (hlo::NodeId id = first_node; axes->empty() && !only.empty() && id < b.graph().size(); ++id) {
-      if (b.graph()[id].op == hlo::Op::kCustomCall) b.graph()[id].dims = {only[0]};
+      if (b.graph()[id].op != hlo::Op::kCustomCall) continue;
+      hlo::CustomCall call = b.graph()[id].as<hlo::CustomCall>();
+      call.partition = only[0];
+      b.graph()[id].attributes = std::move(call);
     }
     if (axes->empty()) continue;
     if (shardings.size() != results.size()) {
@@ -250,7 +249,7 @@ Result<Values> Placement::manual(hlo::Builder& b, const Op& op, hlo::ManualRegio
 
   hlo::Node node{.op = hlo::Op::kManual,
                  .shape = {ElementType::kToken},
-                 .detail = std::make_shared<const hlo::Detail>(std::move(region)),
+                 .attributes = std::move(region),
                  .is_tuple = true,
                  .tuple = shapes_of(op.results())};
   node.bodies.push_back(std::move(wrapped));

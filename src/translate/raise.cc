@@ -1,5 +1,6 @@
 #include "translate/raise.h"
 
+#include "hlo/counterpart.h"
 #include "hlo/random_key.h"
 #include "stablehlo/accessors.h"
 #include "stablehlo/verify.h"
@@ -29,81 +30,45 @@ OpKind kind_of(ScalarOp op) {
   return (*std::ranges::find_if(stablehlo::all_ops(), does_it))->kind;
 }
 
-Form convolution_form(Context& c, const Convolution& config) {
-  Form form{OpKind::kConvolution, window_attrs(c, OpKind::kConvolution, config.window)};
-  form.attrs.append(WrittenAttrs{{"dimension_numbers", stablehlo::to_attr(c, config.dims)},
-                                 {"feature_group_count", c.integer(config.feature_groups)},
-                                 {"batch_group_count", c.integer(config.batch_groups)}});
-  return form;
-}
+// Turns the fields that a record writes into the attributes of its op.
+struct FieldWriter {
+  Context& c;
+  const stablehlo::OpDef& op;
+  std::string_view name;
+
+  const stablehlo::AttrDef& def() const { return op.attrs[op.attr_index(name)]; }
+
+  Attr operator()(bool flag) const { return c.boolean(flag); }
+  Attr operator()(int64_t number) const {
+    return c.integer(number, def().form == stablehlo::AttrForm::kI32 ? ElementType::kI32 : ElementType::kI64);
+  }
+  Attr operator()(hlo::EnumCase value) const { return c.enum_case(*def().enum_def, *def().enum_def->find(value.name)); }
+  Attr operator()(const Dims& dims) const { return c.dims(dims); }
+  Attr operator()(const Tensor& literal) const { return c.elements(literal); }
+  Attr operator()(const DotDims& dims) const { return stablehlo::to_attr(c, dims); }
+  Attr operator()(const ConvDims& dims) const { return stablehlo::to_attr(c, dims); }
+  Attr operator()(const IndexingDims& dims) const {
+    return def().struct_def == &stablehlo::kGatherDimensions ? stablehlo::gather_attr(c, dims)
+                                                             : stablehlo::scatter_attr(c, dims);
+  }
+  Attr operator()(const Window&) const { unreachable("a window is several attributes"); }
+};
 
 // The one op that takes a node's operands and bodies as they are.
 Result<Form> form_of(Context& c, const Node& node) {
   if (const std::optional<ScalarOp> arithmetic = scalar_op(node.op)) return Form{kind_of(*arithmetic)};
-  const auto windowed = [&](OpKind kind) { return Form{kind, window_attrs(c, kind, node.as<Window>())}; };
-  switch (node.op) {
-    case Op::kConstant: return Form{OpKind::kConstant, {{"value", c.elements(node.as<Tensor>())}}};
-    case Op::kIota: return Form{OpKind::kIota, {{"iota_dimension", c.integer(node.index)}}};
-    case Op::kCompare: {
-      const auto& how = node.as<hlo::Comparison>();
-      const Attr total = c.enum_case(stablehlo::kComparisonType, *stablehlo::kComparisonType.find("TOTALORDER"));
-      return Form{OpKind::kCompare,
-                  {{"comparison_direction", stablehlo::to_attr(c, how.direction)},
-                   {"compare_type", how.total_order ? total : Attr()}}};
+  const hlo::Counterpart& counterpart = op_def(node.op).stablehlo;
+  if (counterpart.name.empty()) return error("the HLO op {} has no counterpart in StableHLO", name(node.op));
+  const stablehlo::OpDef& op = *stablehlo::find_op(counterpart.name);
+  Form form{op.kind};
+  for (const auto& [name, value] : counterpart.write ? counterpart.write(node) : hlo::Fields()) {
+    if (const auto* window = std::get_if<Window>(&value)) {
+      form.attrs.append(window_attrs(c, op.kind, *window));
+    } else {
+      form.attrs.push_back({name, std::visit(FieldWriter{c, op, name}, value)});
     }
-    case Op::kFma: return Form{OpKind::kFma};
-    case Op::kSelect: return Form{OpKind::kSelect};
-    case Op::kConvert: return Form{OpKind::kConvert};
-    case Op::kBitcast: return Form{OpKind::kBitcastConvert};
-    case Op::kReducePrecision:
-      return Form{OpKind::kReducePrecision,
-                  {{"exponent_bits", c.integer(node.dims[0], ElementType::kI32)},
-                   {"mantissa_bits", c.integer(node.dims[1], ElementType::kI32)}}};
-    case Op::kMap: return Form{OpKind::kMap, {{"dimensions", c.dims(iota_dims(node.shape.rank()))}}};
-
-    case Op::kBroadcast: return Form{OpKind::kBroadcastInDim, {{"broadcast_dimensions", c.dims(node.dims)}}};
-    case Op::kReshape: return Form{OpKind::kReshape};
-    case Op::kTranspose: return Form{OpKind::kTranspose, {{"permutation", c.dims(node.dims)}}};
-    case Op::kReverse: return Form{OpKind::kReverse, {{"dimensions", c.dims(node.dims)}}};
-    case Op::kSlice: return Form{OpKind::kSlice, slice_attrs(c, node.as<SliceBounds>())};
-    case Op::kPad: return Form{OpKind::kPad, padding_attrs(c, node.as<Padding>())};
-    case Op::kConcatenate: return Form{OpKind::kConcatenate, {{"dimension", c.integer(node.index)}}};
-    case Op::kDynamicSlice: return Form{OpKind::kDynamicSlice, {{"slice_sizes", c.dims(node.shape.dims)}}};
-    case Op::kDynamicUpdateSlice: return Form{OpKind::kDynamicUpdateSlice};
-    case Op::kGather:
-      return Form{OpKind::kGather,
-                  {{"dimension_numbers", stablehlo::gather_attr(c, node.as<IndexingDims>())},
-                   {"slice_sizes", c.dims(node.dims)}}};
-
-    case Op::kReduce: return Form{OpKind::kReduce, {{"dimensions", c.dims(node.dims)}}};
-    case Op::kReduceWindow: return windowed(OpKind::kReduceWindow);
-    case Op::kSelectAndScatter: return windowed(OpKind::kSelectAndScatter);
-    case Op::kScatter:
-      return Form{OpKind::kScatter,
-                  {{"scatter_dimension_numbers", stablehlo::scatter_attr(c, node.as<IndexingDims>())}}};
-    case Op::kSort: return Form{OpKind::kSort, {{"dimension", c.integer(node.index)}, {"is_stable", c.boolean(true)}}};
-    case Op::kDot:
-      return Form{OpKind::kDotGeneral, {{"dot_dimension_numbers", stablehlo::to_attr(c, node.as<DotDims>())}}};
-    case Op::kConvolution: return convolution_form(c, node.as<Convolution>());
-    case Op::kFft:
-      return Form{OpKind::kFft,
-                  {{"fft_type", c.enum_case(stablehlo::kFftType, static_cast<int64_t>(node.as<FftType>()))},
-                   {"fft_length", c.dims(node.dims)}}};
-    case Op::kCholesky: return Form{OpKind::kCholesky, {{"lower", c.boolean(node.index != 0)}}};
-    case Op::kTriangularSolve: {
-      const auto& how = node.as<TriangularSolve>();
-      return Form{OpKind::kTriangularSolve,
-                  {{"left_side", c.boolean(how.left_side)},
-                   {"lower", c.boolean(how.lower)},
-                   {"unit_diagonal", c.boolean(how.unit_diagonal)},
-                   {"transpose_a", c.enum_case(stablehlo::kTransposeKind, static_cast<int64_t>(how.transpose_a) + 1)}}};
-    }
-
-    case Op::kWhile: return Form{OpKind::kWhile};
-    case Op::kBarrier: return Form{OpKind::kOptimizationBarrier};
-    case Op::kAfterAll: return Form{OpKind::kAfterAll};
-    default: return error("the HLO op {} has no counterpart in StableHLO", name(node.op));
   }
+  return form;
 }
 
 stablehlo::Value random_key(OpWriter& out) {
@@ -158,7 +123,8 @@ class Raiser {
     for (NodeId id = 0; id < graph.size(); ++id) {
       const Node& node = graph[id];
       if (node.op == Op::kParameter || node.op == Op::kElement) {
-        results[id] = {node.op == Op::kParameter ? arguments[node.index] : results[node.operands[0]][node.index]};
+        results[id] = {node.op == Op::kParameter ? arguments[node.position()]
+                                                 : results[node.operands[0]][node.position()]};
         continue;
       }
       const stablehlo::Op* origin = origins_.find(node.span);
@@ -207,13 +173,13 @@ class Raiser {
     for (const Shape& shape : node.results()) types.push_back(context.tensor_type(shape));
     switch (node.op) {
       case Op::kFusion: return graph(out, node.bodies[0], operands);
-      case Op::kTopK: return Values(out.top_k(operands[0], node.index, types));
+      case Op::kTopK: return Values(out.top_k(operands[0], node.as<hlo::TopK>().k, types));
       case Op::kCustomCall:
         return is_random_key(node) ? Values{random_key(out)}
                                    : custom_call(out, node.as<hlo::CustomCall>(), operands, types);
       case Op::kCall:
-        return Values(
-            out.add(OpKind::kCall, operands, types, {{"callee", context.symbol(functions_[node.index].name())}}));
+        return Values(out.add(OpKind::kCall, operands, types,
+                              {{"callee", context.symbol(functions_[node.as<hlo::Callee>().function].name())}}));
       default: break;
     }
     CANTER_ASSIGN(const Regions bodies, regions(out, node, operands));

@@ -81,7 +81,7 @@ Status lower_op_with_scalar_bodies(Builder& b, const stablehlo::Op& op, ValuesVi
       results = b.reduce_window(inputs, others, stablehlo::window(op), std::move(combine));
     } else {
       results = b.scatter(inputs, operands[n], others, stablehlo::indexing_dims(op), std::move(combine),
-                          op.flag("unique_indices") ? 1 : 0);
+                          op.flag("unique_indices") ? std::optional<int64_t>(1) : std::nullopt);
     }
   }
   results.resize(n);

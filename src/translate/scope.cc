@@ -26,7 +26,7 @@ hlo::Value Scope::import_outer(hlo::Value value) {
 hlo::Value Scope::copy_constant(hlo::Value value, int depth) {
   if (depth == 0) return {};
   if (value.is(hlo::Op::kElement) && value.operand(0).is(hlo::Op::kBarrier)) {
-    return copy_constant(value.operand(0).operand(value->index), depth - 1);
+    return copy_constant(value.operand(0).operand(value->position()), depth - 1);
   }
   const hlo::Family kind = family(value->op);
   if (!value.is(hlo::Op::kConstant) && kind != hlo::Family::kElementwise && kind != hlo::Family::kView) return {};

@@ -61,7 +61,7 @@ Result<DeviceArrays> run_fast(const std::shared_ptr<const stablehlo::Module>& mo
                 Executable::compile(module, "f", {.devices = kGrid, .host = HostFreedom{}}));
   const Dims numbers = iota_dims(kGrid.size());
   return executable.run(arguments, {numbers, kGrid.size(), runtime::in_process_collectives()},
-                        runtime::ThreadPool::shared(threads), {}, {});
+                        {runtime::ThreadPool::shared(threads), {}});
 }
 
 // `body` makes %y from %x, which differs on each device.

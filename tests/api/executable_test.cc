@@ -81,7 +81,7 @@ TEST(Executable, ThreadsMaySpecializeAtOnce) {
 }
 
 TEST(Executable, ChecksItsArguments) {
-  for (const Engine engine : {Engine::kFast, Engine::kReference}) {
+  for (const EngineKind engine : {EngineKind::kFast, EngineKind::kReference}) {
     const Executable executable = compile(kDouble, {.engine = engine});
     expect_doubles(executable, 100);
     EXPECT_EQ(call(executable, filled(101, 0)).status().message(),

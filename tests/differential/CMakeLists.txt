@@ -8,7 +8,6 @@ list(REMOVE_ITEM sources ${tests})
 set_property(TARGET differential_test PROPERTY SOURCES ${tests})
 add_library(differential_programs STATIC ${sources})
 target_link_libraries(differential_programs PUBLIC canter::api)
-target_include_directories(differential_programs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(differential_programs PRIVATE -O0)
 target_link_libraries(differential_test PRIVATE differential_programs)
 # Making and comparing large arrays takes as long here as running the programs.

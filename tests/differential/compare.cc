@@ -7,7 +7,7 @@
 
 #include "api/devices.h"
 #include "api/source.h"
-#include "cpu/executable.h"
+#include "cpu/compile.h"
 #include "differential/data.h"
 #include "differential/shardings.h"
 #include "hlo/verify.h"
@@ -109,9 +109,9 @@ Tensors guarded_copies(const Tensors& tensors, Edge edge) {
   return copies;
 }
 
-Result<cpu::Executable> compile(hlo::Module graph, cpu::CompileOptions options) {
+Result<cpu::Executable> compile_verified(hlo::Module graph, cpu::CompileOptions options) {
   options.passes.verify = true;
-  return cpu::Executable::compile(std::move(graph), options);
+  return cpu::compile(std::move(graph), options);
 }
 
 Status note_passes(hlo::Module module, Coverage& coverage) {
@@ -148,13 +148,14 @@ Status compare_dump(const hlo::Module& graph, const Program& program, const Tens
     if (name.ends_with(".hlo")) dump = text;
     return Status();
   };
-  CANTER_TRY(compile(graph, {.passes = {.exact = true, .dump = keep}}).status());
+  CANTER_TRY(compile_verified(graph, {.passes = {.exact = true, .dump = keep}}).status());
   const Result<stablehlo::Module> read = translate::read_hlo_text(dump);
   if (!read.ok()) return error("{}", render(read.status(), "dump", dump));
   CANTER_ASSIGN(const stablehlo::Module raised, translate::raise(graph));
   for (const stablehlo::Module* module : {&*read, &raised}) {
     CANTER_ASSIGN(hlo::Module again, ingest(*module));
-    CANTER_ASSIGN(const auto executable, compile(std::move(again), {cpu::supported_isas().back(), {.exact = true}}));
+    CANTER_ASSIGN(const auto executable,
+                  compile_verified(std::move(again), {cpu::supported_isas().back(), {.exact = true}}));
     CANTER_ASSIGN(const Tensors results, executable.run(program.inputs, runtime::ThreadPool::shared(1)));
     CANTER_TRY(compare_results(results, expected, program.tolerances));
   }
@@ -172,7 +173,7 @@ Status compare_on_devices(const Program& program, uint32_t choice) {
   CANTER_ASSIGN(const hlo::Distribution distribution, hlo::partition(graph, grid, signature));
   CANTER_TRY(hlo::verify(graph));
   CANTER_ASSIGN(const cpu::Executable executable,
-                compile(std::move(graph), {cpu::supported_isas().back(), {.exact = random.one_in(3)}}));
+                compile_verified(std::move(graph), {cpu::supported_isas().back(), {.exact = random.one_in(3)}}));
   CANTER_ASSIGN(const cpu::DeviceArrays inputs, api::split(program.inputs, distribution.parameters, grid));
   const Dims numbers = iota_dims(grid.size());
   CANTER_ASSIGN(const cpu::DeviceArrays blocks,
@@ -191,7 +192,7 @@ Status compare_all(const Program& program, Coverage* coverage) {
 
   const Tensors inputs[] = {guarded_copies(program.inputs, Edge::kEnd), guarded_copies(program.inputs, Edge::kStart)};
   const auto check = [&](const cpu::CompileOptions& options) -> Status {
-    CANTER_ASSIGN(const cpu::Executable executable, compile(graph, options));
+    CANTER_ASSIGN(const cpu::Executable executable, compile_verified(graph, options));
     CANTER_ASSIGN(const Tensors alone, executable.run(inputs[0], runtime::ThreadPool::shared(1)));
     if (options.passes.exact || !program.rounds) CANTER_TRY(compare_results(alone, expected, program.tolerances));
     for (const int threads : {2, 7}) {
@@ -201,7 +202,7 @@ Status compare_all(const Program& program, Coverage* coverage) {
     if (options.isa == cpu::supported_isas().back() && options.passes.exact) {
       cpu::CompileOptions donating = options;
       donating.donated = iota_dims(program.inputs.size());
-      CANTER_ASSIGN(const cpu::Executable in_place, compile(graph, donating));
+      CANTER_ASSIGN(const cpu::Executable in_place, compile_verified(graph, donating));
       CANTER_ASSIGN(const Tensors reused,
                     in_place.run(guarded_copies(program.inputs, Edge::kEnd), runtime::ThreadPool::shared(2)));
       CANTER_TRY(compare_results(reused, alone, {}).prefixed("donated inputs against kept ones"));
@@ -222,7 +223,7 @@ void guard_constants(hlo::Graph& graph, Edge edge) {
   for (hlo::NodeId id = 0; id < graph.size(); ++id) {
     hlo::Node& node = graph[id];
     if (node.op == hlo::Op::kConstant) {
-      node.detail = std::make_shared<const hlo::Detail>(guarded_copies({node.as<Tensor>()}, edge)[0]);
+      node.attributes = guarded_copies({node.as<Tensor>()}, edge)[0];
     }
     for (hlo::Graph& body : node.bodies) guard_constants(body, edge);
   }
@@ -241,8 +242,8 @@ Status compare_one(const Program& program, uint32_t choice) {
   CANTER_ASSIGN(hlo::Module graph, ingest(module));
   for (hlo::Function& function : graph.functions) guard_constants(function.graph, edge);
   for (const bool apart : {false, true}) {
-    if (apart) options.allocate_apart = [edge](int64_t bytes) { return guarded_bytes(bytes, edge); };
-    CANTER_ASSIGN(const cpu::Executable executable, compile(graph, options));
+    if (apart) options.load.allocate = [edge](int64_t bytes) { return guarded_bytes(bytes, edge); };
+    CANTER_ASSIGN(const cpu::Executable executable, compile_verified(graph, options));
     CANTER_ASSIGN(const Tensors results,
                   executable.run(guarded_copies(program.inputs, edge), runtime::ThreadPool::shared(threads)));
     CANTER_TRY(compare_results(results, expected, program.tolerances)
@@ -278,7 +279,7 @@ Status compare_partitioned(const Program& program, uint32_t choice) {
 Result<Tensors> run_fast(const Program& program, cpu::Isa isa) {
   CANTER_ASSIGN(const stablehlo::Module module, stablehlo::parse(program.text));
   CANTER_ASSIGN(hlo::Module graph, ingest(module));
-  CANTER_ASSIGN(const cpu::Executable executable, compile(std::move(graph), {isa}));
+  CANTER_ASSIGN(const cpu::Executable executable, compile_verified(std::move(graph), {isa}));
   return executable.run(program.inputs, runtime::ThreadPool::shared(1));
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "cpu/isa.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::differential {
 

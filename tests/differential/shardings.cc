@@ -56,9 +56,9 @@ class Sharder {
       }
       if (node.op != Op::kParameter) copies[id] = b.add(node, copies_of(node.operands));
       if (node.is_tuple || node.shape.rank() == 0 || !random_.one_in(4)) continue;
-      copies[id] = b.add(
-          {.op = Op::kSharding, .shape = node.shape, .detail = std::make_shared<const Detail>(annotation(node.shape))},
-          Values{copies[id]});
+      copies[id] =
+          b.add({.op = Op::kSharding, .shape = node.shape, .attributes = ShardingConstraint{annotation(node.shape)}},
+                Values{copies[id]});
     }
     b.finish(copies_of(from.roots));
     return graph;

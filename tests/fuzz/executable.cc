@@ -1,6 +1,6 @@
 // What PJRT_Executable_Serialize writes, and JAX keeps in its cache.
 #include "fuzz/fuzz.h"
-#include "pjrt/compiled.h"
+#include "pjrt/plugin/compiled.h"
 
 using namespace canter;
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "api/custom_calls.h"
 #include "api/executable.h"
+#include "cpu/compile.h"
 #include "fuzz/fuzz.h"
 #include "hlo/cost.h"
+#include "hostcalls/custom_calls.h"
 #include "reference/interpreter.h"
 #include "stablehlo/artifact.h"
 #include "stablehlo/text/parse.h"
@@ -92,11 +93,11 @@ Status compile_and_run(const Module& module, Function entry) {
   const std::span<const cpu::Isa> isas = cpu::supported_isas();
   cpu::CompileOptions options{.isa = isas[graph.entry().size() % isas.size()],
                               .resolve_custom_call = [](hlo::Value call) {
-                                return api::resolve_custom_call(call, std::make_shared<RandomKeys>(0));
+                                return hostcalls::resolve_custom_call(call, std::make_shared<RandomKeys>(0));
                               }};
   const bool runs = arguments && is_small(graph, kMaxFastWork);
-  if (runs) options.allocate_apart = [](int64_t bytes) { return guarded_bytes(bytes); };
-  const Result<cpu::Executable> executable = cpu::Executable::compile(graph, options);
+  if (runs) options.load.allocate = [](int64_t bytes) { return guarded_bytes(bytes); };
+  const Result<cpu::Executable> executable = cpu::compile(graph, options);
   if (!runs) return {};
   const Poll at_once = time_limit(0);
   Status status;

@@ -115,10 +115,11 @@ TEST(Verify, NamesTheNodeAndItsFlaw) {
       {[](Graph& g) { g[1].shape.dims = {3, 2}; }, "negate.1 has a result that does not fit its operands"},
       {[](Graph& g) { g[1].shape.type = ElementType::kF64; }, "negate.1 has a result that does not fit its operands"},
       {[](Graph& g) { g[1].op = Op::kElement; }, "get-tuple-element.1 confuses a tuple and an array"},
-      {[](Graph& g) { g[3].dims = {0}; }, "reduce.3 has a result that does not fit its operands"},
+      {[](Graph& g) { g[3].attributes = Dimensions{{0}}; }, "reduce.3 has a result that does not fit its operands"},
       {[](Graph& g) { g[3].bodies[0] = binary_body(Op::kAdd, ElementType::kI32); },
        "reduce.3 has a body of the wrong signature"},
-      {[](Graph& g) { g[3].bodies[0][0].index = 1; }, "parameter.0 has the wrong number"},
+      {[](Graph& g) { g[3].bodies[0][0].attributes = Position{1}; }, "parameter.0 has the wrong number"},
+      {[](Graph& g) { g[3].attributes = Along{1}; }, "reduce.3 has another op's attributes"},
   };
   for (const auto& [damage, message] : cases) {
     Graph graph = row_sums();

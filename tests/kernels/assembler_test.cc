@@ -1,26 +1,23 @@
-#include "cpu/x86/assembler.h"
-
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 
+#include "cpu/execute/code.h"
 #include "cpu/vir/builder.h"
-#include "support/guarded.h"
 
 #ifdef __x86_64__
+#include "cpu/emit/x86/x86.h"
+
 namespace canter::cpu {
 namespace {
 
 using vir::Type;
 
 void run(Isa isa, const vir::Function& function, uintptr_t argument) {
-  const auto assembler = x86::Assembler::create(isa);
-  const size_t entry = assembler->add(function);
-  const auto code = guarded_bytes(std::ssize(assembler->code()), Edge::kStart);
-  const auto constants = guarded_bytes(std::ssize(assembler->constants()), Edge::kStart);
-  std::ranges::copy(assembler->code(), code.get());
-  std::ranges::copy(assembler->constants(), constants.get());
-  ASSERT_EQ(mprotect(code.get(), assembler->code().size(), PROT_READ | PROT_EXEC), 0);
-  reinterpret_cast<x86::Entry>(code.get() + entry)(&argument, constants.get());
+  const auto assembler = x86::make_assembler(Machine::of(isa));
+  assembler->add_function(function);
+  const Program program{.machine_code = assembler->finish()};
+  const Result<Code> code = Code::load(program);
+  ASSERT_TRUE(code.ok());
+  code->run(0, &argument);
 }
 
 // An instruction's displacement has 32 bits, and a sign.
@@ -29,7 +26,8 @@ TEST(Assembler, StoresPartOfAVectorAtAnyDistance) {
   for (const Isa isa : supported_isas().subspan(1)) {
     for (const int64_t distance : {-kEdge - 4, -kEdge, kEdge - 68, kEdge - 20, kEdge - 4, kEdge}) {
       vir::Function function{.lanes = 8};
-      vir::Builder b(function, vir::Target::of(isa));
+      const Machine machine = Machine::of(isa);
+      vir::Builder b(function, machine);
       b.emit({.op = vir::Op::kStore,
               .operand = Type::kI32,
               .in = {b.argument(0).id, vir::kNoId, b.bits(Type::kMask, 0x7F).id, b.bits(Type::kI32, 5).id},

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 #include "support/guarded.h"
 #include "support/random.h"
 

@@ -1,1 +1,1 @@
-canter_test(pjrt USES pjrt)
+canter_test(pjrt USES pjrt/plugin)

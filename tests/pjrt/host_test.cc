@@ -8,7 +8,7 @@
 #include <array>
 #include <string>
 
-#include "api/pjrt/c_api.h"
+#include "pjrt/abi/c_api.h"
 
 extern "C" const canter::pjrt::Api* GetPjrtApi();
 

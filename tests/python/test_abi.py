@@ -76,21 +76,25 @@ def conditions(ours, namespace, theirs, is_current):
 
 
 CASES = {
-    "pjrt": (["pjrt/c_api.h"], [OLD_PJRT], 900),
-    "ffi": (["ffi/c_api.h"], [FFI], 150),
+    "pjrt": (["pjrt/abi/c_api.h"], [OLD_PJRT], 900),
+    "ffi": (["hostcalls/ffi/c_api.h"], [FFI], 150),
 }
 if folder := os.environ.get("CANTER_XLA_HEADERS"):
     headers = [Path(folder, "xla", x) for x in NEW_PJRT.split()]
-    CASES["newest pjrt"] = (["pjrt/c_api.h", "pjrt/extensions.h"], headers, 1400)
+    CASES["newest pjrt"] = (
+        ["pjrt/abi/c_api.h", "pjrt/abi/extensions.h"],
+        headers,
+        1400,
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_layouts_match(case):
     names, their_headers, at_least = CASES[case]
-    headers = [ROOT / "src/api" / x for x in names]
+    headers = [ROOT / "src" / x for x in names]
     ours, theirs = ("".join(map(code_of, x)) for x in (headers, their_headers))
     slots = re.findall(
-        r"FUNCTION\((\w+)\)", code_of(ROOT / "src/api/pjrt/functions.def")
+        r"FUNCTION\((\w+)\)", code_of(ROOT / "src/pjrt/abi/functions.def")
     )
     ours = re.sub(
         r"^#.*",
@@ -103,7 +107,7 @@ def test_layouts_match(case):
     )
     our_version = int(re.search(r"kMinorVersion = (\d+)", ours)[1])
     their_version = int(re.search(r"API_MINOR (\d+)", theirs)[1])
-    namespace = "canter::api::ffi" if case == "ffi" else "canter::pjrt"
+    namespace = "canter::ffi" if case == "ffi" else "canter::pjrt"
     found = list(conditions(ours, namespace, theirs, their_version == our_version))
     if their_version > our_version:
         found = [x for x in found if " >= " not in x]

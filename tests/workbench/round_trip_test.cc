@@ -5,12 +5,12 @@
 
 #include "api/executable.h"
 #include "api/source.h"
-#include "api/workbench.h"
 #include "hlo/print.h"
 #include "stablehlo/mhlo/write.h"
 #include "stablehlo/transforms/lower.h"
 #include "translate/ingest.h"
 #include "translate/raise.h"
+#include "workbench/workbench.h"
 
 namespace canter::api {
 namespace {
@@ -27,8 +27,8 @@ Result<std::string> as_stablehlo(std::string_view text) {
 // As `canter opt IN -o OUT.hlo` and `canter convert OUT.hlo -o OUT.mlir`.
 Result<std::string> through_optimized_text(const stablehlo::Module& module) {
   CANTER_ASSIGN(const stablehlo::Function entry, find_entry(module, ""));
-  CANTER_ASSIGN(hlo::Module graph, to_hlo(module, entry));
-  CANTER_TRY(run_plan(graph, portable_plan(), {.verify_each = true}).status());
+  CANTER_ASSIGN(hlo::Module graph, workbench::to_hlo(module, entry));
+  CANTER_TRY(run_plan(graph, workbench::portable_plan(), {.verify_each = true}).status());
   return as_stablehlo(to_text(graph));
 }
 
@@ -37,7 +37,7 @@ Result<std::string> through_the_graph(const stablehlo::Module& module) {
   CANTER_ASSIGN(const stablehlo::Function entry, find_entry(module, ""));
   CANTER_ASSIGN(const stablehlo::Lowered lowered, stablehlo::lower(module, entry));
   CANTER_ASSIGN(hlo::Module graph, translate::ingest(*lowered.module, lowered.entry, {.constants_at_run_time = true}));
-  CANTER_TRY(run_plan(graph, cpu_plan(), {.passes = {.exact = true}}).status());
+  CANTER_TRY(run_plan(graph, workbench::cpu_plan(), {.passes = {.exact = true}}).status());
   CANTER_TRY(as_stablehlo(to_text(graph)).status());
   CANTER_ASSIGN(const stablehlo::Module raised, translate::raise(graph));
   return print(raised);

@@ -6,7 +6,7 @@
 namespace canter::cli {
 namespace {
 
-using cpu::Explanation;
+using cpu::Timings;
 
 using Form = std::string (*)(const Report&);
 
@@ -18,19 +18,18 @@ Result<Form> form_of(std::string_view path) {
   return error("the extension of {} names no form of report; use .txt, .html, .dot or .json", path);
 }
 
-// Leaves the times of the runs after the first in `explanation`, and the events of the last.
+// Leaves the times of the runs after the first in `timings`, and the events of the last.
 Result<Profile> profile(const api::Callable& callable, std::span<const Tensor> arguments, runtime::ThreadPool& pool,
-                        double seconds, Explanation& explanation, Progress& progress) {
+                        double seconds, Timings& timings, Progress& progress) {
   Profile profile{.threads = pool.threads()};
   CANTER_ASSIGN(const cpu::Isa isa, cpu::selected_isa());
   CANTER_ASSIGN(profile.limits, cpu::measure_machine(isa, pool));
   CANTER_TRY(callable.run(arguments, pool).status());
-  for (Explanation::Step& step : explanation.steps) step.seconds = step.calls = 0;
   for (; profile.runs == 0 || profile.seconds < seconds; ++profile.runs) {
-    explanation.events.clear();
-    const auto start = Explanation::Clock::now();
-    CANTER_TRY(callable.run(arguments, pool).status());
-    profile.seconds += std::chrono::duration<double>(Explanation::Clock::now() - start).count();
+    timings.events.clear();
+    const auto start = Timings::Clock::now();
+    CANTER_TRY(callable.run(arguments, pool, {}, &timings).status());
+    profile.seconds += std::chrono::duration<double>(Timings::Clock::now() - start).count();
     progress.set(profile.seconds / std::max(seconds, profile.seconds));
   }
   profile.seconds /= static_cast<double>(profile.runs);
@@ -41,8 +40,7 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
   Progress progress("explaining");
   CANTER_ASSIGN(stablehlo::Module loaded, source.load());
   const auto module = std::make_shared<const stablehlo::Module>(std::move(loaded));
-  Explanation explanation;
-  CANTER_ASSIGN(const api::Callable callable, flags.compile(module, &explanation));
+  CANTER_ASSIGN(const api::Callable callable, flags.compile(module, /*describes=*/true));
   const api::Executable& executable = callable.code();
 
   Report report{source.name(), std::string(executable.name())};
@@ -51,15 +49,14 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
   std::vector<Tensor> arguments;
   if (runs || executable.compilations() == 0 || !flags.inputs.empty()) {
     CANTER_ASSIGN(arguments, inputs_for_timing(callable, flags.inputs));
-    CANTER_ASSIGN(const std::optional<int64_t> bytes, executable.temp_bytes(arguments, pool.threads()));
-    report.temp_bytes = *bytes;
-  } else {
-    CANTER_ASSIGN(const api::Footprint footprint, executable.footprint(pool.threads()));
-    report.temp_bytes = footprint.temp_bytes;
   }
+  CANTER_ASSIGN(const std::optional<cpu::Executable> code, executable.cpu_code(arguments));
+  report.temp_bytes = code->footprint(pool.threads()).temp_bytes;
+  Timings timings;
   if (runs) {
-    CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, explanation, progress));
+    CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, timings, progress));
   }
+  const cpu::Explanation explanation = cpu::explain(code->program(), timings);
   report.describe(explanation, source, *module);
 
   progress.finish();

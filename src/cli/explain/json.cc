@@ -58,11 +58,11 @@ std::string to_html(const Report& report) {
   return page.append(kPage.substr(place + kPlaceOfData.size()));
 }
 
-std::string to_trace(const Report& report, std::span<const cpu::Explanation::Event> events) {
+std::string to_trace(const Report& report, std::span<const cpu::Timings::Event> events) {
   using Microseconds = std::chrono::duration<double, std::micro>;
   Json list = Json::array();
   list.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", "@" + report.function}}}});
-  auto start = cpu::Explanation::Clock::time_point::max();
+  auto start = cpu::Timings::Clock::time_point::max();
   for (const auto& event : events) start = std::min(start, event.begin);
   for (const auto& [step, begin, end] : events) {
     const KernelReport& kernel = report.kernels[step];

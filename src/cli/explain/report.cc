@@ -24,9 +24,9 @@ class Places {
   }
 
   // Each source op once, in the order of the program.
-  std::vector<SourceOp> sources_of(std::span<const Explanation::Op> ops) const {
+  std::vector<SourceOp> sources_of(std::span<const cpu::Origin> ops) const {
     std::set<uint32_t> offsets;
-    for (const Explanation::Op& op : ops) offsets.insert(op.span.begin);
+    for (const cpu::Origin& op : ops) offsets.insert(op.span.begin);
     std::vector<SourceOp> sources;
     for (const uint32_t offset : offsets) {
       if (const stablehlo::Op* op = origins_.find({offset})) sources.push_back({std::string(op->name()), place(*op)});
@@ -76,7 +76,7 @@ void add_memory(Report& report, std::span<const Explanation::Block> blocks) {
 
 void Report::describe(const Explanation& explanation, const api::Source& source, const stablehlo::Module& module) {
   const Places places(source, module);
-  for (const Explanation::Step& step : explanation.steps) {
+  for (const Explanation::Entry& step : explanation.entries) {
     const bool is_inner = step.parent != Explanation::kNone;
     KernelReport kernel{step, is_inner ? kernels[step.parent].depth + 1 : 0, places.sources_of(step.ops)};
     if (profile) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/source.h"
-#include "cpu/explanation.h"
-#include "cpu/kernels/machine.h"
+#include "cpu/kernels/peak.h"
+#include "cpu/program/explanation.h"
 
 // What `canter explain` shows, and the forms in which it does.
 namespace canter::cli {
@@ -17,7 +17,7 @@ struct SourceOp {
   std::string place;  // Its line in the program, and the user's line and name that its location gives.
 };
 
-struct KernelReport : cpu::Explanation::Step {
+struct KernelReport : cpu::Explanation::Entry {
   int depth = 0;
   std::vector<SourceOp> sources;
   int64_t live_bytes = 0;
@@ -50,6 +50,6 @@ std::string to_json(const Report& report);
 std::string to_html(const Report& report);
 std::string to_dot(const Report& report);
 // In Chrome's trace event format, which Perfetto opens.
-std::string to_trace(const Report& report, std::span<const cpu::Explanation::Event> events);
+std::string to_trace(const Report& report, std::span<const cpu::Timings::Event> events);
 
 }  // namespace canter::cli

@@ -9,20 +9,9 @@ namespace {
 
 constexpr size_t kShownSources = 12, kShownBlocks = 10;
 
-std::string amount(double value, double base, std::span<const char* const> units) {
-  size_t unit = 0;
-  for (; value >= base && unit + 1 < units.size(); ++unit) value /= base;
-  return fmt::format("{:.{}f} {}", value, unit == 0 || value >= 100 ? 0 : 1, units[unit]);
-}
-
-std::string bytes(double count) {
-  constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-  return amount(count, 1024, kUnits);
-}
-
 std::string flops(double count) {
-  constexpr const char* kUnits[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"};
-  return amount(count, 1000, kUnits);
+  constexpr std::string_view kUnits[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"};
+  return scaled(count, 1000, kUnits);
 }
 
 // Names from the program must not steer a terminal.
@@ -32,7 +21,7 @@ std::string printable(std::string text) {
 }
 
 std::string figures(const Report& report, const KernelReport& kernel) {
-  std::string text = fmt::format("{}, {}", flops(kernel.flops), bytes(kernel.bytes));
+  std::string text = fmt::format("{}, {}", flops(kernel.flops), size_text(kernel.bytes));
   if (!report.profile || kernel.calls_per_run == 0) return text;
   if (kernel.calls_per_run != 1) text += fmt::format(" in each of {:.6g} calls", kernel.calls_per_run);
   text += fmt::format("; {:.4f} ms, {:.1f}% of the run", 1e3 * kernel.own_seconds,
@@ -64,13 +53,13 @@ std::string kernel_text(const Report& report, int index) {
 }
 
 std::string memory_text(const Report& report) {
-  std::string text = fmt::format("Temporary memory: {}, with the kernels' scratch\n", bytes(report.temp_bytes));
+  std::string text = fmt::format("Temporary memory: {}, with the kernels' scratch\n", size_text(report.temp_bytes));
   if (report.live_at_peak.empty()) return text;
-  text += fmt::format("Peak: {} of arrays are live at #{}\n", bytes(report.kernels[report.peak_kernel].live_bytes),
+  text += fmt::format("Peak: {} of arrays are live at #{}\n", size_text(report.kernels[report.peak_kernel].live_bytes),
                       report.peak_kernel);
   for (const auto& block : std::span(report.live_at_peak).first(std::min(report.live_at_peak.size(), kShownBlocks))) {
-    text +=
-        fmt::format("    {:>9}  {}, from #{} to #{}\n", bytes(block.bytes), block.contents, block.first, block.last);
+    text += fmt::format("    {:>9}  {}, from #{} to #{}\n", size_text(block.bytes), block.contents, block.first,
+                        block.last);
   }
   if (report.live_at_peak.size() <= kShownBlocks) return text;
   return text + fmt::format("    and {} more\n", report.live_at_peak.size() - kShownBlocks);
@@ -88,7 +77,7 @@ std::string profile_text(const Report& report) {
   text += fmt::format("Limits of {}: {}/s in f32", counted(profile.threads, "thread"),
                       flops(profile.limits.f32_flops_per_second));
   for (const auto& level : profile.limits.levels) {
-    text += fmt::format(", {}/s from {}", bytes(level.bytes_per_second), bytes(level.bytes));
+    text += fmt::format(", {}/s from {}", size_text(level.bytes_per_second), size_text(level.bytes));
   }
   if (std::ranges::count(report.kernels, "while", &KernelReport::kind)) {
     text += "\nTiming each step slows a loop of small ones: `canter bench` gives its real time.";

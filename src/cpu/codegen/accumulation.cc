@@ -25,7 +25,7 @@ Graph widened(const Graph& body, const Widening& wide) {
     const auto copy = [&](hlo::Node node) {
       const hlo::Values operands = copies_of(node.operands);
       const ElementType own = std::exchange(node.shape.type, wide(node.shape.type));
-      if (node.op == Op::kParameter) return parameters[node.index];
+      if (node.op == Op::kParameter) return parameters[node.position()];
       if (node.op == Op::kConstant) return b.splat(convert(node.as<Tensor>().get(0), wide(own)));
       if (node.op != Op::kBitcast) return b.add(std::move(node), operands);
       return b.convert(b.bitcast(b.convert(operands[0], body[node.operands[0]].shape.type), own), wide(own));

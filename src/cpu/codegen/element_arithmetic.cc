@@ -139,7 +139,7 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
     default: break;
   }
   const ElementType type = is_wide(x.type) ? ElementType::kF64 : ElementType::kF32;
-  const Element result = call_library(op, type, {type, x}, {type, y});
+  const Element result = call_arithmetic(op, type, {type, x}, {type, y});
   if (op != Op::kPower || type != ElementType::kF64) return result.value;
   // The vector library overflows early, from 1.79769e308 on.
   const Value size = vir::abs(b_, result.value);
@@ -147,7 +147,7 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
 }
 
 Element Elements::where_it_holds(Value holds, Element formula, Op op, Element x, Element y) {
-  return select(holds, formula, call_library(op, formula.type, x, y, 0, 0, b_.bit_not(holds)));
+  return select(holds, formula, call_arithmetic(op, formula.type, x, y, b_.bit_not(holds)));
 }
 
 // a conj(b) / |b|^2, with the rounding error of one product in each sum carried along, so that a part that cancels is

@@ -149,7 +149,8 @@ Element Elements::evaluate(const hlo::Node& node, std::span<const Element> opera
     case Op::kSelect: return select(operands[0].value, operands[1], operands[2]);
     case Op::kConvert: return convert(operands[0], node.shape.type);
     case Op::kBitcast: return bitcast(operands[0], node.shape.type);
-    case Op::kReducePrecision: return reduce_precision(operands[0], node.dims[0], node.dims[1]);
+    case Op::kReducePrecision:
+      return reduce_precision(operands[0], node.as<hlo::FloatBits>().exponent, node.as<hlo::FloatBits>().mantissa);
     default: return apply(node.op, operands[0], operands.size() > 1 ? operands[1] : Element{});
   }
 }
@@ -172,13 +173,13 @@ Element Elements::apply(Op op, Element x, Element y) {
         x.type == kBF16 && (op == Op::kNegate || op == Op::kAbs || op == Op::kMaximum || op == Op::kMinimum);
     if (wide) result = keeps_precision ? Element{type, wide} : narrow(type, wide);
   }
-  return result.value ? result : call_library(op, type, x, y);
+  return result.value ? result : call_arithmetic(op, type, x, y);
 }
 
 // Computing a narrower float in f32 would round twice.
 Element Elements::fma(Element x, Element y, Element z) {
   if (x.type == kF32 || x.type == kF64) return {x.type, b_.fma(x.value, y.value, z.value)};
-  return call_library_fma(x, y, z);
+  return call_library({.kind = vir::Call::Kind::kFma}, x.type, std::array{x, y, z});
 }
 
 Value Elements::compare_lanes(Direction direction, Value x, Value y) {
@@ -204,7 +205,8 @@ Element Elements::compare(hlo::Comparison how, Element x, Element y) {
     return {kBool, b_.select(tie, by_imag, compare_lanes(how.direction, x.value, y.value))};
   }
   if (is_float(x.type) && (!is_common_float(x.type) || (how.total_order && byte_width(x.type) == 1))) {
-    return call_library(Op::kCompare, kBool, x, y, static_cast<int>(how.direction), how.total_order);
+    return call_library({.kind = vir::Call::Kind::kCompare, .direction = how.direction, .total_order = how.total_order},
+                        kBool, std::array{x, y});
   }
   const auto key = [&](Element e) {
     if (is_bool(e.type)) return to_memory(kBool, e.value);
@@ -226,7 +228,7 @@ Element Elements::select(Value condition, Element on_true, Element on_false) {
 // Truncates and saturates, and NaN gives 0.
 Value Elements::float_to_integer(Value x, ElementType to) {
   const Type lanes = lane_type(to);
-  if (lanes == Type::kI64 && !b_.target().has_64_bit_integers) return {};
+  if (lanes == Type::kI64 && !b_.machine().has(kInt64Vectors)) return {};
   const auto number = [&](double value) { return b_.number(x.type, value); };
   const Scalar lowest = Scalar::lowest(to);
   const Scalar highest = Scalar::highest(to);
@@ -243,7 +245,7 @@ Value Elements::float_to_integer(Value x, ElementType to) {
 }
 
 Value Elements::integer_to_float(Element x, Type to) {
-  if (x.type == kU64 || (x.type == kI64 && !b_.target().has_64_bit_integers)) return {};
+  if (x.type == kU64 || (x.type == kI64 && !b_.machine().has(kInt64Vectors))) return {};
   if (x.type != kU32) return b_.convert(x.value, to);
   // Both halves convert exactly, and the sum rounds once.
   const Value high = b_.convert(b_.shr(x.value, 16), to);
@@ -279,7 +281,7 @@ Element Elements::convert(Element x, ElementType to) {
     if (is_integer(x.type)) result = integer_to_float(x, lanes);
     if (is_common_float(x.type)) result = b_.convert(widen(x), lanes);
   }
-  return result ? narrow(to, result) : call_library(Op::kConvert, to, x);
+  return result ? narrow(to, result) : call_library({.kind = vir::Call::Kind::kConvert}, to, {&x, 1});
 }
 
 Element Elements::bitcast(Element x, ElementType to) {
@@ -301,7 +303,9 @@ Element Elements::bitcast(Element x, ElementType to) {
 
 Element Elements::reduce_precision(Element x, int exponent_bits, int mantissa_bits) {
   if (x.type != kF32 && x.type != kF64) {
-    return call_library(Op::kReducePrecision, x.type, x, {}, exponent_bits, mantissa_bits);
+    return call_library(
+        {.kind = vir::Call::Kind::kReducePrecision, .exponent_bits = exponent_bits, .mantissa_bits = mantissa_bits},
+        x.type, {&x, 1});
   }
   const ElementInfo& format = info(x.type);
   Value result = x.value;

@@ -71,9 +71,9 @@ class Elements {
   vir::Value encode_byte_float(ElementType type, vir::Value x);
   vir::Value round_mantissa(vir::Value x, int dropped_bits);
 
-  Element call_library(hlo::Op op, ElementType result, Element x, Element y = {}, int first = 0, int second = 0,
-                       vir::Value needed = {});
-  Element call_library_fma(Element x, Element y, Element z);
+  // The call may be skipped if `needed` is off in every lane.
+  Element call_library(vir::Call call, ElementType result, std::span<const Element> operands, vir::Value needed = {});
+  Element call_arithmetic(hlo::Op op, ElementType result, Element x, Element y, vir::Value needed = {});
 
   vir::Builder& b_;
 };

@@ -27,7 +27,7 @@ struct Nest {
     int64_t extent;
     vir::Id index;
 
-    bool reduces() const { return kind >= Kind::kReduce; }
+    bool reduces() const { return kind == Kind::kReduce || kind == Kind::kBreaking; }
     friend bool operator==(const Loop&, const Loop&) = default;
   };
 

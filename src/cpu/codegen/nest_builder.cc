@@ -1,7 +1,7 @@
 #include "cpu/codegen/nest_builder.h"
 
 #include "cpu/codegen/accumulation.h"
-#include "cpu/codegen/limits.h"
+#include "cpu/machine/cost.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -38,7 +38,7 @@ bool products_may_cancel(Value sum) {
 }  // namespace
 
 NestBuilder::NestBuilder(Nest& nest, const NestContext& context, Splits& splits, int outputs)
-    : LoopBuilder(nest, context.target, splits), elements(vir), context_(context), outputs_(outputs) {
+    : LoopBuilder(nest, context.machine, splits), elements(vir), context_(context), outputs_(outputs) {
   nest.buffers = outputs;
 }
 
@@ -107,18 +107,18 @@ void NestBuilder::write(int buffer, const Shape& shape, const Place& at, Element
   vir.emit(store);
 }
 
-std::vector<Element> NestBuilder::get_byproducts(const Place& at) {
+std::vector<Element> NestBuilder::get_extra_outputs(const Place& at) {
   std::vector<Element> values;
-  for (const hlo::NodeId id : byproducts) {
+  for (const hlo::NodeId id : extra_outputs) {
     const Value x = context_.graph.value(id);
     values.push_back(x.shape().count() == 1 ? get_scalar(x) : get(x, at));
   }
   return values;
 }
 
-void NestBuilder::write_byproducts(const Place& at, std::span<const Element> values) {
-  for (size_t i = 0; i < byproducts.size(); ++i)
-    write(outputs_ - byproducts.size() + i, context_.graph[byproducts[i]].shape, at, values[i]);
+void NestBuilder::write_extra_outputs(const Place& at, std::span<const Element> values) {
+  for (size_t i = 0; i < extra_outputs.size(); ++i)
+    write(outputs_ - extra_outputs.size() + i, context_.graph[extra_outputs[i]].shape, at, values[i]);
 }
 
 Element NestBuilder::get(Value x, const Place& at) {
@@ -126,7 +126,7 @@ Element NestBuilder::get(Value x, const Place& at) {
   if (const auto found = scope_->known.find(key); found != scope_->known.end()) return found->second;
   const bool is_stored =
       x.is(Op::kConstant) ||
-      (in_body() ? x.is(Op::kParameter) : context_.in_memory[x.id()] && !std::ranges::count(byproducts, x.id()));
+      (in_body() ? x.is(Op::kParameter) : context_.in_memory[x.id()] && !std::ranges::count(extra_outputs, x.id()));
   if (is_stored) return scope_->known[key] = stored(x, at);
   // A body has no memory for a value that it shares. Computing it again for each run-time index that asks for it would
   // take exponential time in a chain of such values.
@@ -153,7 +153,7 @@ Element NestBuilder::stored(Value x, const Place& at) {
   if (x.is(Op::kConstant) && is_fixed) return elements.constant(x->as<Tensor>().get(position));
   if (x.is(Op::kConstant) || !in_body()) return read(buffer_of(x), x.shape(), at);
 
-  const Scope::Binding& binding = scope_->parameters[x->index];
+  const Scope::Binding& binding = scope_->parameters[x->position()];
   if (binding.buffer >= 0) return read(binding.buffer, x.shape(), at, binding.is_written);
   return is_fixed ? binding.elements[position] : choose(binding.elements, at.flat);
 }
@@ -166,7 +166,7 @@ Element NestBuilder::compute(Value x, const Place& at) {
   }
   switch (x->op) {
     case Op::kIota: {
-      const vir::Value count = to_integer(index_of(at, x.sizes())[x->index]);
+      const vir::Value count = to_integer(index_of(at, x.sizes())[x->dimension()]);
       return elements.convert({is_wide(count.type) ? ElementType::kI64 : ElementType::kI32, count}, x.type());
     }
     case Op::kDynamicSlice: {
@@ -242,10 +242,11 @@ Element NestBuilder::view(Value x, const Place& at) {
   Index index = index_of(at, x.sizes());
   if (x.is(Op::kBroadcast) || x.is(Op::kTranspose)) {
     Index picked;
-    for (const int64_t d : x.is(Op::kBroadcast) ? x->dims : inverse_permutation(x->dims)) picked.push_back(index[d]);
+    for (const int64_t d : x.is(Op::kBroadcast) ? x->dimensions() : inverse_permutation(x->dimensions()))
+      picked.push_back(index[d]);
     index = std::move(picked);
   } else if (x.is(Op::kReverse)) {
-    for (const int64_t d : x->dims) index[d] = x.sizes()[d] - 1 - index[d];
+    for (const int64_t d : x->dimensions()) index[d] = x.sizes()[d] - 1 - index[d];
   } else {
     const auto& bounds = x->as<SliceBounds>();
     for (int d = 0; d < x.rank(); ++d) index[d] = index[d] * bounds.strides[d] + bounds.starts[d];
@@ -279,16 +280,16 @@ Element NestBuilder::padded(Value x, const Place& at) {
 
 Element NestBuilder::concatenated(Value x, const Place& at) {
   Index index = index_of(at, x.sizes());
-  Affine& along = index[x->index];
+  Affine& along = index[x->dimension()];
   std::optional<Element> result;
   for (const Value part : x.operands()) {
-    const vir::Value inside = is_within(along, part.sizes()[x->index]);
+    const vir::Value inside = is_within(along, part.sizes()[x->dimension()]);
     if (!inside) return get_at(part, std::move(index), at.guard);
     if (vir.constant_of(inside) != 0) {
       const Element value = get_at(part, index, vir.both(at.guard, inside));
       result = result ? elements.select(inside, value, *result) : value;
     }
-    along.constant -= part.sizes()[x->index];
+    along.constant -= part.sizes()[x->dimension()];
   }
   return result ? *result : elements.constant(Scalar{x.type()});
 }
@@ -337,7 +338,7 @@ Element NestBuilder::index_component(Value indices, const IndexingDims& dims, In
 }
 
 Element NestBuilder::gathered(Value x, const Place& at) {
-  const auto& dims = x->as<IndexingDims>();
+  const auto& dims = x->indexing();
   const Value source = x.operand(0);
   const Index result_index = index_of(at, x.sizes());
   Index batch;
@@ -352,7 +353,7 @@ Element NestBuilder::gathered(Value x, const Place& at) {
   }
   for (int i = 0; i < dims.index_map.size(); ++i) {
     const int64_t d = dims.index_map[i];
-    const int64_t last = source.sizes()[d] - std::max<int64_t>(x->dims[d], 1);
+    const int64_t last = source.sizes()[d] - std::max<int64_t>(x->as<hlo::Gather>().slice_sizes[d], 1);
     index[d].plus(clamped(index_component(x.operand(1), dims, batch, i, at.guard), {0, last}), 1);
   }
   return get_at(source, std::move(index), at.guard);
@@ -363,15 +364,15 @@ Element NestBuilder::reduced(Value x, const Place& at) {
   const Value input = x.operand(0);
   const Index kept = index_of(at, x.sizes());
   Index index(input.rank());
-  for (size_t i = 0; const int64_t d : complement(input.rank(), x->dims)) index[d] = kept[i++];
+  for (size_t i = 0; const int64_t d : complement(input.rank(), x->dimensions())) index[d] = kept[i++];
 
   const bool sums = hlo::commutative_op(x->bodies[0]) == Op::kAdd;
-  const Dims sizes = pick(input.sizes(), x->dims);
+  const Dims sizes = pick(input.sizes(), x->dimensions());
   const Accumulation accumulation(x->bodies[0], product(sizes));
   std::vector<Element> state = accumulation.start(*this, std::array{get_scalar(x.operand(1))});
   Dims step(sizes.size());
   do {
-    for (size_t i = 0; i < step.size(); ++i) index[x->dims[i]] = step[i];
+    for (size_t i = 0; i < step.size(); ++i) index[x->dimensions()[i]] = step[i];
     const Place from = place(input.sizes(), index, at.guard);
     if (sums && accumulation.is_plain()) {
       state[0] = add_to(state[0], input, from);

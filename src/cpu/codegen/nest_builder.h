@@ -15,7 +15,7 @@ struct NestContext {
   const hlo::Graph& graph;
   const std::vector<bool>& in_memory;  // By node: whether it is read from a buffer rather than computed where needed.
   const std::vector<uint32_t>& uses;
-  vir::Target target;
+  const Machine& machine;
   bool exact;
 };
 
@@ -25,8 +25,8 @@ class LoopBuilder {
   // For each dimension passed to `loops`, in order, the extents of the loops that it has been split into.
   using Splits = std::vector<Dims>;
 
-  LoopBuilder(Nest& nest, const vir::Target& target, Splits& splits)
-      : nest(nest), vir(nest.body, target), splits_(splits) {}
+  LoopBuilder(Nest& nest, const Machine& machine, Splits& splits)
+      : nest(nest), vir(nest.body, machine), splits_(splits) {}
 
   Nest& nest;
   vir::Builder vir;
@@ -77,7 +77,7 @@ class NestBuilder : public LoopBuilder {
   // The arrays behind the buffers that follow the outputs.
   std::vector<hlo::Value> inputs;
   // Nodes that are in memory for other nests, because this one computes them and writes them to its last outputs.
-  std::span<const hlo::NodeId> byproducts;
+  std::span<const hlo::NodeId> extra_outputs;
   // Set if a body holds an op that cannot be computed an element at a time.
   Status status;
 
@@ -96,9 +96,9 @@ class NestBuilder : public LoopBuilder {
   Element read(int buffer, const Shape& shape, const Place& at, bool reads_own_writes = false);
   void write(int buffer, const Shape& shape, const Place& at, Element value);
   // Every write must follow all reads, since an output may replace an input. The kernel's own value may not have needed
-  // a byproduct, so getting one can be such a read.
-  std::vector<Element> get_byproducts(const Place& at);
-  void write_byproducts(const Place& at, std::span<const Element> values);
+  // an extra output, so getting one can be such a read.
+  std::vector<Element> get_extra_outputs(const Place& at);
+  void write_extra_outputs(const Place& at, std::span<const Element> values);
   int buffer_of(hlo::Value x);
 
   // A run-time index, clamped to bounds that include 0. `unchanged`, if given, is narrowed to where it was within them.

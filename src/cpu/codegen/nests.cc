@@ -77,16 +77,16 @@ void fill_reduction(NestBuilder& b, Value x, const Place& to, const Place& from,
 void fill_reduce(NestBuilder& b, Value x) {
   const Dims& input_sizes = x.operand(0).sizes();
   const Dims& sizes = x->results()[0].dims;
-  const Dims reduced_sizes = pick(input_sizes, x->dims);
+  const Dims reduced_sizes = pick(input_sizes, x->dimensions());
   const Index kept = b.loops(Kind::kParallel, sizes);
   const Index reduced = reducing_loops(b, reduced_sizes);
   Index index(input_sizes.size());
-  for (size_t i = 0; const int64_t d : complement(index.size(), x->dims)) index[d] = kept[i++];
-  for (size_t i = 0; const int64_t d : x->dims) index[d] = reduced[i++];
+  for (size_t i = 0; const int64_t d : complement(index.size(), x->dimensions())) index[d] = kept[i++];
+  for (size_t i = 0; const int64_t d : x->dimensions()) index[d] = reduced[i++];
   const Place to = b.place(sizes, kept);
   const Place from = b.place(input_sizes, index);
   fill_reduction(b, x, to, from, {}, product(reduced_sizes));
-  b.write_byproducts(from, b.get_byproducts(from));
+  b.write_extra_outputs(from, b.get_extra_outputs(from));
 }
 
 // The index into the input for one element of one position of a window.
@@ -195,9 +195,9 @@ Result<BoundNest> build_nest(const NestContext& context, int outputs, const std:
   }
 }
 
-Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<const hlo::NodeId> byproducts) {
-  return build_nest(context, x->results().size() + byproducts.size(), [&](NestBuilder& b) {
-    b.byproducts = byproducts;
+Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<const hlo::NodeId> extra_outputs) {
+  return build_nest(context, x->results().size() + extra_outputs.size(), [&](NestBuilder& b) {
+    b.extra_outputs = extra_outputs;
     if (x.is(Op::kConvolution)) return fill_convolution(b, x);
     if (x.is(Op::kReduce)) return fill_reduce(b, x);
     if (x.is(Op::kReduceWindow)) {
@@ -206,9 +206,9 @@ Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<cons
     }
     const Place at = b.place(x.sizes(), b.loops(Kind::kParallel, x.sizes()));
     const Element value = b.compute(x, at);
-    const std::vector<Element> others = b.get_byproducts(at);
+    const std::vector<Element> others = b.get_extra_outputs(at);
     b.write(0, x.shape(), at, value);
-    b.write_byproducts(at, others);
+    b.write_extra_outputs(at, others);
   });
 }
 
@@ -228,7 +228,7 @@ Result<BoundNest> interleaving_nest(const NestContext& context, Value concatenat
     for (const Value part : concatenation.operands()) values.push_back(b.get(part, at));
     for (const Element value : values) {
       b.write(0, concatenation.shape(), b.place(concatenation.sizes(), index), value);
-      index[concatenation->index].constant += sizes[concatenation->index];
+      index[concatenation->dimension()].constant += sizes[concatenation->dimension()];
     }
   });
 }
@@ -237,7 +237,7 @@ Result<BoundNest> part_nest(const NestContext& context, Value concatenation, siz
   return build_nest(context, 1, [&](NestBuilder& b) {
     fill_region(b, concatenation.operand(part), concatenation.shape(), [&] {
       Index start(concatenation.rank());
-      start[concatenation->index] = offset;
+      start[concatenation->dimension()] = offset;
       return start;
     });
   });

@@ -13,9 +13,9 @@ struct BoundNest {
 };
 
 // Writes every result of `x`: a reduction of any kind, a convolution, or whatever can be computed element by element.
-// An elementwise op or a reduce also writes `byproducts`: nodes behind it with an element for each of its first
+// An elementwise op or a reduce also writes `extra_outputs`: nodes behind it with an element for each of its first
 // operand.
-Result<BoundNest> value_nest(const NestContext& context, hlo::Value x, std::span<const hlo::NodeId> byproducts);
+Result<BoundNest> value_nest(const NestContext& context, hlo::Value x, std::span<const hlo::NodeId> extra_outputs);
 
 // Writes whether each element of a boolean array equals `wanted`.
 Result<BoundNest> predicate_nest(const NestContext& context, hlo::Value x, bool wanted);

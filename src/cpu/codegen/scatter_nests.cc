@@ -25,14 +25,15 @@ class Scatter {
   Scatter(const NestContext& context, Value x)
       : context_(context),
         x_(x),
-        dims_(x->as<IndexingDims>()),
+        dims_(x->indexing()),
         count_(x->results().size()),
         sizes_(x->results()[0].dims),
         update_sizes_(x.operand(count_ + 1).sizes()),
         scattered_(complement(update_sizes_.size(), dims_.window_dims)),
         spanned_(complement(sizes_.size(), concat(dims_.collapsed_dims, dims_.operand_batching_dims))),
         window_sizes_(sizes_.size(), 1),
-        accumulation_(x->bodies[0], x->index ? x->index : scatter_terms(dims_, update_sizes_)) {
+        accumulation_(x->bodies[0],
+                      x->as<hlo::Scatter>().most_collisions.value_or(scatter_terms(dims_, update_sizes_))) {
     for (size_t i = 0; i < spanned_.size(); ++i) window_sizes_[spanned_[i]] = update_sizes_[dims_.window_dims[i]];
   }
 

@@ -5,7 +5,6 @@
 
 #include "base/accumulation.h"
 #include "base/shape.h"
-#include "cpu/kernels/workspace.h"
 
 namespace canter::cpu {
 namespace {
@@ -17,17 +16,16 @@ using vir::Op;
 using Kind = Nest::Loop::Kind;
 using LoopSet = Schedule::LoopSet;
 
-// Costs are in simple instructions, of which a core runs about this many in a nanosecond.
-constexpr double kCostPerNanosecond = 6;
-constexpr double kCallCost = 100;
-constexpr double kCombineLanesCost = 40;
-constexpr double kLoopCost = 4;
-// Below this cost, waking a second core takes longer than it saves.
-constexpr double kMinSharedCost = 4000 * kCostPerNanosecond;
+// Enough for 8 threads to even out their shares.
 constexpr int64_t kWantedUnits = 64;
+// Unrolling stops at so many copies, which hide the latency of an addition, and at a body of so many instructions,
+// which still fits the cache of decoded instructions.
+constexpr int64_t kMaxUnroll = 4;
 constexpr int kMaxUnrolledInsts = 1200;
-// A kernel looks for a stop about this often. The estimate can be a hundred times too low where memory is slow.
-constexpr double kCostPerStopCheck = 1e6 * kCostPerNanosecond;
+// An emitter keeps two registers for itself, and unrolling leaves two more for constants.
+constexpr int kReservedRegisters = 4;
+// Unrolling is worth its compile time if each instruction runs so often, in a kernel that runs once and in a loop.
+constexpr double kMinRunsToUnroll = 100, kMinRunsToUnrollInLoop = 8;
 constexpr int kScalarLanes = 4;  // The narrowest registers.
 
 template <typename Fn>
@@ -111,13 +109,13 @@ bool has_wide_values(const Nest& nest, const Schedule& s) {
 }
 
 // The cost of one vector's worth of an instruction, or infinity if it cannot be vectorized this way.
-double cost_of(const Nest& nest, const Schedule& s, Id id, const vir::Target& target) {
+Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine) {
   const Inst& inst = nest.body.insts[id];
   if (inst.op == Op::kCall && inst.in.back() == kNoId)
-    return kCallCost * (nest.body.calls[inst.imm].math == vir::Call::Math::kNone ? s.lanes : 1);
-  if (inst.op == Op::kDiv || inst.op == Op::kSqrt) return 8;
+    return cost::kCall * (nest.body.calls[inst.imm].is_vector ? 1 : s.lanes);
+  if (inst.op == Op::kDiv || inst.op == Op::kSqrt) return cost::kDivision;
   const Affine* index = index_in(nest, inst);
-  if (!index || !s.varies(id)) return inst.op == Op::kLoopIndex || vir::is_given(inst.op) ? 0 : 1;
+  if (!index || !s.varies(id)) return inst.op == Op::kLoopIndex || vir::is_given(inst.op) ? 0 : cost::kSimple;
 
   const Id lane_index = nest.loops[s.vector_loop].index;
   const bool is_irregular = std::ranges::any_of(
@@ -128,44 +126,46 @@ double cost_of(const Nest& nest, const Schedule& s, Id id, const vir::Target& ta
   const bool is_huge = std::max(-range.low, range.high) > INT32_MAX / 2;
   if (is_huge && (is_irregular || inst.op == Op::kAffine || std::abs(stride) > INT32_MAX / vir::kMaxLanes))
     return INFINITY;
-  if (inst.op == Op::kAffine) return 2;
+  if (inst.op == Op::kAffine) return 2 * cost::kSimple;
 
   const int parts = inst.op == Op::kWrite && inst.in[1] != kNoId ? 2 : 1;
-  if (!is_irregular && (stride == parts || stride == 0)) return 2 * parts * parts;
+  if (!is_irregular && (stride == parts || stride == 0)) return cost::kAccess * parts * parts;
   const bool is_guarded = inst.in[2] != kNoId;
-  if (!is_irregular && is_done_by_permutes(nest.accesses[inst.imm], stride, s.lanes, target) &&
+  if (!is_irregular && is_done_by_permutes(nest.accesses[inst.imm], stride, s.lanes, machine) &&
       (inst.op == Op::kRead || (!is_guarded && parts == 1))) {
-    return (is_guarded || inst.op == Op::kWrite ? 5.0 : 3.0) * static_cast<double>(std::abs(stride)) + 1;
+    // Each vector that it spans is accessed and permuted, and may need a mask.
+    const Cost each = cost::kAccess + (is_guarded || inst.op == Op::kWrite ? 3 : 1) * cost::kSimple;
+    return each * static_cast<double>(std::abs(stride)) + cost::kSimple;
   }
   // AVX2 moves such elements one by one, which is quick while several share a cache line.
   const bool is_near =
       !is_irregular && size_of(inst.memory) >= 4 && std::abs(stride) * size_of(inst.memory) <= kCacheLine;
-  if (is_near && !is_guarded && !target.has_masked_stores) return 2.0 * parts * s.lanes;
-  return (inst.op == Op::kRead ? 4.0 : 6.0) * parts * s.lanes;
+  if (is_near && !is_guarded && !machine.has(kMaskedStores)) return cost::kAccess * parts * s.lanes;
+  return (inst.op == Op::kRead ? cost::kLaneLoad : cost::kLaneStore) * parts * s.lanes;
 }
 
-double total_cost(const Nest& nest, const Schedule& s, const vir::Target& target) {
+Cost total_cost(const Nest& nest, const Schedule& s, const Machine& machine) {
   SmallVector<double, 8> runs{1};  // How often the code inside i loops runs.
-  double cost = 0;
+  Cost total = 0;
   for (int i = 0; i < nest.loops.size(); ++i) {
     const int64_t extent = nest.loops[i].extent;
-    cost += runs.back() * kLoopCost;
+    total += runs.back() * cost::kLoopStart;
     runs.push_back(runs.back() * static_cast<double>(i == s.vector_loop ? ceil_div(extent, s.lanes) : extent));
   }
   for (Id id = 0; id < nest.body.insts.size(); ++id) {
     if (!s.live[id]) continue;
     const double count = runs[std::bit_width(s.depends_on[id] & ~Schedule::kAfterReduction)];
-    cost += count * cost_of(nest, s, id, target);
+    total += count * cost_of(nest, s, id, machine);
     const bool spans_lanes = s.vector_loop != Schedule::kScalar && nest.loops[s.vector_loop].reduces();
-    if (nest.body.insts[id].op == Op::kTotal && spans_lanes) cost += count * kCombineLanesCost;
+    if (nest.body.insts[id].op == Op::kTotal && spans_lanes) total += count * cost::kAcrossLanes;
     // A lone accumulator waits for its own last step.
-    if (nest.body.insts[id].op == Op::kAssign && s.vector_loop == Schedule::kScalar) cost += count * 4;
+    if (nest.body.insts[id].op == Op::kAssign && s.vector_loop == Schedule::kScalar) total += count * cost::kLatency;
   }
-  return cost;
+  return total;
 }
 
 // As many copies as the registers hold, so that long chains of dependent instructions overlap.
-int choose_unroll(const Nest& nest, const Schedule& s, const vir::Target& target, double cost, bool is_repeated) {
+int choose_unroll(const Nest& nest, const Schedule& s, const Machine& machine, Cost total, bool is_repeated) {
   const std::vector<Inst>& insts = nest.body.insts;
   std::vector<bool> seen(insts.size());
   int live = 0;
@@ -184,14 +184,14 @@ int choose_unroll(const Nest& nest, const Schedule& s, const vir::Target& target
   }
   const bool accumulates = nest.loops.back().reduces();
   const int64_t vectors = ceil_div(nest.loops[s.vector_loop].extent, s.lanes);
-  int64_t unroll = std::min<int64_t>({4, (target.registers - 2) / most, kMaxUnrolledInsts / count, vectors});
-  // Code that hardly runs is not worth its compile time.
-  if (cost < (is_repeated ? 8.0 : 100.0) * count && !accumulates) unroll = 1;
+  int64_t unroll = std::min<int64_t>(
+      {kMaxUnroll, (machine.vector_registers - kReservedRegisters) / most, kMaxUnrolledInsts / count, vectors});
+  if (total < (is_repeated ? kMinRunsToUnrollInLoop : kMinRunsToUnroll) * count && !accumulates) unroll = 1;
   return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(unroll, 1)));
 }
 
-void choose_partition(const Nest& nest, Schedule& s, double cost) {
-  if (cost < kMinSharedCost) return;
+void choose_partition(const Nest& nest, Schedule& s, Cost total) {
+  if (total < cost::kLeastShared) return;
   int64_t rows = 1;
   while (s.row_loops < nest.loops.size() && s.row_loops != s.vector_loop && rows < kWantedUnits &&
          nest.loops[s.row_loops].kind == Kind::kParallel) {
@@ -222,13 +222,13 @@ Schedule::Pause choose_flush(const Nest& nest, const Schedule& s) {
 }
 
 // The innermost loop that takes too long to run in one go.
-Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, double cost) {
+Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, Cost total) {
   Schedule::Pause check;
   for (int i = 0; i < nest.loops.size() && nest.loops[i].kind != Kind::kBreaking; ++i) {
     // The row loops are run as one.
-    if (cost <= kCostPerStopCheck && (check.loop < 0 || i >= s.row_loops)) break;
-    cost /= static_cast<double>(steps_of(nest, s, i));
-    check = {i, 1 + static_cast<int64_t>(kCostPerStopCheck / cost)};
+    if (total <= cost::kBetweenStopChecks && (check.loop < 0 || i >= s.row_loops)) break;
+    total /= static_cast<double>(steps_of(nest, s, i));
+    check = {i, 1 + static_cast<int64_t>(cost::kBetweenStopChecks / total)};
   }
   if (check.loop == s.flush.loop) check.steps = round_up(check.steps, s.flush.steps);
   return check;
@@ -236,34 +236,34 @@ Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, double co
 
 }  // namespace
 
-bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const vir::Target& target) {
-  if (access.is_write && (stride < 0 || !target.has_masked_stores)) return false;
-  return !target.is_interpreted && 4 * std::abs(stride) <= std::max(3 * lanes, 16) && access.size <= INT32_MAX / 4;
+bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine) {
+  if (access.is_write && (stride < 0 || !machine.has(kMaskedStores))) return false;
+  return !machine.is_interpreted && 4 * std::abs(stride) <= std::max(3 * lanes, 16) && access.size <= INT32_MAX / 4;
 }
 
-Schedule schedule(Nest& nest, const vir::Target& target, Cut cut) {
+Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   Schedule s{.takes_columns = cut.columns};
   const int64_t rows = cut.rows;
   const int row_loops = merge_loops(nest, cut);
   find_dependences(nest, s);
 
-  double best_cost = total_cost(nest, s, target);
+  Cost best_cost = total_cost(nest, s, machine);
   int best = Schedule::kScalar;
-  s.lanes = target.vector_bytes / (has_wide_values(nest, s) ? 8 : 4);
+  s.lanes = machine.lanes(has_wide_values(nest, s) ? 8 : 4);
   for (int i = static_cast<int>(nest.loops.size()); i-- > (row_loops > 1 || cut.columns ? row_loops : 0);) {
     const Kind kind = nest.loops[i].kind;
     if (kind != Kind::kParallel && kind != Kind::kDistinct && !(kind == Kind::kReduce && nest.combiner)) continue;
     s.vector_loop = i;
-    if (const double cost = total_cost(nest, s, target); cost < best_cost) {
-      best_cost = cost;
+    if (const Cost total = total_cost(nest, s, machine); total < best_cost) {
+      best_cost = total;
       best = i;
     }
   }
   s.vector_loop = best;
   if (best == Schedule::kScalar) {
-    s.lanes = target.is_interpreted ? 1 : kScalarLanes;
+    s.lanes = machine.is_interpreted ? 1 : kScalarLanes;
   } else {
-    s.unroll = choose_unroll(nest, s, target, best_cost, cut.is_repeated);
+    s.unroll = choose_unroll(nest, s, machine, best_cost, cut.is_repeated);
   }
 
   if (rows == 0) {
@@ -276,7 +276,7 @@ Schedule schedule(Nest& nest, const vir::Target& target, Cut cut) {
   }
   s.flush = choose_flush(nest, s);
   s.stop_check = choose_stop_check(nest, s, best_cost);
-  s.partition.nanoseconds = best_cost / kCostPerNanosecond;
+  s.partition.cost = best_cost;
   return s;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "cpu/codegen/nest.h"
+#include "cpu/machine/cost.h"
 
 namespace canter::cpu {
 
 // How one call covers part of a nest: it is given a range [begin, end) of units.
 struct Partition {
   int64_t units = 1;
-  int64_t granule = 1;     // A range must begin at a multiple of this, and end at one or at `units`.
-  double nanoseconds = 0;  // A rough guess at the whole nest on one core.
+  int64_t granule = 1;  // A range must begin at a multiple of this, and end at one or at `units`.
+  Cost cost = 0;        // Of the whole nest.
 };
 
 // The parts of a nest that its caller will ask for.
@@ -56,9 +57,9 @@ struct Schedule {
 };
 
 // Short strides are read and written with whole vectors and permutes, which beats a gather or a scatter.
-bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const vir::Target& target);
+bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine);
 
 // Merges the loops of `nest` that step through memory as one, and schedules the result.
-Schedule schedule(Nest& nest, const vir::Target& target, Cut cut);
+Schedule schedule(Nest& nest, const Machine& machine, Cut cut);
 
 }  // namespace canter::cpu

@@ -1,6 +1,6 @@
 // A while loop over a few numbers, as one function: every element is a value of its own.
-#include "cpu/codegen/limits.h"
 #include "cpu/codegen/nests.h"
+#include "cpu/machine/cost.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -36,7 +36,7 @@ std::optional<int64_t> scalar_work(const Graph& body) {
     if (x.is(Op::kReduce)) {
       if (!is_small(x.operand(0).shape()) || !scalar_work(x->bodies[0])) return std::nullopt;
       work += x.operand(0).shape().count();
-    } else if (kind > Family::kMove) {
+    } else if (!is_per_element(x->op)) {
       return std::nullopt;
     } else if (is_small(x.shape())) {
       work += kind == Family::kElementwise || kind == Family::kMove ? x.shape().count() : 1;

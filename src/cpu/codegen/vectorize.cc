@@ -1,9 +1,8 @@
 #include "cpu/codegen/vectorize.h"
 
 #include <bit>
-#include <cstring>
+#include <functional>
 
-#include "base/watch.h"
 #include "cpu/codegen/accumulation.h"
 
 namespace canter::cpu {
@@ -11,6 +10,9 @@ namespace {
 
 using vir::Id;
 using vir::Inst;
+using vir::kBeginArgument;
+using vir::kEndArgument;
+using vir::kFirstBufferArgument;
 using vir::kNoId;
 using vir::Op;
 using vir::Table;
@@ -20,18 +22,12 @@ using vir::Value;
 // Elements this close to a buffer are seldom on a page of their own.
 constexpr int64_t kMaxStray = 256;
 
-// Gives 1 in the first lane if the run has been stopped.
-void ask_if_stopped(const vir::Call&, vir::CallSlots& slots, int) {
-  const int32_t is_stopped = run_is_stopped();
-  std::memcpy(slots[0].data(), &is_stopped, sizeof is_stopped);
-}
-
 class Vectorizer {
  public:
-  Vectorizer(const Nest& nest, const Schedule& schedule, const vir::Target& target)
+  Vectorizer(const Nest& nest, const Schedule& schedule, const Machine& machine)
       : nest_(nest),
         s_(schedule),
-        b_(out_, target),
+        b_(out_, machine),
         values_(nest.body.insts.size() * schedule.unroll),
         levels_(nest.loops.size() + 1),
         pointers_((nest.loops.size() + 1) * nest.accesses.size()) {
@@ -96,7 +92,8 @@ class Vectorizer {
 
   // `index` only keeps this call apart from others.
   void leave_if_stopped(Value index) {
-    const Value is_stopped = b_.call({ask_if_stopped}, Type::kI32, std::array{b_.splat_index(index, Type::kI32)});
+    const Value is_stopped =
+        b_.call({.kind = vir::Call::Kind::kIsStopped}, Type::kI32, std::array{b_.splat_index(index, Type::kI32)});
     b_.emit({.op = Op::kBreakUnless, .in = {b_.equal(is_stopped, b_.bits(Type::kI32, 0)).id}});
   }
 
@@ -385,7 +382,7 @@ class Vectorizer {
 
   // How many lanes an access has, if that is known and permutes can do it. Otherwise zero.
   int permuted_lanes(Id id, const Address& address, int copy) const {
-    if (address.is_irregular || !is_done_by_permutes(access_of(id), address.stride, s_.lanes, b_.target())) return 0;
+    if (address.is_irregular || !is_done_by_permutes(access_of(id), address.stride, s_.lanes, b_.machine())) return 0;
     return tail(copy) ? std::popcount(b_.constant_of(tail(copy)).value_or(0)) : s_.lanes;
   }
 
@@ -501,8 +498,8 @@ class Vectorizer {
 
 }  // namespace
 
-vir::Function vectorize(const Nest& nest, const Schedule& schedule, const vir::Target& target) {
-  return Vectorizer(nest, schedule, target).run();
+vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
+  return Vectorizer(nest, schedule, machine).run();
 }
 
 }  // namespace canter::cpu

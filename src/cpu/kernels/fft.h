@@ -4,8 +4,8 @@
 
 #include "base/geometry.h"
 #include "base/shape.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::cpu {
 

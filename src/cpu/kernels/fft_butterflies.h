@@ -3,7 +3,7 @@
 #include <complex>
 #include <cstdint>
 
-#include "cpu/isa.h"
+#include "cpu/machine/isa.h"
 
 // The vector code of the FFT, for T = float or double. Each lane works on a line of its own, so every length and every
 // radix is vectorized alike, and twiddle factors are broadcast scalars. Strides count complex numbers.

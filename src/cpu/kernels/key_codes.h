@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/element_type.h"
-#include "cpu/isa.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::cpu {
 

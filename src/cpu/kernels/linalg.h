@@ -2,8 +2,8 @@
 
 #include "base/geometry.h"
 #include "base/shape.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 // Batched factorization and substitution in f32, f64, c64 and c128, blocked over the matrix product. See workspace.h
 // for what holds of every kernel.

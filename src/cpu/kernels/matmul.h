@@ -5,8 +5,8 @@
 
 #include "base/encoding.h"
 #include "base/small_vector.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::cpu {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "base/encoding.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 // The vector code under matrix products, convolutions and factorizations: multiplying blocks that fit in the caches,
 // and copying operands into the form for that. All on the calling thread. Strides and offsets count elements.

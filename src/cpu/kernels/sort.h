@@ -4,8 +4,8 @@
 #include <span>
 
 #include "base/shape.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 // Stable sorts along one axis of at most 2^32 elements. See workspace.h for what holds of every kernel.
 namespace canter::cpu {

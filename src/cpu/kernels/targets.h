@@ -7,7 +7,7 @@
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX2 | HWY_AVX3 | HWY_BASELINE_TARGETS) | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 
-#include "cpu/isa.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::cpu {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/shape.h"
-#include "cpu/isa.h"
 #include "cpu/kernels/workspace.h"
+#include "cpu/machine/isa.h"
 
 namespace canter::cpu {
 

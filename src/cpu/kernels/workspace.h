@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "cpu/machine/machine.h"
 #include "runtime/thread_pool.h"
 
 // What all kernels have in common. A kernel is a plan that is made from shapes, is cheap to copy, and never changes, so
@@ -14,8 +15,6 @@
 // overlap inputs unless the kernel says so. Results do not depend on the number of threads. If its run is stopped
 // (base/watch.h), a kernel soon returns, and its outputs hold anything.
 namespace canter::cpu {
-
-inline constexpr int64_t kCacheLine = 64;
 
 struct Range {
   int64_t begin = 0, end = 0;

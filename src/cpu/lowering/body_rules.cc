@@ -18,7 +18,7 @@ constexpr ElementType kIndex = ElementType::kI64;
 bool fits_in_kernel(const Graph& body) {
   for (hlo::NodeId id = 0; id < body.size(); ++id) {
     const hlo::Node& node = body[id];
-    if (family(node.op) > hlo::Family::kMove && (node.op != Op::kReduce || node.is_tuple)) return false;
+    if (!is_per_element(node.op) && (node.op != Op::kReduce || node.is_tuple)) return false;
   }
   return true;
 }
@@ -102,7 +102,7 @@ Values reduce_as_loop(Rewriter& rw, Value x) {
   Values totals;
   for (const Value init : ValuesView(operands).last(count)) totals.push_back(rw.broadcast(init, result.dims));
   const Value positions = rw.broadcast(rw.reshape(rw.iota({kIndex, {result.count()}}, 0), result.dims),
-                                       operands[0].sizes(), complement(operands[0].rank(), x->dims));
+                                       operands[0].sizes(), complement(operands[0].rank(), x->dimensions()));
   return combine_at(rw, x->bodies[0], totals, positions, ValuesView(operands).first(count));
 }
 
@@ -163,8 +163,8 @@ Values scatter_as_loop(Rewriter& rw, Value x) {
   if (fits_in_kernel(x->bodies[0])) return {};
   const Values operands = x.operands();
   const size_t count = x->results().size();
-  const Value positions = scatter_positions(rw, x->as<IndexingDims>(), operands[0].sizes(), operands[count],
-                                            {kIndex, operands.back().sizes()});
+  const Value positions =
+      scatter_positions(rw, x->indexing(), operands[0].sizes(), operands[count], {kIndex, operands.back().sizes()});
   return combine_at(rw, x->bodies[0], ValuesView(operands).first(count), positions, ValuesView(operands).last(count));
 }
 

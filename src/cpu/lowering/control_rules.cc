@@ -1,5 +1,5 @@
-#include "cpu/codegen/limits.h"
 #include "cpu/lowering/rules.h"
+#include "cpu/machine/cost.h"
 
 namespace canter::cpu {
 namespace {
@@ -15,7 +15,7 @@ constexpr hlo::NodeId kMaxNodes = 64;
 bool is_slight(const Graph& branch) {
   for (hlo::NodeId id = 0; id < branch.size(); ++id) {
     const hlo::Node& node = branch[id];
-    if (family(node.op) > hlo::Family::kMove || node.shape.count() > kMaxScalarElements) return false;
+    if (!is_per_element(node.op) || node.shape.count() > kMaxScalarElements) return false;
   }
   return std::ranges::none_of(branch.roots, [&](hlo::NodeId root) { return branch[root].shape.bytes() == 0; });
 }

@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/strided.h"
 #include "cpu/lowering/weights.h"
-#include "cpu/plan/strided.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -21,7 +21,7 @@ constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
 // The kernels have no float narrower than f32.
 Values compute_in_f32(Rewriter& rw, Value x) {
   const ElementType type = at_least_f32(x.type());
-  if (type == x.type()) return {};
+  if (!op_def(x->op).has(hlo::kMatrixAlgebra) || type == x.type()) return {};
   Values operands = x.operands();
   for (Value& operand : operands) operand = rw.convert(operand, type);
   hlo::Node wide = *x;
@@ -63,10 +63,10 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
 
 // Whether `x` repeats along each row what `op` makes of that row of `input`.
 bool is_row_reduction(Value x, Op op, Value input) {
-  if (!x.is(Op::kBroadcast) || x->dims.contains(x.rank() - 1)) return false;
+  if (!x.is(Op::kBroadcast) || x->dimensions().contains(x.rank() - 1)) return false;
   Value reduce = x.operand(0);
   if (reduce.is(Op::kReshape)) reduce = reduce.operand(0);
-  return reduce.is(Op::kReduce) && reduce.operand(0) == input && reduce->dims == Dims{x.rank() - 1} &&
+  return reduce.is(Op::kReduce) && reduce.operand(0) == input && reduce->dimensions() == Dims{x.rank() - 1} &&
          hlo::commutative_op(reduce->bodies[0]) == op &&
          hlo::splat_value(reduce.operand(1)) == (op == Op::kAdd ? Scalar{x.type()} : hlo::identity_of(op, x.type()));
 }
@@ -176,7 +176,7 @@ using enum Op;
 constexpr auto kAlways = hlo::Numerics::kExact;
 
 constexpr hlo::Rule kRules[] = {
-    {"compute-in-f32", {kDot, kConvolution, kCholesky, kTriangularSolve}, kAlways, compute_in_f32},
+    {"compute-in-f32", {hlo::Family::kCompute}, kAlways, compute_in_f32},
     {"integer-product-in-floats", {kDot, kConvolution}, kAlways, integer_product_in_floats},
     {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},

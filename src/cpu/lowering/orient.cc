@@ -162,7 +162,7 @@ class Orienter {
     const Value x = graph_.value(id);
     if (!x.is(Op::kTranspose)) return axes;
     const Dims known = by_dimension((to_operand ? x : x.operand(0)).sizes(), axes);
-    return labelled_only(pick(known, to_operand ? inverse_permutation(x->dims) : x->dims));
+    return labelled_only(pick(known, to_operand ? inverse_permutation(x->dimensions()) : x->dimensions()));
   }
 
   void reach(Region& region, NodeId id, const Dims& axes) {
@@ -232,7 +232,7 @@ class Orienter {
         note_product(x, side, axes);
         continue;
       }
-      const Dims reduced = labelled_only(pick(by_dimension(x.operand(0).sizes(), axes), x->dims));
+      const Dims reduced = labelled_only(pick(by_dimension(x.operand(0).sizes(), axes), x->dimensions()));
       for (const int64_t axis : reduced) places[axis] = kConsumed;
       suits &= reduced.size() <= 1 || hlo::commutative_op(x->bodies[0]);
     }
@@ -288,7 +288,7 @@ class Orienter {
                      kept);
     }
     const Dims all = by_dimension(x.operand(0).sizes(), sink.axes);
-    const Dims kept = labelled_only(pick(all, complement(all.size(), x->dims)));
+    const Dims kept = labelled_only(pick(all, complement(all.size(), x->dimensions())));
     Dims reduced, labels;
     for (int64_t d = 0; const int64_t axis : region.order) {
       kept.contains(axis) ? labels.push_back(axis) : reduced.push_back(d);
@@ -301,7 +301,7 @@ class Orienter {
     }
     const Values results = b.reduce(inputs, inits, reduced, x->bodies[0]);
     for (const NodeId id : x->is_tuple ? users_[x.id()] : NodeIds{x.id()})
-      replace(b, id, {results[x->is_tuple ? graph_[id].index : 0], labels}, kept);
+      replace(b, id, {results[x->is_tuple ? graph_[id].position() : 0], labels}, kept);
   }
 
   void rebuild(const Region& region) {

@@ -42,8 +42,9 @@ bool has_exact_enough_parts(Op op, ElementType type) {
 // For a dimension whose length has no suitable factor.
 Values reduce_in_two_slices(Rewriter& rw, Value x, int64_t d, int64_t cut, Op op, Scalar identity) {
   const Value input = x.operand(0);
-  const Value first = rw.reduce(Values{rw.slice(input, d, 0, cut)}, Values{x.operand(1)}, x->dims, x->bodies[0])[0];
-  return {rw.binary(op, first, rw.reduce(rw.slice(input, d, cut, input.sizes()[d]), identity, x->dims, op))};
+  const Value first =
+      rw.reduce(Values{rw.slice(input, d, 0, cut)}, Values{x.operand(1)}, x->dimensions(), x->bodies[0])[0];
+  return {rw.binary(op, first, rw.reduce(rw.slice(input, d, cut, input.sizes()[d]), identity, x->dimensions(), op))};
 }
 
 bool reads_whole_array(Value x, int& budget) {
@@ -62,7 +63,7 @@ Values split_long_reduction(Rewriter& rw, Value x) {
   // Parts that are whole rows of the array need no division to index it, so that its producer still fuses.
   if (const Value array = unflattened(rw, input))
     return rw.reduce(Values{array}, Values{x.operand(1)}, iota_dims(array.rank()), x->bodies[0]);
-  const int64_t d = *std::ranges::find_if(x->dims, [&](int64_t dim) { return input.sizes()[dim] > 1; });
+  const int64_t d = *std::ranges::find_if(x->dimensions(), [&](int64_t dim) { return input.sizes()[dim] > 1; });
   if (product(DimsView(input.sizes()).first(d)) >= kMinParts) return {};
 
   const int64_t length = input.sizes()[d];
@@ -75,10 +76,10 @@ Values split_long_reduction(Rewriter& rw, Value x) {
   Dims sizes = input.sizes();
   sizes[d] /= parts;
   sizes.insert(sizes.begin() + d, parts);
-  Dims first_stage = x->dims;
+  Dims first_stage = x->dimensions();
   for (int64_t& dim : first_stage) dim += dim >= d;
   const Value partial = rw.reduce(rw.reshape(input, sizes), *identity, first_stage, *op);
-  const int64_t kept_before = d - std::ranges::count_if(x->dims, [&](int64_t dim) { return dim < d; });
+  const int64_t kept_before = d - std::ranges::count_if(x->dimensions(), [&](int64_t dim) { return dim < d; });
   return rw.reduce(Values{partial}, Values{x.operand(1)}, {kept_before}, x->bodies[0]);
 }
 
@@ -90,9 +91,9 @@ Values split_column_reduction(Rewriter& rw, Value x) {
   const auto op = hlo::commutative_op(x->bodies[0]);
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
   const Value input = x.operand(0);
-  if (!identity || x->dims.empty() || input.shape().bytes() < kMinBytes) return {};
+  if (!identity || x->dimensions().empty() || input.shape().bytes() < kMinBytes) return {};
   if (!has_exact_enough_parts(*op, x.type())) return {};
-  const int64_t d = std::ranges::max(x->dims), length = input.sizes()[d];
+  const int64_t d = std::ranges::max(x->dimensions()), length = input.sizes()[d];
   const int64_t row_bytes = product(DimsView(input.sizes()).subspan(d + 1)) * byte_width(x.type());
   if (row_bytes < kMinRowBytes || input.shape().count() / x.shape().count() < kMinRows || length < kShortestBand)
     return {};
@@ -106,7 +107,7 @@ Values split_column_reduction(Rewriter& rw, Value x) {
   sizes[d] /= band;
   sizes.insert(sizes.begin() + d + 1, band);
   const Value partial = rw.reduce(rw.reshape(input, sizes), *identity, {d + 1}, *op);
-  return rw.reduce(Values{partial}, Values{x.operand(1)}, x->dims, x->bodies[0]);
+  return rw.reduce(Values{partial}, Values{x.operand(1)}, x->dimensions(), x->bodies[0]);
 }
 
 // Pairwise work, such as sum((a[:, None] - b[None]) ** 2, -1), has lanes along the points of b, whose coordinates lie
@@ -120,10 +121,10 @@ class CoordinateSplitter {
 
   Value rebuild(Value x) {
     if (holds_points(x)) {
-      Dims swap = iota_dims(x->dims.size());
+      Dims swap = iota_dims(x->dimensions().size());
       std::swap(swap[swap.size() - 2], swap.back());
       const Value apart = rw_.barrier(Values{rw_.transpose(x.operand(0), swap)})[0];
-      return rw_.broadcast(apart, x.sizes(), pick(x->dims, swap));
+      return rw_.broadcast(apart, x.sizes(), pick(x->dimensions(), swap));
     }
     if (x.is(Op::kBroadcast)) return x;
     Values operands = x.operands();
@@ -135,7 +136,8 @@ class CoordinateSplitter {
   static bool holds_points(Value x) {
     constexpr int64_t kMaxCoordinates = 128;
     constexpr int64_t kMinReads = 32;
-    if (!x.is(Op::kBroadcast) || !x->dims.contains(x.rank() - 1) || !x->dims.contains(x.rank() - 2)) return false;
+    if (!x.is(Op::kBroadcast) || !x->dimensions().contains(x.rank() - 1) || !x->dimensions().contains(x.rank() - 2))
+      return false;
     const Value points = x.operand(0);
     const int64_t coordinates = x.sizes().back();
     return !points.is(Op::kTranspose) && coordinates <= kMaxCoordinates && x.sizes()[x.rank() - 2] >= 4 * coordinates &&
@@ -157,7 +159,7 @@ class CoordinateSplitter {
 Values split_coordinates(Rewriter& rw, Value x) {
   CoordinateSplitter splitter(rw);
   if (x->is_tuple || x.operand(0).shape().count() < kMinPairwiseElements || !splitter.suits(x.operand(0))) return {};
-  return rw.reduce(Values{splitter.rebuild(x.operand(0))}, Values{x.operand(1)}, x->dims, x->bodies[0]);
+  return rw.reduce(Values{splitter.rebuild(x.operand(0))}, Values{x.operand(1)}, x->dimensions(), x->bodies[0]);
 }
 
 // A window that slides far over itself in one of several dimensions is reduced along that one first. The work for an

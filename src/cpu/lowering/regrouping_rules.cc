@@ -49,11 +49,11 @@ Values forward_totals(Builder& b, ValuesView inputs, ValuesView initial, int d, 
 
 Values regroup_reduction(Rewriter& rw, Value x) {
   const Shape& result = x->results()[0];
-  const int64_t terms = product(pick(x.operand(0).sizes(), x->dims));
+  const int64_t terms = product(pick(x.operand(0).sizes(), x->dimensions()));
   if (!needs_groups(x, terms)) return {};
   const Values operands = x.operands();
   const ValuesView initial = ValuesView(operands).last(x->results().size());
-  const Dims order = concat(complement(operands[0].rank(), x->dims), x->dims);
+  const Dims order = concat(complement(operands[0].rank(), x->dimensions()), x->dimensions());
   Values parts;
   for (size_t i = 0; i < initial.size(); ++i)
     parts.push_back(

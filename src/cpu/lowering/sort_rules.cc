@@ -27,8 +27,8 @@ std::optional<Graph> key_function(const Graph& less, int side, int parity) {
     std::vector<Value> copies(less.size());
     const auto copy = [&](const auto& self, Value x) -> Value {
       if (x.is(Op::kParameter)) {
-        is_pure &= x->index % 2 == parity;
-        return element[x->index / 2];
+        is_pure &= x->position() % 2 == parity;
+        return element[x->position() / 2];
       }
       if (copies[x.id()]) return copies[x.id()];
       Values operands = x.operands();
@@ -60,7 +60,7 @@ Values extract_sort_key(hlo::Rewriter& rw, Value x) {
     std::vector<ElementType> types;
     for (const Value operand : operands) types.insert(types.end(), 2, operand.type());
     const Direction direction = (how.direction == Direction::kLt) == (first == 0) ? Direction::kLt : Direction::kGt;
-    Values sorted = rw.sort(operands, x->index, hlo::scalar_body(types, [&](Builder& b, ValuesView p) {
+    Values sorted = rw.sort(operands, x->dimension(), hlo::scalar_body(types, [&](Builder& b, ValuesView p) {
                               return Values{b.compare(direction, p[p.size() - 2], p.back(), true)};
                             }));
     sorted.pop_back();
@@ -81,10 +81,10 @@ std::optional<SortKey> match_sort_key(Value sort) {
   const auto& how = test->as<hlo::Comparison>();
   const Value a = test.operand(0);
   const Value b = test.operand(1);
-  if (!a.is(Op::kParameter) || !b.is(Op::kParameter) || a->index % 2 != 0 || b->index != a->index + 1)
+  if (!a.is(Op::kParameter) || !b.is(Op::kParameter) || a->position() % 2 != 0 || b->position() != a->position() + 1)
     return std::nullopt;
   if (is_float(a.type()) && !how.total_order) return std::nullopt;
-  return SortKey{static_cast<int>(a->index / 2), how.direction == Direction::kGt};
+  return SortKey{static_cast<int>(a->position() / 2), how.direction == Direction::kGt};
 }
 
 }  // namespace canter::cpu

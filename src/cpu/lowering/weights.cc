@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/lowering/rules.h"
-#include "cpu/plan/strided.h"
+#include "cpu/lowering/strided.h"
 #include "hlo/match.h"
 #include "hlo/passes/loops.h"
 
@@ -95,8 +95,8 @@ bool sink(Graph& graph) {
 
 // The dimensions of a view along which it may vary, given those of its operand.
 Dims varying_in_view(Value view, const Dims& varying) {
-  if (view.is(Op::kBroadcast)) return pick(view->dims, varying);
-  if (view.is(Op::kTranspose)) return pick(inverse_permutation(view->dims), varying);
+  if (view.is(Op::kBroadcast)) return pick(view->dimensions(), varying);
+  if (view.is(Op::kTranspose)) return pick(inverse_permutation(view->dimensions()), varying);
   if (!view.is(Op::kReshape)) return varying;
   const Dims &from = view.operand(0).sizes(), &to = view.sizes();
   const Dims from_strides = row_major_strides(from), to_strides = row_major_strides(to);
@@ -141,7 +141,7 @@ std::optional<ScaledCodes> match_scaled_codes(Value x) {
     match.scales = x.operand(1 - side);
     if (!numbers.is(Op::kConvert) || numbers.operand(0).type() != kI8 || !match.scales.is(Op::kBroadcast)) continue;
     match.codes = numbers.operand(0);
-    match.varying = match.scales->dims;
+    match.varying = match.scales->dimensions();
     for (const Value view : match.views) match.varying = varying_in_view(view, match.varying);
     return match;
   }

@@ -14,11 +14,11 @@ namespace canter::cpu {
 namespace {
 
 constexpr int64_t kAlignment = 64;
-// Only large leases look for a host, and only among the largest hosts, which keeps the search short.
+// Only large ranges look for a host, and only among the largest hosts, which keeps the search short.
 constexpr int64_t kMinHostedBytes = 32 << 10;
 constexpr size_t kMaxHosts = 32;
 constexpr int64_t kMinRepackedBytes = 1 << 20;
-constexpr size_t kMaxRepackedLeases = 1000;  // About a millisecond.
+constexpr size_t kMaxRepackedLiveRanges = 1000;  // About a millisecond.
 
 // A range of addresses that grows at its end, up to a limit.
 class Region {
@@ -83,67 +83,65 @@ std::vector<int> order_by(size_t count, Key key) {
   return order;
 }
 
-int64_t size_of(const Lease& lease) { return round_up(lease.bytes, kAlignment); }
+int64_t size_of(const LiveRange& range) { return round_up(range.bytes, kAlignment); }
 
-// Going by time leaves gaps that are just too small. This puts the largest lease first, each as low as it fits, which
-// packs better but takes quadratic time. It changes the leases only if they end below `to_beat`.
-int64_t repack_largest_first(std::vector<Lease*> leases, int64_t to_beat) {
-  std::ranges::sort(leases, {}, [](Lease* lease) { return std::pair(-lease->bytes, lease); });
-  std::vector<std::pair<int64_t, Lease*>> placed;  // By offset.
+// Going by time leaves gaps that are just too small. This puts the largest range first, each as low as it fits, which
+// packs better but takes quadratic time. It changes the ranges only if they end below `to_beat`.
+int64_t repack_largest_first(std::vector<LiveRange*> ranges, int64_t to_beat) {
+  std::ranges::sort(ranges, {}, [](LiveRange* range) { return std::pair(-range->bytes, range); });
+  std::vector<std::pair<int64_t, LiveRange*>> placed;  // By offset.
   int64_t peak = 0;
-  for (Lease* lease : leases) {
+  for (LiveRange* range : ranges) {
     int64_t offset = 0;
     for (const auto& [begin, other] : placed) {
-      if (other->last < lease->first || lease->last < other->first) continue;
-      if (offset + size_of(*lease) <= begin) break;
+      if (other->last < range->first || range->last < other->first) continue;
+      if (offset + size_of(*range) <= begin) break;
       offset = std::max(offset, begin + size_of(*other));
     }
-    peak = std::max(peak, offset + size_of(*lease));
+    peak = std::max(peak, offset + size_of(*range));
     if (peak >= to_beat) return to_beat;
-    placed.emplace(std::ranges::upper_bound(placed, offset, {}, &std::pair<int64_t, Lease*>::first), offset, lease);
+    placed.emplace(std::ranges::upper_bound(placed, offset, {}, &std::pair<int64_t, LiveRange*>::first), offset, range);
   }
-  for (const auto& [offset, lease] : placed) lease->offset = offset;
+  for (const auto& [offset, range] : placed) range->offset = offset;
   return peak;
 }
 
 }  // namespace
 
-int64_t pack(std::span<Lease> leases, std::span<const Host> hosts) {
+int64_t pack(std::span<LiveRange> ranges, std::span<const Host> hosts) {
   std::vector<int> usable = order_by(hosts.size(), [&](int i) { return -hosts[i].bytes; });
   usable.resize(std::min(usable.size(), kMaxHosts));
   std::ranges::reverse(usable);
-  // So large that no machine grants it, and small enough that sums of such arenas do not overflow.
-  constexpr int64_t kTooMuch = int64_t{1} << 56;
-  std::vector<Region> regions{Region(kTooMuch)};
+  std::vector<Region> regions{Region(kUnplacedBytes)};
   for (const Host& host : hosts) regions.emplace_back(host.bytes);
 
   std::priority_queue<std::pair<int, int>, std::vector<std::pair<int, int>>, std::greater<>> ending;
-  for (const int i : order_by(leases.size(), [&](int k) { return std::pair(leases[k].first, -leases[k].bytes); })) {
-    Lease& lease = leases[i];
-    for (; !ending.empty() && ending.top().first < lease.first; ending.pop()) {
-      const Lease& over = leases[ending.top().second];
+  for (const int i : order_by(ranges.size(), [&](int k) { return std::pair(ranges[k].first, -ranges[k].bytes); })) {
+    LiveRange& range = ranges[i];
+    for (; !ending.empty() && ending.top().first < range.first; ending.pop()) {
+      const LiveRange& over = ranges[ending.top().second];
       regions[over.host + 1].give_back(over.offset, size_of(over));
     }
-    if (lease.bytes == 0) continue;
+    if (range.bytes == 0) continue;
     std::optional<int64_t> offset;
-    for (size_t k = 0; lease.bytes >= kMinHostedBytes && !offset && k < usable.size(); ++k) {
-      lease.host = usable[k];
-      if (lease.last < hosts[lease.host].idle_before) offset = regions[lease.host + 1].take(size_of(lease));
+    for (size_t k = 0; range.bytes >= kMinHostedBytes && !offset && k < usable.size(); ++k) {
+      range.host = usable[k];
+      if (range.last < hosts[range.host].idle_before) offset = regions[range.host + 1].take(size_of(range));
     }
     if (!offset) {
-      lease.host = Lease::kArena;
-      offset = regions[0].take(size_of(lease));
-      if (!offset) return kTooMuch;
+      range.host = LiveRange::kArena;
+      offset = regions[0].take(size_of(range));
+      if (!offset) return kUnplacedBytes;
     }
-    lease.offset = *offset;
-    ending.emplace(lease.last, i);
+    range.offset = *offset;
+    ending.emplace(range.last, i);
   }
-  std::vector<Lease*> in_arena;
-  for (Lease& lease : leases) {
-    if (lease.host == Lease::kArena && lease.bytes > 0) in_arena.push_back(&lease);
+  std::vector<LiveRange*> in_arena;
+  for (LiveRange& range : ranges) {
+    if (range.host == LiveRange::kArena && range.bytes > 0) in_arena.push_back(&range);
   }
   const int64_t peak = regions[0].peak();
-  return peak >= kMinRepackedBytes && in_arena.size() <= kMaxRepackedLeases
+  return peak >= kMinRepackedBytes && in_arena.size() <= kMaxRepackedLiveRanges
              ? repack_largest_first(std::move(in_arena), peak)
              : peak;
 }

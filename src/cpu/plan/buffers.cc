@@ -4,163 +4,173 @@
 
 namespace canter::cpu {
 
-BufferPlan::BufferPlan(const TaskList& list, const std::vector<Stage>& stages, const Interface& interface,
-                       StorageTable& table)
+BufferId add_buffer(Program& program, Buffer buffer) {
+  program.buffers.push_back(std::move(buffer));
+  return program.buffers.size() - 1;
+}
+
+Step copy_step(Ref to, Ref from, int64_t bytes) { return {Copy{bytes}, {writing(to), reading(from)}, {"copy"}}; }
+
+BufferPlan::BufferPlan(const TaskList& list, const std::vector<Group>& groups, const Interface& interface,
+                       Program& program)
     : list_(list),
       interface_(interface),
-      table_(table),
-      end_(stages.size()),
+      program_(program),
+      end_(groups.size()),
       last_use_(list.arrays.size(), -1),
-      block_of_(list.arrays.size(), -1) {
-  for (int moment = 0; moment < end_; ++moment) {
-    for (const uint32_t i : stages[moment].tasks) {
-      for (const Location input : list.tasks[i].inputs) last_use_[input.array] = moment;
-      for (const Location input : list.tasks[i].starts_as) last_use_[input.array] = moment;
+      refs_(list.arrays.size()),
+      slot_of_(list.arrays.size(), -1) {
+  for (int time = 0; time < end_; ++time) {
+    for (const uint32_t i : groups[time].tasks) {
+      for (const Location input : list.tasks[i].inputs) last_use_[input.array] = time;
+      for (const Location input : list.tasks[i].starts_as) last_use_[input.array] = time;
     }
   }
   for (const Location root : list.roots) last_use_[root.array] = end_;
   // A swept graph begins with its parameters, and so do the arrays.
   for (int i = 0; i < interface.parameters.size(); ++i) {
-    blocks_.push_back({Block::Kind::kBorrowed, interface.parameters[i], {list.arrays[i].bytes, 0, last_use_[i]}});
-    block_of_[i] = i;
+    refs_[i] = interface.parameters[i];
+    slots_.push_back({Slot::Kind::kBorrowed, refs_[i], {list.arrays[i].bytes, 0, last_use_[i]}});
+    slot_of_[i] = i;
   }
-  for (const int64_t i : interface.donated) blocks_[i].kind = Block::Kind::kDonated;
+  for (const int64_t i : interface.donated) slots_[i].kind = Slot::Kind::kDonated;
   for (size_t i = 0; i < interface.results.size(); ++i) {
     if (const auto parameter = interface.replaced_by(i)) {
-      blocks_[*parameter].kind = Block::Kind::kState;
-      blocks_[*parameter].state = i;
+      slots_[*parameter].kind = Slot::Kind::kState;
+      slots_[*parameter].state = i;
     }
   }
 }
 
+Buffer BufferPlan::buffer_for(ArrayId array, Buffer::Kind kind, Ref within) const {
+  const Array& held = list_.arrays[array];
+  return {.kind = kind, .bytes = held.bytes, .within = within, .shape = held.shape, .origin = origin_of(held.node)};
+}
+
 Ref BufferPlan::ref(Location at) {
-  if (block_of_[at.array] < 0) {
-    block_of_[at.array] = blocks_.size();
-    blocks_.push_back({Block::Kind::kBorrowed, {table_.add_constant(list_.arrays[at.array].given->as<Tensor>())}});
+  Ref& base = refs_[at.array];
+  if (base.buffer == kNoBuffer) {
+    base = {add_buffer(program_, buffer_for(at.array, Buffer::Kind::kConstant))};
+    program_.constants.emplace_back(base.buffer, list_.arrays[at.array].node->as<Tensor>());
+    slot_of_[at.array] = slots_.size();
+    slots_.push_back({Slot::Kind::kBorrowed, base});
   }
-  const Ref base = blocks_[block_of_[at.array]].ref;
-  return {base.storage, base.offset + at.offset};
+  return {base.buffer, base.offset + at.offset};
 }
 
 bool BufferPlan::is_loop_invariant(ArrayId array) const {
-  const hlo::Value given = list_.arrays[array].given;
-  return interface_.is_loop_step && given && (given.is(hlo::Op::kConstant) || !interface_.results[given->index]);
+  const hlo::Value x = list_.arrays[array].node;
+  return interface_.is_loop_step &&
+         (x.is(hlo::Op::kConstant) || (x.is(hlo::Op::kParameter) && !interface_.results[x->position()]));
 }
 
-StorageId BufferPlan::add_lease(int64_t bytes, int first, int last) {
-  blocks_.push_back({Block::Kind::kLocal, {table_.add()}, {bytes, first, last}});
-  return blocks_.back().ref.storage;
+BufferId BufferPlan::add_slot(Buffer buffer, int first, int last) {
+  const LiveRange range{buffer.bytes, first, last};
+  slots_.push_back({Slot::Kind::kLocal, {add_buffer(program_, std::move(buffer))}, range});
+  return slots_.back().ref.buffer;
 }
 
 void BufferPlan::allocate(ArrayId array) {
-  block_of_[array] = blocks_.size();
-  add_lease(list_.arrays[array].bytes, now_, std::max(now_, last_use_[array]));
-  blocks_.back().array = array;
+  slot_of_[array] = slots_.size();
+  refs_[array] = {add_slot(buffer_for(array, Buffer::Kind::kTemporary), now_, std::max(now_, last_use_[array]))};
 }
 
 bool BufferPlan::try_take_over(ArrayId array, Location dying, bool is_update) {
-  const int index = block_of_[dying.array];
-  if (index < 0 || last_use_[dying.array] != now_ || list_.arrays[dying.array].bytes != list_.arrays[array].bytes)
-    return false;
-  Block& block = blocks_[index];
+  const int index = slot_of_[dying.array];
+  if (index < 0 || !dies_now(dying.array) || list_.arrays[dying.array].bytes != list_.arrays[array].bytes) return false;
+  Slot& slot = slots_[index];
   // Anything else in the state's memory would keep its next value out.
-  const bool is_welcome = block.kind == Block::Kind::kState && (is_update || list_.roots[block.state].array == array);
-  if (block.kind != Block::Kind::kLocal && block.kind != Block::Kind::kDonated && !is_welcome) return false;
-  block_of_[array] = index;
+  const bool is_welcome = slot.kind == Slot::Kind::kState && (is_update || list_.roots[slot.state].array == array);
+  if (slot.kind != Slot::Kind::kLocal && slot.kind != Slot::Kind::kDonated && !is_welcome) return false;
+  slot_of_[array] = index;
+  refs_[array] = {add_buffer(program_, buffer_for(array, Buffer::Kind::kAlias, slot.ref))};
   last_use_[dying.array] = -1;  // No other output may take it too.
-  block.lease.last = std::max(now_, last_use_[array]);
+  slot.range.last = std::max(now_, last_use_[array]);
   return true;
 }
 
 // A result goes into donated memory only where that takes no extra copy: it is there already, or that memory is idle
 // from before the result is written.
-void BufferPlan::find_donors() {
-  donors_.resize(interface_.results.size());
-  if (interface_.donated.empty()) return;
-  std::multimap<std::pair<int64_t, int>, int> idle;  // By size, and by the last moment at which it is busy.
+std::vector<std::optional<int>> BufferPlan::find_donors() {
+  std::vector<std::optional<int>> donors(interface_.results.size());
+  if (interface_.donated.empty()) return donors;
+  std::multimap<std::pair<int64_t, int>, int> idle;  // By size, and by the last time at which it is busy.
   for (const int64_t i : interface_.donated) {
-    if (const Lease& lease = blocks_[i].lease; lease.last < end_) idle.emplace(std::pair(lease.bytes, lease.last), i);
+    if (const LiveRange& range = slots_[i].range; range.last < end_)
+      idle.emplace(std::pair(range.bytes, range.last), i);
   }
-  std::vector<bool> is_spoken_for(blocks_.size());
-  for (size_t i = 0; i < donors_.size(); ++i) {
+  std::vector<bool> is_spoken_for(slots_.size());
+  for (size_t i = 0; i < donors.size(); ++i) {
     const int64_t bytes = list_.root_bytes[i];
-    const int index = block_of_[list_.roots[i].array];
-    const bool is_whole = index >= 0 && blocks_[index].lease.bytes == bytes && !is_spoken_for[index];
+    const int index = slot_of_[list_.roots[i].array];
+    const bool is_whole = index >= 0 && slots_[index].range.bytes == bytes && !is_spoken_for[index];
     if (is_whole) is_spoken_for[index] = true;
-    if (is_whole && blocks_[index].kind == Block::Kind::kDonated) {
-      donors_[i] = index;
+    if (is_whole && slots_[index].kind == Slot::Kind::kDonated) {
+      donors[i] = index;
     } else {
-      const int written = is_whole && blocks_[index].kind == Block::Kind::kLocal ? blocks_[index].lease.first : end_;
+      const int written = is_whole && slots_[index].kind == Slot::Kind::kLocal ? slots_[index].range.first : end_;
       auto latest = idle.lower_bound({bytes, written});
       if (latest == idle.begin() || std::prev(latest)->first.first != bytes) continue;
       --latest;
-      donors_[i] = latest->second;
+      donors[i] = latest->second;
       idle.erase(latest);
     }
-    table_.place(*interface_.results[i], interface_.parameters[*donors_[i]]);
+    program_.buffers[*interface_.results[i]].within = interface_.parameters[*donors[i]];
   }
+  return donors;
 }
 
-void BufferPlan::deliver_roots(Steps& steps) {
+void BufferPlan::deliver_roots(Block& block) {
+  now_ = end_;
+  const std::vector<std::optional<int>> donors = find_donors();
   Steps copies;
   hosts_.resize(interface_.results.size());
   for (size_t i = 0; i < interface_.results.size(); ++i) {
-    if (!interface_.results[i]) continue;
-    const Location root = list_.roots[i];
-    const Ref to{*interface_.results[i]};
     const int64_t bytes = list_.root_bytes[i];
-    Ref from = ref(root);
-    Block& source = blocks_[block_of_[root.array]];
+    if (!interface_.results[i] || bytes == 0) continue;
+    const Ref to{*interface_.results[i]};
+    Ref from = ref(list_.roots[i]);
+    const int index = slot_of_[list_.roots[i].array];
+    Slot& source = slots_[index];
     const std::optional<int> state = interface_.replaced_by(i);
-    const int busy_until = state ? blocks_[*state].lease.last : -1;
-    const bool starts_idle = !state && !donors_[i];
-    if (from.storage == to.storage || donors_[i] == block_of_[root.array] || bytes == 0) continue;
-    if (source.kind == Block::Kind::kLocal && source.lease.bytes == bytes && busy_until < source.lease.first) {
-      source.kind = Block::Kind::kMerged;
-      table_.place(from.storage, to);
-      if (starts_idle) hosts_[i] = {bytes, source.lease.first};
+    const bool starts_idle = !state && !donors[i];
+    const bool can_merge = source.kind == Slot::Kind::kLocal && source.range.bytes == bytes &&
+                           (state ? slots_[*state].range.last : -1) < source.range.first;
+    if (can_merge) {
+      source.kind = Slot::Kind::kMerged;
+      program_.buffers[source.ref.buffer].kind = Buffer::Kind::kAlias;
+      program_.buffers[source.ref.buffer].within = to;
+      if (starts_idle) hosts_[i] = {bytes, source.range.first};
+    }
+    if (can_merge || state == index || donors[i] == index) {
+      block.handovers.push_back({from.buffer, to.buffer});
       continue;
     }
-    if (source.kind == Block::Kind::kState) {
+    if (source.kind == Slot::Kind::kState) {
       // Another copy may be about to overwrite it.
       const Ref saved{temporary(bytes)};
-      steps.push_back(copy_step(saved, from, bytes));
+      block.steps.push_back(copy_step(saved, from, bytes));
       from = saved;
     }
     copies.push_back(copy_step(to, from, bytes));
-    copied_bytes_ += bytes;
     if (starts_idle) hosts_[i] = {bytes, end_};
   }
-  std::ranges::move(copies, std::back_inserter(steps));
+  std::ranges::move(copies, std::back_inserter(block.steps));
 }
 
-int64_t BufferPlan::finish(StorageId arena, Steps& steps) {
-  now_ = end_;
-  find_donors();
-  deliver_roots(steps);
-  std::erase_if(blocks_, [](const Block& block) { return block.kind != Block::Kind::kLocal; });
-  if (table_.allocate_apart) {
-    for (const Block& block : blocks_) {
-      const Shape shape{ElementType::kU8, {round_up(block.lease.bytes, kCacheLine)}};
-      table_.place(block.ref.storage, {table_.add_constant({shape, table_.allocate_apart(shape.bytes())})});
-    }
-    return 0;
+BufferId BufferPlan::pack_temporaries(bool keeps_apart) {
+  const BufferId arena = add_buffer(program_, {Buffer::Kind::kArena});
+  if (keeps_apart) return arena;
+  std::erase_if(slots_, [](const Slot& slot) { return slot.kind != Slot::Kind::kLocal; });
+  std::vector<LiveRange> ranges;
+  for (const Slot& slot : slots_) ranges.push_back(slot.range);
+  program_.buffers[arena].bytes = pack(ranges, hosts_);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const LiveRange& range = ranges[i];
+    program_.buffers[slots_[i].ref.buffer].within = {
+        range.host == LiveRange::kArena ? arena : *interface_.results[range.host], range.offset};
   }
-  std::vector<Lease> leases;
-  for (const Block& block : blocks_) leases.push_back(block.lease);
-  const int64_t bytes = pack(leases, hosts_);
-  for (size_t i = 0; i < leases.size(); ++i) {
-    const Lease& lease = leases[i];
-    table_.place(blocks_[i].ref.storage,
-                 {lease.host == Lease::kArena ? arena : *interface_.results[lease.host], lease.offset});
-  }
-  return bytes;
-}
-
-std::vector<std::pair<ArrayId, Lease>> BufferPlan::temporaries() const {
-  std::vector<std::pair<ArrayId, Lease>> all;
-  for (const Block& block : blocks_) all.emplace_back(block.array, block.lease);
-  return all;
+  return arena;
 }
 
 }  // namespace canter::cpu

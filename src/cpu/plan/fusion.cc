@@ -2,8 +2,9 @@
 
 #include "cpu/kernels/transpose.h"
 #include "cpu/lowering/rules.h"
-#include "cpu/plan/strided.h"
+#include "cpu/lowering/strided.h"
 #include "hlo/match.h"
+
 namespace canter::cpu {
 namespace {
 
@@ -23,16 +24,15 @@ constexpr size_t kMaxFusedParts = 4;
 constexpr int kMaxRepeatedOps = 4;
 // More, for an array that would not fit in the cache and is made from smaller ones.
 constexpr int kMaxExpandingOps = 12;
-constexpr double kMinExpandedBytes = 2 << 20;
 // Gathers do for a transpose that is smaller.
 constexpr int64_t kMinKernelTransposeElements = 4096;
 // Bounds on one kernel, for its compile time, its frame and the recursion that builds it.
 constexpr int kMaxKernelNodes = 2000;
 constexpr int kMaxKernelDepth = 300;
-constexpr size_t kMaxDemands = 8;
-constexpr size_t kMaxByproducts = 7;
+constexpr size_t kMaxUses = 8;
+constexpr size_t kMaxExtraOutputs = 7;
 
-int64_t reduced_count(Value reduce) { return product(pick(reduce.operand(0).sizes(), reduce->dims)); }
+int64_t reduced_count(Value reduce) { return product(pick(reduce.operand(0).sizes(), reduce->dimensions())); }
 
 // Whether a masked load, or a constant, gives a part of a concatenation. If what is sliced is computed, it is wanted
 // for more elements than it has, and goes to memory.
@@ -55,44 +55,18 @@ bool is_fusible(Value x) {
 
 bool is_generated(Value x) {
   if (x.is(Op::kConvolution)) return is_generated_convolution(x);
-  return family(x->op) < Family::kCompute || x.is(Op::kReduce) || x.is(Op::kReduceWindow) || x.is(Op::kScatter);
+  return is_per_element(x->op) || x.is(Op::kReduce) || x.is(Op::kReduceWindow) || x.is(Op::kScatter);
 }
 
 // Whether an op is an instruction or two.
 bool is_simple(Value x) {
-  constexpr hlo::OpSet kSimple{Op::kAbs,
-                               Op::kNegate,
-                               Op::kNot,
-                               Op::kFloor,
-                               Op::kCeil,
-                               Op::kRoundEven,
-                               Op::kReal,
-                               Op::kImag,
-                               Op::kComplex,
-                               Op::kAdd,
-                               Op::kSubtract,
-                               Op::kMultiply,
-                               Op::kFma,
-                               Op::kMaximum,
-                               Op::kMinimum,
-                               Op::kAnd,
-                               Op::kOr,
-                               Op::kXor,
-                               Op::kShiftLeft,
-                               Op::kCompare,
-                               Op::kSelect,
-                               Op::kConvert,
-                               Op::kBitcast,
-                               Op::kShiftRightLogical,
-                               Op::kShiftRightArithmetic,
-                               Op::kDynamicSlice};
   const auto is_common = [](ElementType type) { return !is_float(type) || byte_width(type) > 1; };
-  return kSimple.contains(x->op) && is_common(x.type()) && is_common(x.operand(0).type());
+  return op_def(x->op).work == hlo::Work::kSimple && is_common(x.type()) && is_common(x.operand(0).type());
 }
 
 // The loops over a gather's result go through its indices once for each step of the windows' dimensions outside them.
 int64_t sweeps_of_indices(Value gather) {
-  const Dims& window = gather->as<IndexingDims>().window_dims;
+  const Dims& window = gather->indexing().window_dims;
   int64_t sweeps = 1, outside = 1;
   for (int64_t d = 0; d < gather.rank(); ++d) {
     if (window.contains(d)) {
@@ -111,10 +85,10 @@ size_t updated_operands(Value x) {
 
 class Chooser {
  public:
-  explicit Chooser(const Graph& graph)
-      : graph_(graph), chosen_{std::vector(graph.size(), kFused)}, nodes_(graph.size()) {
+  Chooser(const Graph& graph, const Machine& machine)
+      : graph_(graph), machine_(machine), chosen_{std::vector(graph.size(), kFused)}, nodes_(graph.size()) {
     chosen_.obstacles.resize(graph.size());
-    chosen_.has_byproducts.resize(graph.size());
+    chosen_.has_extra_outputs.resize(graph.size());
   }
 
   Fusions run() && {
@@ -126,7 +100,7 @@ class Chooser {
 
  private:
   // One kernel's need for a node at one index expression.
-  struct Demand {
+  struct Use {
     uint32_t place;  // Equal for equal expressions. A kernel's own id stands for the index of a scalar.
     NodeId kernel;
     double elements;  // How often it is computed.
@@ -135,8 +109,8 @@ class Chooser {
   };
 
   struct State {
-    SmallVector<Demand, 2> demands;
-    bool has_more_demands = false;
+    SmallVector<Use, 2> uses;
+    bool has_more_uses = false;
     NodeId first_reader = hlo::kNoNode;  // Of those that can only read it from memory.
     bool is_updated = false;             // By a user that would like to do it in place.
     bool is_absorbed = false;            // A custom call that decodes an operand of a dot.
@@ -151,27 +125,27 @@ class Chooser {
 
   void need_in_memory(NodeId id, NodeId reader) { nodes_[id].first_reader = std::min(nodes_[id].first_reader, reader); }
 
-  bool has_room(const Demand& demand) const {
-    return demand.depth <= kMaxKernelDepth && nodes_[demand.kernel].kernel_size <= kMaxKernelNodes;
+  bool has_room(const Use& use) const {
+    return use.depth <= kMaxKernelDepth && nodes_[use.kernel].kernel_size <= kMaxKernelNodes;
   }
 
-  void fuse(Value x, const Demand& demand) {
-    nodes_[demand.kernel].kernel_size += demand.copies;
-    demand_operands(x, demand, 0);
+  void fuse(Value x, const Use& use) {
+    nodes_[use.kernel].kernel_size += use.copies;
+    use_operands(x, use, 0);
   }
 
   // The first kernel that needs a node can write it for the others, if it goes through each element just once.
-  bool try_byproduct(Value x) {
+  bool try_extra_output(Value x) {
     const State& state = nodes_[x.id()];
-    if (family(x->op) != Family::kElementwise || state.demands.empty() || state.has_more_demands) return false;
-    const Demand first = std::ranges::min(state.demands, {}, &Demand::kernel);
+    if (family(x->op) != Family::kElementwise || state.uses.empty() || state.has_more_uses) return false;
+    const Use first = std::ranges::min(state.uses, {}, &Use::kernel);
     if (first.kernel >= state.first_reader || first.place != nodes_[first.kernel].own_place || !has_room(first) ||
-        std::ranges::count(state.demands, first.kernel, &Demand::kernel) > 1 ||
-        chosen_.byproducts_of(first.kernel).size() == kMaxByproducts) {
+        std::ranges::count(state.uses, first.kernel, &Use::kernel) > 1 ||
+        chosen_.extra_outputs_of(first.kernel).size() == kMaxExtraOutputs) {
       return false;
     }
-    chosen_.byproducts[first.kernel].push_back(x.id());
-    chosen_.has_byproducts[first.kernel] = true;
+    chosen_.extra_outputs[first.kernel].push_back(x.id());
+    chosen_.has_extra_outputs[first.kernel] = true;
     fuse(x, first);
     return true;
   }
@@ -181,7 +155,8 @@ class Chooser {
     for (size_t i = 0; i < updated_operands(x); ++i) nodes_[x->operands[i]].is_updated = !is_fusible(x);
     const double own_bytes = static_cast<double>(x.shape().bytes());
     const bool is_view = family(x->op) == Family::kView;
-    const bool divides = x.is(Op::kDivide) && (x.type() == ElementType::kF32 || x.type() == ElementType::kF64);
+    const bool divides =
+        op_def(x->op).work == hlo::Work::kDivision && (x.type() == ElementType::kF32 || x.type() == ElementType::kF64);
     if (x.is(Op::kIota) || is_view || is_simple(x) || divides) {
       state.ops = divides ? kMaxRepeatedOps + 1 : !is_view && !x.is(Op::kIota);
       for (const Value operand : x.operands()) {
@@ -189,7 +164,7 @@ class Chooser {
         state.ops += nodes_[operand.id()].ops;
         state.bytes += nodes_[operand.id()].bytes * std::min(1.0, share);
       }
-      const bool expands = own_bytes >= kMinExpandedBytes && 2 * state.bytes < own_bytes;
+      const bool expands = x.shape().bytes() >= machine_.uncached_array_bytes() && 2 * state.bytes < own_bytes;
       state.is_cheap =
           is_view || (state.ops <= (expands ? kMaxExpandingOps : kMaxRepeatedOps) && state.bytes <= 1.25 * own_bytes);
     }
@@ -209,11 +184,11 @@ class Chooser {
     if (peeks && nodes_[x->operands[0]].is_updated && 4 * x.shape().count() <= x.operand(0).shape().count())
       return Obstacle::kUpdate;
     double elements = 0;
-    for (const Demand& demand : state.demands) {
-      if (!has_room(demand)) return Obstacle::kSize;
-      elements += demand.elements;
+    for (const Use& use : state.uses) {
+      if (!has_room(use)) return Obstacle::kSize;
+      elements += use.elements;
     }
-    const bool repeats = state.has_more_demands || elements > 1.25 * static_cast<double>(x.shape().count());
+    const bool repeats = state.has_more_uses || elements > 1.25 * static_cast<double>(x.shape().count());
     return repeats && !state.is_cheap ? Obstacle::kRepeats : Obstacle::kNone;
   }
 
@@ -222,11 +197,10 @@ class Chooser {
     if (!x.is(Op::kTranspose) || x.shape().count() < kMinKernelTransposeElements) return false;
     const State& state = nodes_[x.id()];
     double elements = 0;
-    for (const Demand& demand : state.demands)
-      elements += graph_[demand.kernel].op == Op::kReduce ? 0 : demand.elements;
+    for (const Use& use : state.uses) elements += graph_[use.kernel].op == Op::kReduce ? 0 : use.elements;
     const bool is_wanted = state.first_reader != hlo::kNoNode || 2 * elements >= static_cast<double>(x.shape().count());
     return is_wanted && 4 * state.bytes > static_cast<double>(x.shape().bytes()) &&
-           TransposeKernel::suits(x.operand(0).shape(), x->dims);
+           TransposeKernel::suits(x.operand(0).shape(), x->dimensions());
   }
 
   Realization realize(Value x) {
@@ -242,11 +216,11 @@ class Chooser {
     }
     chosen_.obstacles[x.id()] = {obstacle_to_fusing(x), nodes_[x.id()].first_reader};
     if (chosen_.obstacles[x.id()].first == Obstacle::kNone) {
-      for (const Demand& demand : nodes_[x.id()].demands) fuse(x, demand);
-      for (const NodeId operand : x->operands) nodes_[operand].has_more_demands |= nodes_[x.id()].has_more_demands;
+      for (const Use& use : nodes_[x.id()].uses) fuse(x, use);
+      for (const NodeId operand : x->operands) nodes_[operand].has_more_uses |= nodes_[x.id()].has_more_uses;
       return kFused;
     }
-    if (try_byproduct(x)) return kByproduct;
+    if (try_extra_output(x)) return kExtraOutput;
     const bool is_run = offset_in_operand(x) && (x.is(Op::kReshape) || !is_fusible(x.operand(0)));
     const bool is_alias = x.is(Op::kElement) || x.is(Op::kBarrier) || (is_run && !nodes_[x->operands[0]].is_updated);
     if (x.is(Op::kDot)) {
@@ -266,8 +240,7 @@ class Chooser {
       if (may_read_updated(x.operand(i), budget)) need_in_memory(x->operands[i], x.id());
     }
     const Shape& domain = updated ? x.operand(x.is(Op::kScatter) ? updated + 1 : 1).shape() : x->results()[0];
-    const uint32_t place =
-        demand_operands(x, {next_place_++, x.id(), static_cast<double>(domain.count()), 1, 0}, updated);
+    const uint32_t place = use_operands(x, {next_place_++, x.id(), static_cast<double>(domain.count()), 1, 0}, updated);
     if (family(x->op) == Family::kElementwise || (x.is(Op::kReduce) && !x->is_tuple)) {
       nodes_[x.id()].own_place = x.operand(0).shape().count() == 1 ? x.id() : place;
     }
@@ -303,34 +276,34 @@ class Chooser {
   }
 
   // Returns the place at which operands of the same shape are wanted.
-  uint32_t demand_operands(Value x, const Demand& of_result, size_t first) {
+  uint32_t use_operands(Value x, const Use& of_result, size_t first) {
     const bool same_place = family(x->op) == Family::kElementwise || x.is(Op::kReshape);
     const uint32_t shared_place = same_place ? of_result.place : next_place_++;
     for (size_t i = first; i < x->operands.size(); ++i) {
-      Demand demand = of_result;
-      ++demand.depth;
+      Use use = of_result;
+      ++use.depth;
       const bool computes_every_part =
-          x.is(Op::kConcatenate) && x.id() != demand.kernel && x.shape().count() > kMaxFusedChoiceElements;
-      if (!computes_every_part) demand.elements *= fan_in(x, i);
-      demand.place = family(x->op) == Family::kMove ? next_place_++ : shared_place;
-      if (x.is(Op::kReduce) && x.id() != demand.kernel)
-        demand.copies = std::min<int64_t>(demand.copies * reduced_count(x), kMaxKernelNodes);
-      if (x.operand(i).shape().count() == 1) demand = {demand.kernel, demand.kernel, 1, 1, demand.depth};
+          x.is(Op::kConcatenate) && x.id() != use.kernel && x.shape().count() > kMaxFusedChoiceElements;
+      if (!computes_every_part) use.elements *= fan_in(x, i);
+      use.place = family(x->op) == Family::kMove ? next_place_++ : shared_place;
+      if (x.is(Op::kReduce) && x.id() != use.kernel)
+        use.copies = std::min<int64_t>(use.copies * reduced_count(x), kMaxKernelNodes);
+      if (x.operand(i).shape().count() == 1) use = {use.kernel, use.kernel, 1, 1, use.depth};
 
       State& operand = nodes_[x->operands[i]];
-      if (Demand* same = std::ranges::find(operand.demands, demand.place, &Demand::place);
-          same != operand.demands.end()) {
-        same->depth = std::max(same->depth, demand.depth);
-      } else if (operand.demands.size() < kMaxDemands) {
-        operand.demands.push_back(demand);
+      if (Use* same = std::ranges::find(operand.uses, use.place, &Use::place); same != operand.uses.end()) {
+        same->depth = std::max(same->depth, use.depth);
+      } else if (operand.uses.size() < kMaxUses) {
+        operand.uses.push_back(use);
       } else {
-        operand.has_more_demands = true;
+        operand.has_more_uses = true;
       }
     }
     return shared_place;
   }
 
   const Graph& graph_;
+  const Machine& machine_;
   Fusions chosen_;
   std::vector<State> nodes_;
   uint32_t next_place_ = graph_.size();
@@ -338,6 +311,6 @@ class Chooser {
 
 }  // namespace
 
-Fusions choose_fusions(const Graph& graph) { return Chooser(graph).run(); }
+Fusions choose_fusions(const Graph& graph, const Machine& machine) { return Chooser(graph, machine).run(); }
 
 }  // namespace canter::cpu

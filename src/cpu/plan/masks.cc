@@ -15,7 +15,7 @@ constexpr int64_t kMinColumns = 256;
 // Bounds each search, so that compile time stays linear.
 constexpr int kMaxVisits = 256;
 
-bool is_same_along_row(Value x) { return x.is(Op::kBroadcast) && !x->dims.contains(x.rank() - 1); }
+bool is_same_along_row(Value x) { return x.is(Op::kBroadcast) && !x->dimensions().contains(x.rank() - 1); }
 
 bool keeps_columns(Value x) {
   if (x.is(Op::kReshape)) return x.operand(0).rank() > 0 && x.operand(0).sizes().back() == x.sizes().back();
@@ -39,47 +39,47 @@ bool is_extreme(Value reduce) {
 // Spreads from the task that has the mask to every array that it shares columns with, and to every task on those.
 class Matcher {
  public:
-  Matcher(const TaskList& list, const Stage& stage, size_t prober)
+  Matcher(const TaskList& list, const Group& group, size_t prober)
       : list_(list),
-        stage_(stage),
+        group_(group),
         mask_(*task(prober).mask),
-        found_{stage.tasks[prober], mask_.predicate.sizes().back(),
-               std::vector<MaskedStage::Part>(stage.tasks.size())} {
-    found_.parts[prober].is_narrowed = true;
-    for (const uint32_t i : stage.tasks) {
+        found_{group.tasks[prober], mask_.predicate.sizes().back(),
+               std::vector<MaskedGroup::Part>(group.tasks.size())} {
+    found_.parts[prober].takes_columns = true;
+    for (const uint32_t i : group.tasks) {
       written_.insert(list.tasks[i].outputs.begin(), list.tasks[i].outputs.end());
       for (const Location input : list.tasks[i].inputs) read_.insert(input.array);
     }
   }
 
-  std::optional<MaskedStage> run(const std::function<bool(ArrayId)>& is_private) && {
+  std::optional<MaskedGroup> run(const std::function<bool(ArrayId)>& is_private) && {
     for (size_t known = SIZE_MAX; known != partial_.size();) {
       known = partial_.size();
       for (size_t i = 0; i < found_.parts.size(); ++i) {
-        if (!(task(i).matmul ? take_product(i) : take_nest(i))) return std::nullopt;
+        if (!(task(i).matmul ? take_matmul(i) : take_nest(i))) return std::nullopt;
       }
     }
     const auto is_ready = [&](Location at) { return read_.contains(at.array) && !written_.contains(at.array); };
     const bool fits = std::ranges::all_of(partial_, is_private) && std::ranges::all_of(mask_.inputs, is_ready) &&
-                      has_rows_of(mask_.probe.nest, stage_.rows, found_.columns);
+                      has_rows_of(mask_.probe.nest, group_.rows, found_.columns);
     return fits ? std::optional(std::move(found_)) : std::nullopt;
   }
 
  private:
-  const Task& task(size_t i) const { return list_.tasks[stage_.tasks[i]]; }
+  const Task& task(size_t i) const { return list_.tasks[group_.tasks[i]]; }
 
   bool is_same_where_hidden(Value x) const {
     int visits = 0;
-    return x.shape().count() == stage_.rows * found_.columns && x.sizes().back() == found_.columns &&
+    return x.shape().count() == group_.rows * found_.columns && x.sizes().back() == found_.columns &&
            cpu::is_same_where_hidden(x, mask_, visits);
   }
 
-  bool take_product(size_t i) {
+  bool take_matmul(size_t i) {
     const auto& [a, b, shape] = *task(i).matmul;
     const ArrayId left = task(i).inputs[0].array;
     const bool writes = partial_.contains(task(i).outputs[0]), reads = partial_.contains(left);
     if (!reads) {
-      found_.parts[i].is_narrowed = writes;
+      found_.parts[i].takes_columns = writes;
       return !writes || shape.n == found_.columns;
     }
     found_.parts[i] = {true, a.base, left};
@@ -91,10 +91,10 @@ class Matcher {
     SmallVector<ArrayId, 8> buffers;
     buffers.append(current.outputs);
     for (const Location input : current.inputs) buffers.push_back(input.array);
-    MaskedStage::Part& part = found_.parts[i];
-    part.is_narrowed |= std::ranges::any_of(buffers, [&](ArrayId array) { return partial_.contains(array); });
-    if (!part.is_narrowed) return true;
-    if (current.nests.empty() || !has_rows_of(current.nests[0].nest, stage_.rows, found_.columns)) return false;
+    MaskedGroup::Part& part = found_.parts[i];
+    part.takes_columns |= std::ranges::any_of(buffers, [&](ArrayId array) { return partial_.contains(array); });
+    if (!part.takes_columns) return true;
+    if (current.nests.empty() || !has_rows_of(current.nests[0].nest, group_.rows, found_.columns)) return false;
 
     const Nest& nest = current.nests[0].nest;
     for (int k = 0; k < buffers.size(); ++k) {
@@ -108,7 +108,8 @@ class Matcher {
       return std::ranges::all_of(current.outputs, [&](ArrayId array) { return partial_.contains(array); });
     }
     const Value x = current.node;
-    if (!x.is(Op::kReduce) || !nest.combiner || x->dims != Dims{x.rank()} || !is_same_where_hidden(x.operand(0)))
+    if (!x.is(Op::kReduce) || !nest.combiner || x->dimensions() != Dims{x.rank()} ||
+        !is_same_where_hidden(x.operand(0)))
       return false;
     if (is_extreme(x)) return true;
     part = {true, x.operand(0), current.reduced.array};
@@ -116,9 +117,9 @@ class Matcher {
   }
 
   const TaskList& list_;
-  const Stage& stage_;
+  const Group& group_;
   const ColumnMask& mask_;
-  MaskedStage found_;
+  MaskedGroup found_;
   std::unordered_set<ArrayId> written_, read_;
   std::unordered_set<ArrayId> partial_;  // The arrays of which only some columns are computed.
 };
@@ -127,7 +128,8 @@ class Matcher {
 
 std::optional<ColumnMask> find_mask(Value reduce) {
   Value x = reduce.operand(0);
-  if (reduce->is_tuple || reduce->dims != Dims{reduce.rank()} || x.sizes().back() < kMinColumns || !is_extreme(reduce))
+  if (reduce->is_tuple || reduce->dimensions() != Dims{reduce.rank()} || x.sizes().back() < kMinColumns ||
+      !is_extreme(reduce))
     return std::nullopt;
   for (int visits = 0; keeps_columns(x) && visits < kMaxVisits; ++visits) {
     for (const bool shows_if : {true, false}) {
@@ -141,11 +143,11 @@ std::optional<ColumnMask> find_mask(Value reduce) {
   return std::nullopt;
 }
 
-std::optional<MaskedStage> match_masked_stage(const TaskList& list, const Stage& stage,
+std::optional<MaskedGroup> match_masked_group(const TaskList& list, const Group& group,
                                               const std::function<bool(ArrayId)>& is_private) {
-  const auto prober = std::ranges::find_if(stage.tasks, [&](uint32_t i) { return list.tasks[i].mask != nullptr; });
-  if (prober == stage.tasks.end()) return std::nullopt;
-  return Matcher(list, stage, prober - stage.tasks.begin()).run(is_private);
+  const auto prober = std::ranges::find_if(group.tasks, [&](uint32_t i) { return list.tasks[i].mask != nullptr; });
+  if (prober == group.tasks.end()) return std::nullopt;
+  return Matcher(list, group, prober - group.tasks.begin()).run(is_private);
 }
 
 }  // namespace canter::cpu

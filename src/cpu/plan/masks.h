@@ -4,17 +4,17 @@
 
 #include "cpu/plan/tiling.h"
 
-// Finds the stages in which a mask makes whole runs of columns alike, so that they need not be computed.
+// Finds the groups in which a mask makes whole runs of columns alike, so that they need not be computed.
 namespace canter::cpu {
 
 // The mask behind the input of a row's extreme, as in max(select(mask, scores, constant)), if rows are long.
 std::optional<ColumnMask> find_mask(hlo::Value reduce);
 
-struct MaskedStage {
-  // How a task of the stage takes part.
+struct MaskedGroup {
+  // How a task of the group takes part.
   struct Part {
-    bool is_narrowed = false;
-    // What it sums over the columns, and the array of that. A product without has the columns as its result's.
+    bool takes_columns = false;
+    // What it sums over the columns, and the array of that. A matmul without has the columns as its result's.
     hlo::Value terms;
     ArrayId array = kNoArray;
   };
@@ -25,7 +25,7 @@ struct MaskedStage {
 };
 
 // Nothing if a column that was left out could be missed. `is_private` is as for lay_out_tiles.
-std::optional<MaskedStage> match_masked_stage(const TaskList& list, const Stage& stage,
+std::optional<MaskedGroup> match_masked_group(const TaskList& list, const Group& group,
                                               const std::function<bool(ArrayId)>& is_private);
 
 }  // namespace canter::cpu

@@ -14,10 +14,10 @@ using hlo::Op;
 using hlo::Value;
 using hlo::Values;
 
-// A fusion node for `x`, its byproducts and the fused nodes behind them. Its operands are ids of `x`'s graph.
+// A fusion node for `x`, its extra outputs and the fused nodes behind them. Its operands are ids of `x`'s graph.
 hlo::Node outline(Value x, const Fusions& fusions) {
   const Graph& graph = x.graph();
-  const std::span<const NodeId> byproducts = fusions.byproducts_of(x.id());
+  const std::span<const NodeId> extra_outputs = fusions.extra_outputs_of(x.id());
   const std::vector<NodeId> members = kernel_members(x, fusions);
   std::map<NodeId, Value> copies{{x.id(), {}}};
   for (const NodeId id : members) {
@@ -37,8 +37,8 @@ hlo::Node outline(Value x, const Fusions& fusions) {
     copy = b.add(graph[id], operands);
   }
   Values roots = b.results(copies[x.id()]);
-  for (const NodeId id : byproducts) roots.push_back(copies[id]);
-  if (!byproducts.empty()) {
+  for (const NodeId id : extra_outputs) roots.push_back(copies[id]);
+  if (!extra_outputs.empty()) {
     fusion.is_tuple = true;
     fusion.shape = {ElementType::kToken};
     for (const Value root : roots) fusion.tuple.push_back(root.shape());
@@ -55,7 +55,7 @@ std::vector<NodeId> kernel_members(Value x, const Fusions& fusions) {
   for (auto member = members.end(); member != members.begin();) {
     for (const NodeId id : graph[*--member].operands) {
       const bool is_inside = fusions.how[id] == Realization::kFused ||
-                             std::ranges::count(fusions.byproducts_of(x.id()), id) > 0 ||
+                             std::ranges::count(fusions.extra_outputs_of(x.id()), id) > 0 ||
                              (graph[id].op == Op::kConstant && graph[id].shape.rank() == 0);
       if (is_inside) members.insert(id);
     }
@@ -63,19 +63,19 @@ std::vector<NodeId> kernel_members(Value x, const Fusions& fusions) {
   return {members.begin(), members.end()};
 }
 
-Graph outline_fusions(const Graph& graph) {
-  const Fusions fusions = choose_fusions(graph);
+Graph outline_fusions(const Graph& graph, const Machine& machine) {
+  const Fusions fusions = choose_fusions(graph, machine);
   Graph outlined = graph;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Value x = graph.value(id);
-    if (const auto byproducts = fusions.byproducts_of(id); !byproducts.empty()) {
+    if (const auto extra_outputs = fusions.extra_outputs_of(id); !extra_outputs.empty()) {
       const Values results = hlo::Builder(outlined).results({outlined, outlined.add(outline(x, fusions))});
       outlined.replace(id, results[0].id());
-      for (size_t i = 0; i < byproducts.size(); ++i) outlined.replace(byproducts[i], results[1 + i].id());
+      for (size_t i = 0; i < extra_outputs.size(); ++i) outlined.replace(extra_outputs[i], results[1 + i].id());
     } else if (fusions.how[id] == Realization::kGenerated) {
       outlined[id] = outline(x, fusions);
     } else if (x.is(Op::kConditional) || (x.is(Op::kWhile) && !is_small_loop(x))) {
-      for (Graph& body : outlined[id].bodies) body = outline_fusions(body);
+      for (Graph& body : outlined[id].bodies) body = outline_fusions(body, machine);
     }
   }
   outlined.sweep();

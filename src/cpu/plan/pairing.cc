@@ -2,21 +2,23 @@
 
 #include <map>
 
+#include "cpu/machine/cost.h"
+
 namespace canter::cpu {
 namespace {
 
 using hlo::Op;
 
-// Smaller results are still in the cache for the next task, and narrower ones leave lanes empty.
-constexpr int64_t kMinResultBytes = 128 << 10;
+// An epilogue gets blocks of a few rows and columns. With fewer of either, its calls and its empty lanes cost more than
+// reading the result again.
 constexpr int64_t kMinColumns = 32, kMinRows = 16;
-// How far a product is put off to meet its reader.
+// A matmul is put off by at most so many groups to meet its reader, since its operands stay live until then.
 constexpr size_t kMaxDelay = 4;
 
-// Above this a task uses the threads by itself. A group must save this much to pay for waking them and moving its data.
-constexpr double kSmallNanoseconds = 8000, kMinSavedNanoseconds = 5000;
-// All that a group writes is live at once.
-constexpr int64_t kMaxGroupBytes = 1 << 20;
+// Above this a task uses the threads by itself.
+constexpr Cost kSmallTask = 2 * cost::kLeastShared;
+// A group must save this much to pay for waking the threads, and for moving its data between their caches.
+constexpr Cost kLeastSaved = 1.25 * cost::kLeastShared;
 
 // The columns of the blocks that a library kernel finishes one by one, or zero.
 int64_t block_columns(const Task& task) {
@@ -37,9 +39,8 @@ bool can_finish(const Task& reader, ArrayId result, int64_t rows, int64_t column
   return true;
 }
 
-// A rough guess for one core. Nothing for a task that must run alone.
-std::optional<double> nanoseconds(const Task& task) {
-  constexpr double kLanes = 16, kVectorOpsPerNanosecond = 6, kCallNanoseconds = 20;
+// Nothing for a task that must run alone.
+std::optional<Cost> cost_of(const Task& task, const Machine& machine) {
   double ops = 0;
   if (task.matmul) {
     ops = static_cast<double>(task.node.shape().count()) * static_cast<double>(task.matmul->shape.k);
@@ -49,15 +50,16 @@ std::optional<double> nanoseconds(const Task& task) {
   } else {
     return std::nullopt;
   }
-  return kCallNanoseconds + ops / kLanes / kVectorOpsPerNanosecond;
+  return cost::kKernelStart + ops / machine.lanes(4);
 }
 
 // Consecutive small tasks, by the length of the longest chain of them that leads to each.
 class Levels {
  public:
-  Levels(const TaskList& list, std::vector<Stage>& out) : list_(list), out_(out) {}
+  Levels(const TaskList& list, const Machine& machine, std::vector<Group>& out)
+      : list_(list), machine_(machine), out_(out) {}
 
-  void add(uint32_t i, double cost) {
+  void add(uint32_t i, Cost cost) {
     const Task& task = list_.tasks[i];
     size_t depth = 0;
     for (const Location input : task.inputs) {
@@ -66,7 +68,7 @@ class Levels {
     }
     if (depth == levels_.size()) levels_.emplace_back();
     Level& level = levels_[depth];
-    level.stage.tasks.push_back(i);
+    level.group.tasks.push_back(i);
     level.total += cost;
     level.longest = std::max(level.longest, cost);
     in_order_.push_back(i);
@@ -74,18 +76,21 @@ class Levels {
       depths_[output] = depth;
       bytes_ += list_.arrays[output].bytes;
     }
-    if (bytes_ > kMaxGroupBytes) flush();
+    // All that a group writes is live at once.
+    if (bytes_ > machine_.planned_cache_bytes()) flush();
   }
 
   void flush() {
     const auto add_singly = [&](std::span<const uint32_t> tasks) {
       for (const uint32_t i : tasks) out_.push_back({{i}});
     };
-    if (std::ranges::none_of(levels_, &Level::pays)) {
+    const auto pays = [&](const Level& level) {
+      return level.total - std::max(level.longest, level.total / machine_.cores) >= kLeastSaved;
+    };
+    if (std::ranges::none_of(levels_, pays)) {
       add_singly(in_order_);
     } else {
-      for (Level& level : levels_)
-        level.pays() ? out_.push_back(std::move(level.stage)) : add_singly(level.stage.tasks);
+      for (Level& level : levels_) pays(level) ? out_.push_back(std::move(level.group)) : add_singly(level.group.tasks);
     }
     levels_.clear();
     in_order_.clear();
@@ -95,14 +100,13 @@ class Levels {
 
  private:
   struct Level {
-    bool pays() const { return total - std::max(longest, total / 2) >= kMinSavedNanoseconds; }
-
-    Stage stage{.kind = Stage::Kind::kConcurrent};
-    double total = 0, longest = 0;
+    Group group{.kind = Group::Kind::kConcurrent};
+    Cost total = 0, longest = 0;
   };
 
   const TaskList& list_;
-  std::vector<Stage>& out_;
+  const Machine& machine_;
+  std::vector<Group>& out_;
   std::vector<Level> levels_;
   std::vector<uint32_t> in_order_;
   std::map<ArrayId, size_t> depths_;
@@ -111,46 +115,46 @@ class Levels {
 
 }  // namespace
 
-void attach_epilogues(const TaskList& list, std::vector<Stage>& stages) {
-  for (size_t i = 0; i < stages.size(); ++i) {
-    if (stages[i].kind != Stage::Kind::kAlone) continue;
-    const Task& product = list.tasks[stages[i].tasks[0]];
-    const int64_t columns = block_columns(product);
-    if (columns < kMinColumns || product.node.shape().bytes() < kMinResultBytes) continue;
-    const ArrayId result = product.outputs[0];
-    const int64_t rows = product.node.shape().count() / columns;
+void attach_epilogues(const TaskList& list, const Machine& machine, std::vector<Group>& groups) {
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (groups[i].kind != Group::Kind::kAlone) continue;
+    const Task& first = list.tasks[groups[i].tasks[0]];
+    const int64_t columns = block_columns(first);
+    if (columns < kMinColumns || first.node.shape().bytes() < machine.cached_array_bytes()) continue;
+    const ArrayId result = first.outputs[0];
+    const int64_t rows = first.node.shape().count() / columns;
     const auto must_follow = [&](uint32_t later) {
       const Task& task = list.tasks[later];
       return !task.starts_as.empty() || family(task.node->op) == hlo::Family::kControl ||
              std::ranges::count(task.inputs, result, &Location::array);
     };
-    for (size_t j = i + 1; j < std::min(stages.size(), i + 1 + kMaxDelay); ++j) {
-      if (std::ranges::none_of(stages[j].tasks, must_follow)) continue;
-      const uint32_t reader = stages[j].tasks[0];
-      if (stages[j].kind == Stage::Kind::kAlone && can_finish(list.tasks[reader], result, rows, columns)) {
-        stages[j] = {{stages[i].tasks[0], reader}, Stage::Kind::kEpilogue, rows};
-        stages[i].tasks.clear();
+    for (size_t j = i + 1; j < std::min(groups.size(), i + 1 + kMaxDelay); ++j) {
+      if (std::ranges::none_of(groups[j].tasks, must_follow)) continue;
+      const uint32_t reader = groups[j].tasks[0];
+      if (groups[j].kind == Group::Kind::kAlone && can_finish(list.tasks[reader], result, rows, columns)) {
+        groups[j] = {{groups[i].tasks[0], reader}, Group::Kind::kEpilogue, rows};
+        groups[i].tasks.clear();
       }
       break;
     }
   }
-  std::erase_if(stages, [](const Stage& stage) { return stage.tasks.empty(); });
+  std::erase_if(groups, [](const Group& group) { return group.tasks.empty(); });
 }
 
-void group_small_tasks(const TaskList& list, std::vector<Stage>& stages) {
-  std::vector<Stage> grouped;
-  Levels levels(list, grouped);
-  for (Stage& stage : stages) {
-    const auto cost = stage.kind == Stage::Kind::kAlone ? nanoseconds(list.tasks[stage.tasks[0]]) : std::nullopt;
-    if (cost && *cost < kSmallNanoseconds) {
-      levels.add(stage.tasks[0], *cost);
+void group_small_tasks(const TaskList& list, const Machine& machine, std::vector<Group>& groups) {
+  std::vector<Group> grouped;
+  Levels levels(list, machine, grouped);
+  for (Group& group : groups) {
+    const auto cost = group.kind == Group::Kind::kAlone ? cost_of(list.tasks[group.tasks[0]], machine) : std::nullopt;
+    if (cost && *cost < kSmallTask) {
+      levels.add(group.tasks[0], *cost);
       continue;
     }
     levels.flush();
-    grouped.push_back(std::move(stage));
+    grouped.push_back(std::move(group));
   }
   levels.flush();
-  stages = std::move(grouped);
+  groups = std::move(grouped);
 }
 
 }  // namespace canter::cpu

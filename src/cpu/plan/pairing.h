@@ -2,13 +2,13 @@
 
 #include "cpu/plan/tiling.h"
 
-// Two ways to make one stage of tasks that tiling has left on their own.
+// Two ways to make one group of tasks that tiling has left on their own.
 namespace canter::cpu {
 
-// Joins a large product or convolution to the elementwise task that first reads its result.
-void attach_epilogues(const TaskList& list, std::vector<Stage>& stages);
+// Joins a large matmul or convolution to the elementwise task that first reads its result.
+void attach_epilogues(const TaskList& list, const Machine& machine, std::vector<Group>& groups);
 
 // Groups tasks that are each too small to share among threads, and that need nothing from each other.
-void group_small_tasks(const TaskList& list, std::vector<Stage>& stages);
+void group_small_tasks(const TaskList& list, const Machine& machine, std::vector<Group>& groups);
 
 }  // namespace canter::cpu

@@ -1,11 +1,10 @@
 #include "cpu/plan/planner.h"
 
-#include "cpu/collective_steps.h"
-#include "cpu/plan/explainer.h"
+#include "cpu/plan/chains.h"
+#include "cpu/plan/details.h"
+#include "cpu/plan/library_steps.h"
 #include "cpu/plan/masks.h"
 #include "cpu/plan/tile_layout.h"
-#include "cpu/tiled_step.h"
-#include "hlo/builder.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -14,22 +13,35 @@ namespace {
 using hlo::Op;
 using hlo::Value;
 
-// A loop whose count is unknown is taken to make this many steps.
+// A loop whose count is unknown is taken to make this many steps, and a kernel that runs so often counts as repeated.
 constexpr int64_t kManyRuns = 16;
 
-Ref advanced(Ref ref, const Strided& view) {
-  return {ref.storage, ref.offset + view.offset * byte_width(view.base.type())};
-}
+// What the graphs of one program share while they are planned.
+struct Context {
+  const PlanOptions& options;
+  CodeBuilder& code;
+  Program& program;
+};
 
-// Short transforms go one to a lane; long ones keep to their own rows if there are a few.
-int64_t fft_row_multiple(Value fft) { return product(fft->dims) <= 512 ? 16 : 4; }
+struct GraphPlan {
+  Steps prelude;  // For a loop's step: to be run once before the loop.
+  Block block;
+  SmallVector<Ref, 4> roots;   // Where the roots are afterwards.
+  BufferId arena = kNoBuffer;  // The caller places it.
+};
+
+Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface, const Context& context);
+
+Ref advanced(Ref ref, const Strided& view) {
+  return {ref.buffer, ref.offset + view.offset * byte_width(view.base.type())};
+}
 
 // The argument of a conditional that some branch returns as `result`, as it is or updated.
 std::optional<int> argument_behind(Value conditional, size_t result) {
   for (const hlo::Graph& branch : conditional->bodies) {
     Value x = branch.value(branch.roots[result]);
     while (!x.is(Op::kParameter)) {
-      const size_t part = x.is(Op::kElement) ? x->index : 0;
+      const size_t part = x.is(Op::kElement) ? x->position() : 0;
       if (x.is(Op::kElement)) x = x.operand(0);
       if (x.is(Op::kWhile) || x.is(Op::kScatter) || x.is(Op::kDynamicUpdateSlice) || x.is(Op::kReshape)) {
         x = x.operand(part);
@@ -39,7 +51,7 @@ std::optional<int> argument_behind(Value conditional, size_t result) {
         break;
       }
     }
-    if (x.is(Op::kParameter)) return x->index;
+    if (x.is(Op::kParameter)) return x->position();
   }
   return std::nullopt;
 }
@@ -52,261 +64,276 @@ std::unordered_map<ArrayId, int> count_reads(const Task& task) {
   return reads;
 }
 
+// The same results for a later step of one update, which finds them in their own buffers.
+Operands updated_again(Operands results) {
+  for (Operand& result : results) {
+    if (result.updates != kNoBuffer) result.updates = result.at.buffer;
+  }
+  return results;
+}
+
+// Makes the steps of one graph, a group of tasks at a time.
 class Planner {
  public:
-  Planner(TaskList list, const Interface& interface, const ProgramContext& context, int depth)
+  Planner(TaskList list, const Interface& interface, const Context& context)
       : list_(std::move(list)),
-        stages_(form_stages(list_)),
+        machine_(context.code.machine()),
+        groups_(form_groups(list_, machine_)),
         context_(context),
-        buffers_(list_, stages_, interface, context.storage),
-        depth_(depth),
+        buffers_(list_, groups_, interface, context.program),
         runs_(interface.runs) {}
 
   Result<GraphPlan> run(const hlo::Graph& graph) && {
-    std::optional<Explainer> explainer;
-    if (context_.options.explanation) explainer.emplace(*context_.options.explanation, graph, list_, buffers_);
-    for (moment_ = 0; moment_ < stages_.size(); ++moment_) {
-      buffers_.set_moment(moment_);
-      const Stage& stage = stages_[moment_];
-      if (explainer) explainer->open(stage, plan_.steps);
-      const size_t first_step = plan_.steps.size();
-      switch (stage.kind) {
-        case Stage::Kind::kAlone: CANTER_TRY(add_task(list_.tasks[stage.tasks[0]])); break;
-        case Stage::Kind::kTiled: add_tiled(stage); break;
-        case Stage::Kind::kEpilogue: add_with_epilogue(stage); break;
-        case Stage::Kind::kConcurrent: add_concurrent(stage);
+    std::optional<Describer> describer;
+    if (context_.options.describes) describer.emplace(graph, list_, buffers_, machine_);
+    steps().reserve(groups_.size());
+    for (int time = 0; const Group& group : groups_) {
+      buffers_.set_time(time++);
+      if (describer) details_ = std::make_shared<const Details>(describer->describe(group));
+      switch (group.kind) {
+        case Group::Kind::kAlone: CANTER_TRY(add_task(list_.tasks[group.tasks[0]])); break;
+        case Group::Kind::kTiled: add_tiled(group); break;
+        case Group::Kind::kEpilogue: add_with_epilogue(group); break;
+        case Group::Kind::kConcurrent: add_concurrent(group);
       }
-      label_steps(first_step, stage);
-      if (explainer) explainer->close(plan_.steps);
     }
     for (const Location root : list_.roots) plan_.roots.push_back(buffers_.ref(root));
-    plan_.arena = context_.storage.add();
-    if (explainer) explainer->open_delivery(plan_.steps);
-    plan_.arena_bytes = buffers_.finish(plan_.arena, plan_.steps);
-    if (explainer) explainer->close_delivery(plan_.steps);
-    plan_.donors = buffers_.donors();
+    buffers_.deliver_roots(plan_.block);
+    plan_.arena = buffers_.pack_temporaries(context_.options.keeps_temporaries_apart);
     return std::move(plan_);
   }
 
  private:
-  // A stage goes by its first matmul or convolution, or else by its last node.
-  void label_steps(size_t first, const Stage& stage) {
-    Value x = list_.tasks[stage.tasks.back()].node;
-    for (const uint32_t i : stage.tasks) {
-      if (!x.is(Op::kDot) && (list_.tasks[i].matmul || list_.tasks[i].node.is(Op::kConvolution)))
-        x = list_.tasks[i].node;
-    }
-    for (Step& step : std::span(plan_.steps).subspan(first)) {
-      step.op = name(x->op);
-      step.node = x.id();
-    }
+  Steps& steps() { return plan_.block.steps; }
+
+  template <typename Action>
+  Step step(Value x, Action action, Operands operands = {}) const {
+    return {std::move(action), std::move(operands), origin_of(x), details_};
   }
 
-  void note(std::string_view text, int indent = 0) const {
-    if (context_.listing) *context_.listing += fmt::format("{:{}}{}\n", "", 2 * (depth_ + indent), text);
-  }
-  void note(const Task& task, std::string_view how) const {
-    if (!context_.listing) return;
-    const std::span<const Shape> results = task.node->results();
-    note(fmt::format("{}.{} {}{}", name(task.node->op), task.node.id(), results.empty() ? "" : to_string(results[0]),
-                     how),
-         stages_[moment_].kind != Stage::Kind::kAlone);
+  // A group goes by its first matmul or convolution, or else by its last node.
+  Value leader(const Group& group) const {
+    for (const uint32_t i : group.tasks) {
+      if (list_.tasks[i].matmul || list_.tasks[i].node.is(Op::kConvolution)) return list_.tasks[i].node;
+    }
+    return list_.tasks[group.tasks.back()].node;
   }
 
-  Kernel compile(const Task& task, BoundNest& bound, Cut cut = {}) const {
+  Kernel compile(BoundNest& bound, Cut cut = {}) const {
     cut.is_repeated = runs_ >= kManyRuns;
-    const Kernel kernel = context_.code.add(std::move(bound.nest), cut);
-    if (context_.listing) note(task, fmt::format(": kernel {}", kernel.number));
-    if (context_.options.perf_map)
-      context_.code.name(kernel, fmt::format("{}.{}", name(task.node->op), task.node.id()));
-    return kernel;
+    return context_.code.add(std::move(bound.nest), cut);
   }
 
-  // An update works in place if it is the last and only reader of what it updates, and on a copy otherwise.
-  void start_update(const Task& task) {
+  void append_reads(std::span<const Location> inputs, Operands& operands) {
+    for (const Location input : inputs) operands.push_back(reading(buffers_.ref(input)));
+  }
+
+  // Of a task that updates nothing, and whose outputs have their memory.
+  Operands operands_of(const Task& task) {
+    Operands all;
+    for (const ArrayId output : task.outputs) all.push_back(writing(buffers_.ref({output})));
+    append_reads(task.inputs, all);
+    return all;
+  }
+
+  // Gives the results of an update. It works in place if it is the last and only reader of what it updates, and on a
+  // copy otherwise.
+  Operands start_update(const Task& task) {
     auto readers = count_reads(task);
-    for (const ArrayId temporary : std::span(task.outputs).subspan(task.starts_as.size())) buffers_.allocate(temporary);
+    const auto temporaries = std::span(task.outputs).subspan(task.starts_as.size());
+    for (const ArrayId temporary : temporaries) buffers_.allocate(temporary);
+    Operands results;
     for (size_t i = 0; i < task.starts_as.size(); ++i) {
       const ArrayId output = task.outputs[i];
       const Location start = task.starts_as[i];
-      if (output == kNoArray || (readers[start.array] == 1 && buffers_.try_take_over(output, start, true))) continue;
-      buffers_.allocate(output);
-      note(fmt::format("copy {} bytes", list_.arrays[output].bytes));
-      plan_.steps.push_back(copy_step(buffers_.ref({output}), buffers_.ref(start), list_.arrays[output].bytes));
+      if (output == kNoArray) {
+        results.push_back(reading(buffers_.ref(start)));
+        continue;
+      }
+      const bool in_place = readers[start.array] == 1 && buffers_.try_take_over(output, start, true);
+      if (!in_place) buffers_.allocate(output);
+      const Ref result = buffers_.ref({output}), old = buffers_.ref(start);
+      if (!in_place) steps().push_back(copy_step(result, old, list_.arrays[output].bytes));
+      results.push_back({.at = result, .is_written = true, .updates = in_place ? old.buffer : result.buffer});
     }
+    for (const ArrayId temporary : temporaries) results.push_back(writing(buffers_.ref({temporary})));
+    return results;
   }
 
-  // `in_use` is what other tasks of the stage read at the same time.
-  void place_output(const Task& task, size_t i, std::span<const Location> in_use = {}) {
+  // `in_use` is what other tasks of the group read at the same time.
+  Ref place_output(const Task& task, size_t i, std::span<const Location> in_use = {}) {
+    const Location output{task.outputs[i]};
     // A result that stays in donated memory needs none of its own.
     for (const bool donated : {true, false}) {
       for (const Location input : task.inputs) {
         if (std::ranges::count(in_use, input.array, &Location::array)) continue;
-        if (buffers_.last_use(input.array) != moment_ || buffers_.is_donated(input.array) != donated) continue;
-        if (may_overwrite(list_, task, i, input.array) && buffers_.try_take_over(task.outputs[i], input, false)) return;
+        if (!buffers_.dies_now(input.array) || buffers_.is_donated(input.array) != donated) continue;
+        if (may_overwrite(list_, task, i, input.array) && buffers_.try_take_over(output.array, input, false))
+          return buffers_.ref(output);
       }
     }
-    buffers_.allocate(task.outputs[i]);
+    buffers_.allocate(output.array);
+    return buffers_.ref(output);
   }
 
   Status add_task(Task& task) {
-    if (task.node.is(Op::kConditional)) return add_branches(task);
+    if (task.node.is(Op::kConditional)) return add_branch(task);
+    Operands results;
     if (!task.starts_as.empty()) {
-      start_update(task);
+      results = start_update(task);
     } else {
-      for (size_t i = 0; i < task.outputs.size(); ++i) place_output(task, i);
+      for (size_t i = 0; i < task.outputs.size(); ++i) results.push_back(writing(place_output(task, i)));
     }
-    Refs outputs;
-    for (size_t i = 0; i < task.outputs.size(); ++i) {
-      outputs.push_back(buffers_.ref(task.outputs[i] == kNoArray ? task.starts_as[i] : Location{task.outputs[i]}));
-    }
-    Refs inputs;
-    for (const Location input : task.inputs) inputs.push_back(buffers_.ref(input));
-
-    if (task.nests.empty()) note(task, "");
-    if (task.nests.empty() || task.node.is(Op::kSort)) return add_library_task(task, outputs, inputs);
-    std::span<const Ref> rest = inputs;
-    for (BoundNest& bound : task.nests) {
-      Refs buffers = outputs;
-      buffers.append(rest.first(bound.inputs.size()));
-      rest = rest.subspan(bound.inputs.size());
-      plan_.steps.push_back(kernel_step(compile(task, bound), std::move(buffers)));
-    }
-    if (!task.node.is(Op::kWhile)) return {};
-    if (const auto count = trip_count(task.node); count && *count <= steps_per_call(task.node)) return {};
-    // The kernel may return before the loop has ended.
-    Steps some_steps{std::move(plan_.steps.back())};
-    plan_.steps.pop_back();
-    return repeat_while(task.node, outputs, std::move(some_steps));
+    if (task.node.is(Op::kWhile)) return task.nests.empty() ? add_loop(task, results) : add_fused_loop(task, results);
+    if (task.nests.empty() || task.node.is(Op::kSort)) return add_library_task(task);
+    add_kernels(task, results, steps());
+    return {};
   }
 
-  Status add_library_task(Task& task, const Refs& outputs, const Refs& inputs) {
+  void add_kernels(Task& task, Operands results, Steps& to) {
+    std::span<const Location> rest = task.inputs;
+    for (BoundNest& bound : task.nests) {
+      Operands operands = std::exchange(results, updated_again(results));
+      append_reads(rest.first(bound.inputs.size()), operands);
+      rest = rest.subspan(bound.inputs.size());
+      to.push_back(step(task.node, RunKernel{compile(bound)}, std::move(operands)));
+    }
+  }
+
+  Status add_library_task(Task& task) {
     const Value x = task.node;
-    Refs all = outputs;
-    all.append(inputs);
+    const auto add = [&](auto action) {
+      steps().push_back(step(x, std::move(action), operands_of(task)));
+      return Status();
+    };
     switch (x->op) {
-      case Op::kAfterAll: break;
-      case Op::kWhile: return add_loop(x, task, outputs);
+      case Op::kAfterAll: return {};
       case Op::kDot:
-      case Op::kConvolution: add_product(task); break;
+      case Op::kConvolution: steps().push_back(matrix_step(task)); return {};
       case Op::kSort: {
         std::vector<bool> wanted;
-        for (const ArrayId output : task.outputs) wanted.push_back(buffers_.last_use(output) >= 0);
-        const auto comparator = task.nests.empty() ? std::nullopt : std::optional(compile(task, task.nests[0]));
-        plan_.steps.push_back(sort_step(x, context_.options.isa, std::move(all), wanted, comparator));
-        break;
+        for (const ArrayId output : task.outputs) wanted.push_back(buffers_.is_read(output));
+        return add(sort_action(x, machine_.isa, wanted,
+                               task.nests.empty() ? std::nullopt : std::optional(compile(task.nests[0]))));
       }
       case Op::kCustomCall: {
-        if (!context_.options.resolve_custom_call) {
-          return error("nothing implements the custom call '{}'", x->as<hlo::CustomCall>().target).at(x->span);
-        }
-        Result<CustomCallHandler> handler = context_.options.resolve_custom_call(x);
-        CANTER_TRY(handler.status().at(x->span));
-        plan_.steps.push_back(custom_call_step(x, *std::move(handler), std::move(all)));
-        break;
+        CANTER_ASSIGN(HostCall call, host_call(x));
+        return add(std::move(call));
       }
-      case Op::kPartitionId: plan_.steps.push_back(partition_id_step(all[0])); break;
-      case Op::kAllReduce:
-      case Op::kReduceScatter: return add_reducing_collective(x, all);
-      default:
-        plan_.steps.push_back(is_collective(x->op) ? routing_step(x, all[0], all[1])
-                                                   : library_step(x, context_.options.isa, all));
+      case Op::kPartitionId: return add(DeviceNumber{});
+      default: break;
     }
-    return {};
+    if (!is_collective(x->op)) return add(library_action(x, machine_.isa));
+    CANTER_ASSIGN(Collective collective, collective_action(x, context_.code));
+    return add(std::move(collective));
   }
 
-  Status add_reducing_collective(Value x, const Refs& buffers) {
-    const Shape flat{x.type(), {x.shape().count()}};
-    hlo::Graph graph;
-    hlo::Builder b(graph);
-    const hlo::Values terms{b.parameter(flat), b.parameter(flat)};
-    b.finish(hlo::Values{b.binary(x->bodies[0].root(0)->op, terms[0], terms[1])});
-    CANTER_ASSIGN(TaskList list, make_tasks(graph, context_.code.target(), true));
-    // The nest of one element has no loop to cut.
-    const Cut cut{.rows = flat.count() > 1 ? flat.count() : 0};
-    const Kernel combine = context_.code.add(std::move(list.tasks[0].nests[0].nest), cut);
-    plan_.steps.push_back(reducing_step(x, buffers[0], buffers[1], combine));
-    return {};
+  Result<HostCall> host_call(Value x) const {
+    if (!context_.options.resolve_custom_call)
+      return error("nothing implements the custom call '{}'", x->as<hlo::CustomCall>().target).at(x->span);
+    Result<runtime::HostFunction> function = context_.options.resolve_custom_call(x);
+    CANTER_TRY(function.status().at(x->span));
+    HostCall call{*std::move(function), x->tuple};
+    for (const Value operand : x.operands()) call.shapes.push_back(operand.shape());
+    return call;
   }
 
-  // The outputs and then the inputs of a task that updates nothing.
-  Refs buffers_of(const Task& task) {
-    Refs all;
-    for (const ArrayId output : task.outputs) all.push_back(buffers_.ref({output}));
-    for (const Location input : task.inputs) all.push_back(buffers_.ref(input));
-    return all;
+  // A matmul or a convolution.
+  Step matrix_step(const Task& task, Steps epilogue = {}) {
+    Operands operands = operands_of(task);
+    if (!task.matmul) {
+      Convolve convolve = convolution_action(task.node, machine_.isa);
+      convolve.epilogue = std::move(epilogue);
+      return step(task.node, std::move(convolve), std::move(operands));
+    }
+    Matmul matmul{.kernel = MatmulKernel(machine_.isa, task.matmul->shape), .epilogue = std::move(epilogue)};
+    if (buffers_.is_loop_invariant(task.inputs[1].array) && matmul.kernel.gains_from_packed_b())
+      matmul.right = Matmul::Right::kPacked;
+    return matmul_step(task, std::move(matmul), std::move(operands));
   }
 
-  void add_product(const Task& task, std::optional<EpilogueKernel> then = {}) {
-    const Refs all = buffers_of(task);
-    const Isa isa = context_.options.isa;
-    if (!task.matmul) return plan_.steps.push_back(convolution_step(task.node, isa, all, std::move(then)));
-    const MatmulKernel kernel(isa, task.matmul->shape);
-    const bool packs = buffers_.is_loop_invariant(task.inputs[1].array) && kernel.gains_from_packed_b();
-    const Ref b = packs ? pack_right_operand(task, kernel) : advanced(all[2], task.matmul->b);
-    plan_.steps.push_back(matmul_step(kernel, all[0], advanced(all[1], task.matmul->a), b, packs, std::move(then)));
+  // Points the operands at the matrices within their arrays, and adds the step that packs the right one if need be.
+  // Weights that a loop never changes are packed once, before it.
+  Step matmul_step(const Task& task, Matmul matmul, Operands operands) {
+    operands[1].at = advanced(operands[1].at, task.matmul->a);
+    operands[2].at = advanced(operands[2].at, task.matmul->b);
+    if (matmul.right == Matmul::Right::kPacked) {
+      const bool once = buffers_.is_loop_invariant(task.inputs[1].array);
+      const int64_t bytes = matmul.kernel.packed_b_bytes();
+      const Ref packed{once ? buffers_.permanent(bytes) : buffers_.temporary(bytes)};
+      (once ? plan_.prelude : steps())
+          .push_back({Pack{matmul.kernel}, {writing(packed), operands[2]}, origin_of(task.node)});
+      operands[2].at = packed;
+    }
+    return step(task.node, std::move(matmul), std::move(operands));
   }
 
-  void add_with_epilogue(const Stage& stage) {
-    const Task& product = list_.tasks[stage.tasks[0]];
-    Task& reader = list_.tasks[stage.tasks[1]];
-    note("for each block");
-    note(product, "");
-    buffers_.allocate(product.outputs[0]);
-    for (size_t i = 0; i < reader.outputs.size(); ++i) place_output(reader, i, product.inputs);
-    add_product(product, {{compile(reader, reader.nests[0], {stage.rows, true}), buffers_of(reader)}});
+  void add_with_epilogue(const Group& group) {
+    const Task& first = list_.tasks[group.tasks[0]];
+    Task& reader = list_.tasks[group.tasks[1]];
+    buffers_.allocate(first.outputs[0]);
+    for (size_t i = 0; i < reader.outputs.size(); ++i) place_output(reader, i, first.inputs);
+    Steps epilogue;
+    epilogue.push_back(step(reader.node, RunKernel{compile(reader.nests[0], {group.rows, true})}, operands_of(reader)));
+    steps().push_back(matrix_step(first, std::move(epilogue)));
   }
 
-  void add_concurrent(const Stage& stage) {
-    note("at the same time");
-    Steps before = std::exchange(plan_.steps, {});
-    for (const uint32_t i : stage.tasks) {
+  void add_concurrent(const Group& group) {
+    Concurrent concurrent;
+    for (const uint32_t i : group.tasks) {
       Task& task = list_.tasks[i];
       for (const ArrayId output : task.outputs) buffers_.allocate(output);
-      if (task.matmul) {
-        note(task, "");
-        add_product(task);
-      } else {
-        plan_.steps.push_back(kernel_step(compile(task, task.nests[0]), buffers_of(task)));
-      }
+      concurrent.steps.push_back(task.matmul ? matrix_step(task)
+                                             : step(task.node, RunKernel{compile(task.nests[0])}, operands_of(task)));
     }
-    before.push_back(concurrent_step(std::move(plan_.steps)));
-    plan_.steps = std::move(before);
+    steps().push_back(step(leader(group), std::move(concurrent)));
   }
 
-  // Weights that a loop never changes are packed once, before it.
-  Ref pack_right_operand(const Task& task, const MatmulKernel& kernel) {
-    const bool once = buffers_.is_loop_invariant(task.inputs[1].array);
-    const Ref packed{once ? buffers_.permanent(kernel.packed_b_bytes()) : buffers_.temporary(kernel.packed_b_bytes())};
-    (once ? plan_.prelude : plan_.steps)
-        .push_back(pack_step(kernel, packed, advanced(buffers_.ref(task.inputs[1]), task.matmul->b)));
-    return packed;
+  // Plans a body, whose arena is a temporary of the present group.
+  Result<GraphPlan> plan_body(const hlo::Graph& body, const Interface& interface) {
+    CANTER_ASSIGN(GraphPlan plan, plan_graph(body, interface, context_));
+    const BufferId room = buffers_.temporary(context_.program.buffers[plan.arena].bytes);
+    context_.program.buffers[plan.arena].within = {room};
+    return plan;
   }
 
-  Status add_loop(Value loop, const Task& task, const Refs& state) {
-    const std::optional<int64_t> count = trip_count(loop);
-    Interface step_interface{.parameters = state, .is_loop_step = true};
-    step_interface.runs = runs_ * static_cast<double>(count.value_or(kManyRuns));
-    for (size_t i = 0; i < state.size(); ++i) {
-      step_interface.results.push_back(task.outputs[i] == kNoArray ? std::nullopt : std::optional(state[i].storage));
-      step_interface.replaces.push_back(task.outputs[i] == kNoArray ? std::nullopt : std::optional<int>(i));
+  Status add_loop(const Task& task, const Operands& state) {
+    const std::optional<int64_t> count = trip_count(task.node);
+    Interface interface{.is_loop_step = true, .runs = runs_ * static_cast<double>(count.value_or(kManyRuns))};
+    for (int i = 0; const Operand& part : state) {
+      interface.parameters.push_back(part.at);
+      interface.results.push_back(part.is_written ? std::optional(part.at.buffer) : std::nullopt);
+      interface.replaces.push_back(part.is_written ? std::optional(i) : std::nullopt);
+      ++i;
     }
+    CANTER_ASSIGN(GraphPlan body, plan_body(task.node->bodies[1], interface));
+    std::ranges::move(body.prelude, std::back_inserter(steps()));
+    return finish_loop(task.node, state,
+                       {.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)});
+  }
 
-    CANTER_ASSIGN(GraphPlan step, plan_graph(loop->bodies[1], step_interface, context_, depth_ + 1));
-    context_.storage.place(step.arena, {buffers_.temporary(step.arena_bytes)});
-    std::ranges::move(step.prelude, std::back_inserter(plan_.steps));
-    if (count && !has_side_effect(*loop)) {
-      plan_.steps.push_back(repeat_step(*count, std::move(step.steps), context_.code));
+  // The kernel returns after some steps, so a loop that may be longer calls it again and again.
+  Status add_fused_loop(Task& task, const Operands& state) {
+    if (const auto count = trip_count(task.node); count && *count <= steps_per_call(task.node)) {
+      add_kernels(task, state, steps());
       return {};
     }
-    return repeat_while(loop, state, std::move(step.steps));
+    Loop loop;
+    add_kernels(task, updated_again(state), loop.body.steps);
+    return finish_loop(task.node, state, std::move(loop));
   }
 
-  Status repeat_while(Value loop, const Refs& state, Steps body) {
-    note("condition");
-    CANTER_ASSIGN(GraphPlan test, plan_graph(loop->bodies[0], {state}, context_, depth_ + 1));
-    context_.storage.place(test.arena, {buffers_.temporary(test.arena_bytes)});
-    plan_.steps.push_back(loop_step(std::move(test.steps), test.roots[0], std::move(body), context_.code));
+  // Gives the loop its condition, unless it has a count.
+  Status finish_loop(Value x, const Operands& state, Loop loop) {
+    if (!loop.count) {
+      Interface interface;
+      for (const Operand& part : state) interface.parameters.push_back(part.at);
+      CANTER_ASSIGN(GraphPlan test, plan_body(x->bodies[0], interface));
+      loop.condition = std::move(test.block.steps);
+      loop.goes_on = test.roots[0];
+    }
+    chain_small_steps(loop, context_.code);
+    steps().push_back(step(x, std::move(loop), state));
     return {};
   }
 
@@ -322,109 +349,135 @@ class Planner {
       const bool in_place =
           source && readers[arguments[*source].array] == 1 && buffers_.try_take_over(output, arguments[*source], true);
       if (!in_place) buffers_.allocate(output);
-      interface.results.emplace_back(buffers_.ref({output}).storage);
+      interface.results.emplace_back(buffers_.ref({output}).buffer);
       interface.replaces.push_back(in_place ? source : std::nullopt);
     }
     return interface;
   }
 
-  Status add_branches(const Task& task) {
-    note(task, "");
+  // The branches share one temporary for their arenas.
+  Status add_branch(const Task& task) {
     const Interface interface = place_branch_results(task);
-    std::vector<Steps> branches;
-    const StorageId shared_arena = context_.storage.add();
+    Branch branch{buffers_.ref(task.inputs[0])};
+    std::vector<BufferId> arenas;
     int64_t bytes = 0;
     for (const hlo::Graph& body : task.node->bodies) {
-      note("case");
-      CANTER_ASSIGN(GraphPlan branch, plan_graph(body, interface, context_, depth_ + 1));
-      context_.storage.place(branch.arena, {shared_arena});
-      bytes = std::max(bytes, branch.arena_bytes);
-      branches.push_back(std::move(branch.steps));
+      CANTER_ASSIGN(GraphPlan plan, plan_graph(body, interface, context_));
+      arenas.push_back(plan.arena);
+      bytes = std::max(bytes, context_.program.buffers[plan.arena].bytes);
+      branch.blocks.push_back(std::move(plan.block));
     }
-    context_.storage.place(shared_arena, {buffers_.temporary(bytes)});
-    plan_.steps.push_back(branch_step(buffers_.ref(task.inputs[0]), std::move(branches)));
+    const BufferId room = buffers_.temporary(bytes);
+    for (const BufferId arena : arenas) context_.program.buffers[arena].within = {room};
+    Operands results;
+    for (const std::optional<BufferId> result : interface.results) results.push_back(writing({*result}));
+    steps().push_back(step(task.node, std::move(branch), std::move(results)));
     return {};
   }
 
-  void add_tiled(const Stage& stage) {
-    const Isa isa = context_.options.isa;
-    TiledStage tiled{std::vector<TileTask>(stage.tasks.size()), stage.rows};
+  BufferId add_tile(const TiledRun& run, int64_t offset, Shape shape, Origin origin) {
+    const int64_t row_bytes = shape.bytes() / run.rows;
+    return add_buffer(context_.program, {.kind = Buffer::Kind::kTile,
+                                         .bytes = row_bytes * run.block_rows,
+                                         .within = {run.tiles, offset},
+                                         .shape = std::move(shape),
+                                         .row_bytes = row_bytes,
+                                         .origin = origin});
+  }
+
+  void add_tiled(const Group& group) {
+    std::vector<std::optional<MatmulKernel>> matmuls(group.tasks.size());
     int64_t row_multiple = 0;
     bool has_fft = false;
-    for (size_t i = 0; i < stage.tasks.size(); ++i) {
-      const Task& task = list_.tasks[stage.tasks[i]];
+    for (size_t i = 0; i < group.tasks.size(); ++i) {
+      const Task& task = list_.tasks[group.tasks[i]];
       if (task.matmul)
-        row_multiple = std::max(row_multiple, tiled.tasks[i].product.emplace(isa, task.matmul->shape).row_multiple());
+        row_multiple = std::max(row_multiple, matmuls[i].emplace(machine_.isa, task.matmul->shape).row_multiple());
       if (task.node.is(Op::kFft)) row_multiple = std::max(row_multiple, fft_row_multiple(task.node));
       has_fft |= task.node.is(Op::kFft);
     }
-    const auto is_private = [&](ArrayId array) { return buffers_.last_use(array) <= moment_; };
-    const TileLayout layout = lay_out_tiles(list_, stage, is_private, row_multiple);
-    const std::optional<MaskedStage> masked = match_masked_stage(list_, stage, is_private);
-    tiled.block_rows = layout.block_rows;
-    tiled.tile_bytes = layout.bytes;
-    note(fmt::format("for each {} of {} rows, in {} bytes{}", layout.block_rows, stage.rows, layout.bytes,
-                     masked ? ", without the columns that are masked" : ""));
-    const auto operand = [&](Location at) -> TileOperand {
-      const auto tile = layout.offsets.find(at.array);
-      if (tile == layout.offsets.end()) return {buffers_.ref(at)};
-      return {{0, tile->second}, list_.arrays[at.array].bytes / stage.rows};
-    };
-
-    for (size_t i = 0; i < stage.tasks.size(); ++i) {
-      Task& task = list_.tasks[stage.tasks[i]];
-      TileTask& tile = tiled.tasks[i];
-      const MaskedStage::Part part = masked ? masked->parts[i] : MaskedStage::Part{};
+    const auto is_private = [&](ArrayId array) { return !buffers_.is_read_later(array); };
+    const TileLayout layout = lay_out_tiles(list_, group, is_private, row_multiple, machine_);
+    const std::optional<MaskedGroup> masked = match_masked_group(list_, group, is_private);
+    TiledRun run{.rows = group.rows,
+                 .block_rows = layout.block_rows,
+                 .tiles = add_buffer(context_.program, {Buffer::Kind::kTiles, layout.bytes})};
+    std::vector<TiledRun::Mask::Part> parts;
+    for (size_t i = 0; i < group.tasks.size(); ++i) {
+      Task& task = list_.tasks[group.tasks[i]];
       for (const ArrayId output : task.outputs) {
-        if (!is_private(output)) buffers_.allocate(output);
-        tile.operands.push_back(operand({output}));
+        if (!is_private(output)) {
+          buffers_.allocate(output);
+          continue;
+        }
+        const Array& array = list_.arrays[output];
+        buffers_.put_in_tile(output, add_tile(run, layout.offsets.at(output), array.shape, origin_of(array.node)));
       }
-      for (const Location input : task.inputs) tile.operands.push_back(operand(input));
-      if (part.terms) tile.terms = {operand({part.array}), part.terms.type()};
-      if (task.nests.empty()) note(task, "");
+      const MaskedGroup::Part part = masked ? masked->parts[i] : MaskedGroup::Part{};
+      parts.push_back({part.takes_columns});
+      if (part.terms) parts.back() = {part.takes_columns, buffers_.ref({part.array}).buffer, part.terms.type()};
       if (task.matmul) {
         // An FFT is planned for blocks that do not start afresh with each batch.
-        tile.packs = tile.product->rows_per_b() && !has_fft && !buffers_.is_loop_invariant(task.inputs[1].array);
-        Ref &a = tile.operands[1].ref, &b = tile.operands[2].ref;
-        a = advanced(a, task.matmul->a);
-        b = tile.packs ? advanced(b, task.matmul->b) : pack_right_operand(task, *tile.product);
-        const Narrows narrowed = part.terms ? Narrows::kDepth : Narrows::kColumns;
-        tile.kernel = matmul_rows(*tile.product, part.is_narrowed ? narrowed : Narrows::kNothing);
+        const bool in_run = matmuls[i]->rows_per_b() && !has_fft && !buffers_.is_loop_invariant(task.inputs[1].array);
+        run.steps.push_back(matmul_step(
+            task, {*matmuls[i], in_run ? Matmul::Right::kPackedInRun : Matmul::Right::kPacked}, operands_of(task)));
       } else if (task.node.is(Op::kFft)) {
-        tile.kernel = fft_rows(task.node, isa, stage.rows, layout.block_rows);
+        run.steps.push_back(
+            step(task.node, tiled_fft_action(task.node, machine_.isa, run.rows, run.block_rows), operands_of(task)));
       } else {
-        tile.kernel = generated_rows(compile(task, task.nests[0], {stage.rows, part.is_narrowed}));
+        run.steps.push_back(
+            step(task.node, RunKernel{compile(task.nests[0], {run.rows, part.takes_columns})}, operands_of(task)));
       }
     }
-    if (masked) add_probe(*masked, tiled);
-    plan_.steps.push_back(tiled_step(std::move(tiled)));
+    if (masked) run.mask = {masked->columns, {probe_step(*masked, run)}, std::move(parts)};
+    steps().push_back(step(leader(group), std::move(run)));
   }
 
-  void add_probe(const MaskedStage& masked, TiledStage& tiled) {
+  // Its tile comes after the others.
+  Step probe_step(const MaskedGroup& masked, const TiledRun& run) {
     ColumnMask& mask = *list_.tasks[masked.prober].mask;
-    TileTask probe{{{{0, tiled.tile_bytes}, masked.columns}},
-                   generated_rows(context_.code.add(std::move(mask.probe.nest), {tiled.rows, true}))};
-    for (const Location input : mask.inputs) probe.operands.push_back({buffers_.ref(input)});
-    tiled.tile_bytes += round_up(tiled.block_rows * masked.columns, kCacheLine);
-    tiled.mask = {masked.columns, std::move(probe)};
+    const Origin origin{"mask", -1, mask.predicate->span};
+    const int64_t offset = context_.program.buffers[run.tiles].bytes;
+    Operands operands{writing({add_tile(run, offset, {ElementType::kBool, {run.rows, masked.columns}}, origin)})};
+    append_reads(mask.inputs, operands);
+    context_.program.buffers[run.tiles].bytes += round_up(run.block_rows * masked.columns, kCacheLine);
+    return {RunKernel{context_.code.add(std::move(mask.probe.nest), {run.rows, true})}, std::move(operands), origin};
   }
 
   TaskList list_;
-  const std::vector<Stage> stages_;
-  const ProgramContext& context_;
+  const Machine& machine_;
+  const std::vector<Group> groups_;
+  const Context& context_;
   BufferPlan buffers_;
-  const int depth_;
   const double runs_;
-  int moment_ = 0;
+  std::shared_ptr<const Details> details_;  // Of the present group.
   GraphPlan plan_;
 };
 
+Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface, const Context& context) {
+  CANTER_ASSIGN(TaskList list, make_tasks(graph, context.code.machine(), context.options.exact));
+  return Planner(std::move(list), interface, context).run(graph);
+}
+
 }  // namespace
 
-Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface, const ProgramContext& context,
-                             int depth) {
-  CANTER_ASSIGN(TaskList list, make_tasks(graph, context.code.target(), context.options.passes.exact));
-  return Planner(std::move(list), interface, context, depth).run(graph);
+Result<Program> plan_program(const hlo::Graph& graph, const PlanOptions& options, CodeBuilder& code) {
+  CANTER_TRY(check_room_for_fft_tables(graph));
+  Program program{.donated = options.donated};
+  Interface interface{.donated = options.donated};
+  const auto add = [&](Buffer::Kind kind, Value x) {
+    return add_buffer(program, {.kind = kind, .bytes = x.shape().bytes(), .shape = x.shape(), .origin = origin_of(x)});
+  };
+  for (const hlo::NodeId id : graph.parameters())
+    interface.parameters.push_back({program.inputs.emplace_back(add(Buffer::Kind::kInput, graph.value(id)))});
+  for (const hlo::NodeId id : graph.roots)
+    interface.results.emplace_back(program.results.emplace_back(add(Buffer::Kind::kResult, graph.value(id))));
+  CANTER_ASSIGN(GraphPlan plan, plan_graph(graph, interface, {options, code, program}));
+  program.main = std::move(plan.block);
+  program.arena = plan.arena;
+  program.number_steps();
+  code.finish(program);
+  return program;
 }
 
 }  // namespace canter::cpu

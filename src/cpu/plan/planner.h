@@ -1,28 +1,25 @@
 #pragma once
 
-#include "cpu/plan/buffers.h"
+#include <functional>
+
+#include "cpu/codegen/code_builder.h"
+#include "hlo/graph.h"
 
 namespace canter::cpu {
 
-// What the graphs of one program share while they are planned.
-struct ProgramContext {
-  const CompileOptions& options;
-  CodeBuilder& code;
-  StorageTable& storage;
-  std::string* listing;  // If not null, gets a line for each task.
+struct PlanOptions {
+  bool exact = false;
+  // Asked once for each custom call. Without it, a custom call is an error.
+  std::function<Result<runtime::HostFunction>(hlo::Value call)> resolve_custom_call;
+  // The parameters that a run may overwrite, and whose memory may become that of a result. No number comes twice.
+  Dims donated;
+  // Give the steps their details.
+  bool describes = false;
+  // Put no temporary in an arena, so that each can lie against a guard page.
+  bool keeps_temporaries_apart = false;
 };
 
-struct GraphPlan {
-  Steps prelude;  // For a loop's step: to be run once before the loop.
-  Steps steps;
-  Refs roots;       // Where the roots are afterwards.
-  StorageId arena;  // The caller places it.
-  int64_t arena_bytes = 0;
-  std::vector<std::optional<int>> donors;  // As BufferPlan::donors.
-};
-
-// Turns a lowered graph into steps: fusion, tiling, the buffer plan and code.
-Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface, const ProgramContext& context,
-                             int depth = 0);
+// Turns a lowered graph into a program: fusion, tiling, the buffer plan and code.
+Result<Program> plan_program(const hlo::Graph& graph, const PlanOptions& options, CodeBuilder& code);
 
 }  // namespace canter::cpu

@@ -37,7 +37,7 @@ void delay_updates(TaskList& list) {
       }
     }
   }
-  std::vector<std::pair<size_t, size_t>> order;  // A moment, and a task. Odd moments lie between the original ones.
+  std::vector<std::pair<size_t, size_t>> order;  // A time, and a task. Odd times lie between the original ones.
   for (size_t i = 0; i < list.tasks.size(); ++i) {
     const Task& task = list.tasks[i];
     const bool is_update = task.starts_as.size() == 1 && !task.node.is(Op::kWhile);
@@ -47,17 +47,17 @@ void delay_updates(TaskList& list) {
   if (std::ranges::is_sorted(order)) return;
   std::ranges::sort(order);
   std::vector<Task> tasks;
-  for (const auto& [moment, i] : order) tasks.push_back(std::move(list.tasks[i]));
+  for (const auto& [time, i] : order) tasks.push_back(std::move(list.tasks[i]));
   list.tasks = std::move(tasks);
 }
 
 class TaskMaker {
  public:
-  TaskMaker(const hlo::Graph& graph, const vir::Target& target, bool exact)
+  TaskMaker(const hlo::Graph& graph, const Machine& machine, bool exact)
       : graph_(graph),
-        fusions_(choose_fusions(graph)),
+        fusions_(choose_fusions(graph, machine)),
         uses_(count_uses(graph)),
-        context_{graph, in_memory_, uses_, target, exact},
+        context_{graph, in_memory_, uses_, machine, exact},
         first_result_(graph.size()) {}
 
   Result<TaskList> run() && {
@@ -70,7 +70,7 @@ class TaskMaker {
       first_result_[id] = results_.size();
       switch (chosen[id]) {
         case Realization::kFused:
-        case Realization::kByproduct: break;
+        case Realization::kExtraOutput: break;
         case Realization::kGiven: results_.push_back({add_array(x.shape(), x)}); break;
         case Realization::kAlias: add_alias(x); break;
         default: CANTER_TRY(add_task(x, chosen[id] == Realization::kGenerated));
@@ -85,8 +85,8 @@ class TaskMaker {
   }
 
  private:
-  ArrayId add_array(const Shape& shape, Value given = {}) {
-    list_.arrays.push_back({shape.bytes(), given});
+  ArrayId add_array(const Shape& shape, Value node) {
+    list_.arrays.push_back({shape, shape.bytes(), node});
     return list_.arrays.size() - 1;
   }
 
@@ -96,7 +96,8 @@ class TaskMaker {
   }
 
   void add_alias(Value x) {
-    if (x.is(Op::kElement)) return results_.push_back(Location(results_[first_result_[x->operands[0]] + x->index]));
+    if (x.is(Op::kElement))
+      return results_.push_back(Location(results_[first_result_[x->operands[0]] + x->position()]));
     for (const Value operand : x.operands()) {
       Location location = locate(operand);
       location.offset += offset_in_operand(x).value_or(0);
@@ -124,10 +125,10 @@ class TaskMaker {
 
   // Whether a few equal parts share each cache line, as coordinates or colours do.
   static bool is_interleaved(Value concatenation) {
-    constexpr size_t kMaxParts = 8;
-    constexpr int64_t kMaxRunBytes = 32;
+    constexpr size_t kMaxParts = 8;  // Each is a further store in the one kernel.
+    constexpr int64_t kMaxRunBytes = kCacheLine / 2;
     const Shape& first = concatenation.operand(0).shape();
-    const int64_t run = product(DimsView(first.dims).subspan(concatenation->index));
+    const int64_t run = product(DimsView(first.dims).subspan(concatenation->dimension()));
     return concatenation->operands.size() <= kMaxParts && run < first.count() &&
            run * byte_width(first.type) <= kMaxRunBytes &&
            std::ranges::all_of(concatenation.operands(), [&](Value part) { return part.shape() == first; });
@@ -135,7 +136,7 @@ class TaskMaker {
 
   Status add_update(Task& task) {
     CANTER_ASSIGN(UpdateNests update, update_nests(context_, task.node));
-    for (const Shape& shape : update.temporaries) task.outputs.push_back(add_array(shape));
+    for (const Shape& shape : update.temporaries) task.outputs.push_back(add_array(shape, task.node));
     for (BoundNest& nest : update.nests) CANTER_TRY(add_nest(task, std::move(nest)));
     return {};
   }
@@ -144,10 +145,10 @@ class TaskMaker {
     const Value x = task.node;
     if (x.is(Op::kReduce)) CANTER_TRY(describe_reduction(task));
     if (!task.starts_as.empty()) return add_update(task);
-    if (!x.is(Op::kConcatenate)) return add_nest(task, value_nest(context_, x, fusions_.byproducts_of(x.id())));
+    if (!x.is(Op::kConcatenate)) return add_nest(task, value_nest(context_, x, fusions_.extra_outputs_of(x.id())));
     if (is_interleaved(x)) return add_nest(task, interleaving_nest(context_, x));
     int64_t offset = 0;
-    for (size_t part = 0; part < x->operands.size(); offset += x.operand(part++).sizes()[x->index]) {
+    for (size_t part = 0; part < x->operands.size(); offset += x.operand(part++).sizes()[x->dimension()]) {
       CANTER_TRY(add_nest(task, part_nest(context_, x, part, offset)));
     }
     return {};
@@ -163,11 +164,11 @@ class TaskMaker {
     for (size_t i = 0; i < x->results().size(); ++i) {
       if (updates) task.starts_as.push_back(locate(x.operand(i)));
       const bool is_unchanged = x.is(Op::kWhile) && is_invariant(x->bodies[1], i);
-      task.outputs.push_back(is_unchanged ? kNoArray : add_array(x->results()[i]));
+      task.outputs.push_back(is_unchanged ? kNoArray : add_array(x->results()[i], x));
       results_.push_back(is_unchanged ? task.starts_as.back() : Location{task.outputs.back()});
     }
-    for (const NodeId id : fusions_.byproducts_of(x.id())) {
-      task.outputs.push_back(add_array(graph_[id].shape));
+    for (const NodeId id : fusions_.extra_outputs_of(x.id())) {
+      task.outputs.push_back(add_array(graph_[id].shape, graph_.value(id)));
       first_result_[id] = results_.size();
       results_.push_back({task.outputs.back()});
     }
@@ -199,8 +200,8 @@ bool is_plain_nest(const Task& task) {
          !task.node.is(Op::kConcatenate);
 }
 
-Result<TaskList> make_tasks(const hlo::Graph& graph, const vir::Target& target, bool exact) {
-  return TaskMaker(graph, target, exact).run();
+Result<TaskList> make_tasks(const hlo::Graph& graph, const Machine& machine, bool exact) {
+  return TaskMaker(graph, machine, exact).run();
 }
 
 }  // namespace canter::cpu

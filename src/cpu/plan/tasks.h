@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cpu/codegen/nests.h"
-#include "cpu/plan/strided.h"
+#include "cpu/lowering/strided.h"
 
 namespace canter::cpu {
 
@@ -13,8 +13,9 @@ using ArrayId = uint32_t;
 inline constexpr ArrayId kNoArray = UINT32_MAX;
 
 struct Array {
+  Shape shape;
   int64_t bytes;
-  hlo::Value given;  // The parameter or constant, if it is one.
+  hlo::Value node;  // The parameter or constant that it is, or the node that it is made for.
 };
 
 // Where a value lies.
@@ -34,7 +35,8 @@ struct ColumnMask {
 // One node's work, before it has been given memory.
 struct Task {
   hlo::Value node;
-  // By result, then the byproducts, or the temporaries of an update. A loop has none for state that it never changes.
+  // By result, then the extra outputs, or the temporaries of an update. A loop has none for state that it never
+  // changes.
   SmallVector<ArrayId, 2> outputs;
   // For an update or a loop: by result, the value that it must hold at the start.
   SmallVector<Location, 1> starts_as;
@@ -58,6 +60,6 @@ struct TaskList {
 // Whether a task is one nest that writes each element of its outputs once.
 bool is_plain_nest(const Task& task);
 
-Result<TaskList> make_tasks(const hlo::Graph& graph, const vir::Target& target, bool exact);
+Result<TaskList> make_tasks(const hlo::Graph& graph, const Machine& machine, bool exact);
 
 }  // namespace canter::cpu

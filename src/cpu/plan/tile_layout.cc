@@ -7,65 +7,66 @@ namespace {
 
 // Enough blocks for threads to even out their shares.
 constexpr int64_t kWantedBlocks = 16;
-// Matrix products amortize reading their right operand over this many rows; more gains nothing.
-constexpr int64_t kMaxProductRows = 192;
+// Matmuls amortize reading their right operand over this many rows; more gains nothing.
+constexpr int64_t kMaxMatmulRows = 192;
 // With fewer they wait for it, which is worse than tiles that overflow the cache.
-constexpr int64_t kMinProductRows = 24;
+constexpr int64_t kMinMatmulRows = 24;
 
 }  // namespace
 
-TileLayout lay_out_tiles(const TaskList& list, const Stage& stage, const std::function<bool(ArrayId)>& is_private,
-                         int64_t row_multiple) {
+TileLayout lay_out_tiles(const TaskList& list, const Group& group, const std::function<bool(ArrayId)>& is_private,
+                         int64_t row_multiple, const Machine& machine) {
   std::unordered_map<ArrayId, int> last_use;
-  for (int moment = 0; moment < stage.tasks.size(); ++moment) {
-    for (const Location input : list.tasks[stage.tasks[moment]].inputs) last_use[input.array] = moment;
+  for (int time = 0; time < group.tasks.size(); ++time) {
+    for (const Location input : list.tasks[group.tasks[time]].inputs) last_use[input.array] = time;
   }
 
-  std::vector<Lease> leases;  // For one row, at first.
-  std::unordered_map<ArrayId, size_t> lease_of;
+  std::vector<LiveRange> ranges;  // For one row, at first.
+  std::unordered_map<ArrayId, size_t> range_of_array;
   int64_t widest_row = 0;
-  for (int moment = 0; moment < stage.tasks.size(); ++moment) {
-    const Task& task = list.tasks[stage.tasks[moment]];
+  for (int time = 0; time < group.tasks.size(); ++time) {
+    const Task& task = list.tasks[group.tasks[time]];
     for (size_t k = 0; k < task.outputs.size(); ++k) {
       const ArrayId output = task.outputs[k];
-      const int64_t row_bytes = list.arrays[output].bytes / stage.rows;
+      const int64_t row_bytes = list.arrays[output].bytes / group.rows;
       widest_row = std::max(widest_row, row_bytes);
       if (!is_private(output)) continue;
-      size_t chosen = leases.size();
+      size_t chosen = ranges.size();
       const auto dying = std::ranges::find_if(task.inputs, [&](Location at) {
-        return lease_of.contains(at.array) && last_use[at.array] == moment && may_overwrite(list, task, k, at.array);
+        return range_of_array.contains(at.array) && last_use[at.array] == time &&
+               may_overwrite(list, task, k, at.array);
       });
       if (dying != task.inputs.end()) {
-        chosen = lease_of[dying->array];
+        chosen = range_of_array[dying->array];
         last_use[dying->array] = -1;  // No other output may take it too.
       }
-      if (chosen == leases.size()) leases.push_back({row_bytes, moment});
-      leases[chosen].last = std::max(moment, last_use[output]);
-      lease_of[output] = chosen;
+      if (chosen == ranges.size()) ranges.push_back({row_bytes, time});
+      ranges[chosen].last = std::max(time, last_use[output]);
+      range_of_array[output] = chosen;
     }
   }
 
   // Loops alone run from the first cache. With library kernels, half of the second is left for their own data.
-  const int64_t budget = row_multiple ? cache_sizes().l2 / 2 : cache_sizes().l1 / 2;
-  std::vector<Lease> wide = leases;
+  const int64_t budget = row_multiple ? machine.caches.l2 / 2 : machine.caches.l1 / 2;
+  std::vector<LiveRange> wide = ranges;
   constexpr int64_t kProbeRows = 64;  // So many that alignment does not count.
-  for (Lease& lease : wide) lease.bytes *= kProbeRows;
+  for (LiveRange& range : wide) range.bytes *= kProbeRows;
   const int64_t row_bytes = std::max(widest_row, pack(wide) / kProbeRows);
-  const bool has_product =
-      std::ranges::any_of(stage.tasks, [&](uint32_t i) { return list.tasks[i].matmul.has_value(); });
+  const bool has_matmul =
+      std::ranges::any_of(group.tasks, [&](uint32_t i) { return list.tasks[i].matmul.has_value(); });
   int64_t rows =
-      std::min(std::max(budget / row_bytes, has_product ? kMinProductRows : 0), ceil_div(stage.rows, kWantedBlocks));
+      std::min(std::max(budget / row_bytes, has_matmul ? kMinMatmulRows : 0), ceil_div(group.rows, kWantedBlocks));
   if (row_multiple) {
-    rows = std::max<int64_t>(1, std::min(rows, kMaxProductRows) / row_multiple) * row_multiple;
+    rows = std::max<int64_t>(1, std::min(rows, kMaxMatmulRows) / row_multiple) * row_multiple;
   } else {
-    constexpr int64_t kWholeVectors = 64;
+    constexpr int64_t kWholeVectors = 64;  // Four of the widest, for a kernel whose lanes run along the rows.
     rows = rows > kWholeVectors ? rows / kWholeVectors * kWholeVectors : std::max<int64_t>(rows, 1);
   }
 
   TileLayout layout{rows};
-  for (Lease& lease : leases) lease.bytes *= rows;
-  layout.bytes = pack(leases);
-  for (const auto& [array, lease] : lease_of) layout.offsets[array] = leases[lease].offset;
+  for (LiveRange& range : ranges) range.bytes *= rows;
+  layout.bytes = pack(ranges);
+  for (const auto& [array, range] : range_of_array) layout.offsets[array] = ranges[range].offset;
   return layout;
 }
 

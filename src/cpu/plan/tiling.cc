@@ -9,14 +9,12 @@ namespace {
 
 using hlo::Op;
 
-// Smaller arrays stay in the cache anyway.
-constexpr int64_t kMinTiledBytes = 128 << 10;
 // Fewer rows would leave threads idle.
 constexpr int64_t kMinRows = 16;
 // Rows up to this size are not divided further: longer ones have less overhead.
 constexpr int64_t kWantedRowBytes = 8 << 10;
 
-// A product of fewer columns wastes most of its lanes in a stage, which pays only if that keeps a left operand of so
+// A matmul of fewer columns wastes most of its lanes in a group, which pays only if that keeps a left operand of so
 // many elements out of memory.
 constexpr int64_t kMinColumns = 8;
 constexpr int64_t kMinNarrowElements = 1 << 20;
@@ -27,7 +25,7 @@ int64_t count_rows(const MatmulShape& shape) {
   return rows;
 }
 
-// In a stage the right operand is packed whole, and read once for each block of rows. That pays if it is small beside
+// In a group the right operand is packed whole, and read once for each block of rows. That pays if it is small beside
 // what is tiled.
 bool is_worth_tiling(const MatmulShape& shape) {
   int64_t right = shape.n * shape.k;
@@ -49,10 +47,11 @@ bool left_operand_stays_in_row(const MatmulPlan& plan) {
 }
 
 // The numbers of rows into which a task's results can be divided, ascending.
-Dims row_choices(const Task& task) {
+Dims row_choices(const Task& task, const Machine& machine) {
   if (task.matmul) return is_worth_tiling(task.matmul->shape) ? Dims{count_rows(task.matmul->shape)} : Dims{};
   if (task.node.is(Op::kFft)) {
-    const int64_t rows = product(DimsView(task.node.sizes()).first(task.node.rank() - task.node->dims.size()));
+    const int64_t rows =
+        product(DimsView(task.node.sizes()).first(task.node.rank() - task.node->as<hlo::Fft>().lengths.size()));
     return rows >= kMinRows ? Dims{rows} : Dims{};
   }
   if (!is_plain_nest(task)) return {};
@@ -62,7 +61,8 @@ Dims row_choices(const Task& task) {
   for (int i = 0; i < nest.loops.size() && !nest.loops[i].reduces(); ++i) {
     rows *= nest.loops[i].extent;
     // Lanes cannot run across several row loops, so some other loop must be left for them.
-    const bool leaves_lanes = i == 0 || i + 1 < nest.loops.size() || task.node.shape().bytes() < 4 * kMinTiledBytes;
+    const bool leaves_lanes =
+        i == 0 || i + 1 < nest.loops.size() || task.node.shape().bytes() < machine.planned_cache_bytes() / 2;
     const auto is_by_row = [&](int64_t output) { return stays_in_row(nest, output, i + 1); };
     if (rows >= kMinRows && leaves_lanes && std::ranges::all_of(iota_dims(task.outputs.size()), is_by_row))
       choices.push_back(rows);
@@ -70,28 +70,31 @@ Dims row_choices(const Task& task) {
   return choices;
 }
 
-class StageFormer {
+class GroupFormer {
  public:
-  explicit StageFormer(const TaskList& list) : list_(list), is_open_(list.arrays.size()) {}
+  GroupFormer(const TaskList& list, const Machine& machine)
+      : list_(list), machine_(machine), is_open_(list.arrays.size()) {}
 
-  std::vector<Stage> run() && {
+  std::vector<Group> run() && {
     for (uint32_t i = 0; i < list_.tasks.size(); ++i) {
       const Task& task = list_.tasks[i];
       const auto is_open = [&](Location at) { return is_open_[at.array]; };
       const bool depends = std::ranges::any_of(task.inputs, is_open) || std::ranges::any_of(task.starts_as, is_open);
       if ((depends || shares_input(task)) && try_join(i)) continue;
-      Dims choices = largest_array(task) >= kMinTiledBytes && !is_narrow(task) ? row_choices(task) : Dims{};
-      // A task that needs nothing from the open stage can go before it, unless it would overwrite what that reads.
+      Dims choices = largest_array(task) >= machine_.cached_array_bytes() && !is_narrow(task)
+                         ? row_choices(task, machine_)
+                         : Dims{};
+      // A task that needs nothing from the open group can go before it, unless it would overwrite what that reads.
       if (depends || !choices.empty() || !task.starts_as.empty() || family(task.node->op) == hlo::Family::kControl)
         close();
       if (choices.empty()) {
-        stages_.push_back({{i}});
+        groups_.push_back({{i}});
       } else {
         add(i, std::move(choices));
       }
     }
     close();
-    return std::move(stages_);
+    return std::move(groups_);
   }
 
  private:
@@ -105,7 +108,7 @@ class StageFormer {
     return std::ranges::any_of(task.inputs, [&](Location at) { return large_inputs_.contains(at.array); });
   }
 
-  // Whether row r of a task reads only row r of what the open stage writes.
+  // Whether row r of a task reads only row r of what the open group writes.
   bool reads_by_row(const Task& task, int64_t rows) const {
     for (size_t i = 0; i < task.inputs.size(); ++i) {
       const ArrayId array = task.inputs[i].array;
@@ -131,7 +134,7 @@ class StageFormer {
       if (!is_open_[task.inputs[0].array] || task.matmul->a.base.shape().count() < kMinNarrowElements) return false;
     }
     Dims common;
-    for (const int64_t rows : row_choices(list_.tasks[i])) {
+    for (const int64_t rows : row_choices(list_.tasks[i], machine_)) {
       if (choices_.contains(rows) && reads_by_row(list_.tasks[i], rows)) common.push_back(rows);
     }
     if (common.empty()) return false;
@@ -145,7 +148,7 @@ class StageFormer {
     largest_ = std::max(largest_, largest_array(list_.tasks[i]));
     for (const ArrayId output : list_.tasks[i].outputs) is_open_[output] = true;
     for (const Location input : list_.tasks[i].inputs) {
-      if (list_.arrays[input.array].bytes >= kMinTiledBytes) large_inputs_.insert(input.array);
+      if (list_.arrays[input.array].bytes >= machine_.cached_array_bytes()) large_inputs_.insert(input.array);
       if (list_.tasks[i].matmul) break;  // The right operand is not taken by rows.
     }
   }
@@ -154,33 +157,34 @@ class StageFormer {
     if (open_.tasks.empty()) return;
     if (open_.tasks.size() > 1) {
       const auto fits = [&](int64_t rows) { return largest_ / rows <= kWantedRowBytes || rows == choices_.back(); };
-      open_.kind = Stage::Kind::kTiled;
+      open_.kind = Group::Kind::kTiled;
       open_.rows = *std::ranges::find_if(choices_, fits);
     }
     for (const uint32_t i : open_.tasks) {
       for (const ArrayId output : list_.tasks[i].outputs) is_open_[output] = false;
     }
-    stages_.push_back(std::exchange(open_, {}));
+    groups_.push_back(std::exchange(open_, {}));
     largest_ = 0;
     large_inputs_ = {};
   }
 
   const TaskList& list_;
-  std::vector<Stage> stages_;
-  Stage open_;
-  Dims choices_;               // The numbers of rows that suit every task of the open stage.
+  const Machine& machine_;
+  std::vector<Group> groups_;
+  Group open_;
+  Dims choices_;               // The numbers of rows that suit every task of the open group.
   int64_t largest_ = 0;        // The bytes that its largest task goes through.
-  std::vector<bool> is_open_;  // By array: whether the open stage writes it.
+  std::vector<bool> is_open_;  // By array: whether the open group writes it.
   std::unordered_set<ArrayId> large_inputs_;
 };
 
 }  // namespace
 
-std::vector<Stage> form_stages(const TaskList& list) {
-  std::vector<Stage> stages = StageFormer(list).run();
-  attach_epilogues(list, stages);
-  group_small_tasks(list, stages);
-  return stages;
+std::vector<Group> form_groups(const TaskList& list, const Machine& machine) {
+  std::vector<Group> groups = GroupFormer(list, machine).run();
+  attach_epilogues(list, machine, groups);
+  group_small_tasks(list, machine, groups);
+  return groups;
 }
 
 bool may_overwrite(const TaskList& list, const Task& task, size_t output, ArrayId array) {

@@ -5,7 +5,7 @@
 namespace canter::cpu {
 
 // Tasks that run together.
-struct Stage {
+struct Group {
   enum class Kind : uint8_t {
     kAlone,
     // Each task treats `rows` rows independently, and a block of rows goes through all of them before the next begins.
@@ -20,8 +20,8 @@ struct Stage {
   int64_t rows = 0;
 };
 
-// Groups tasks into stages from the way that they index their arrays, in an order in which they can run.
-std::vector<Stage> form_stages(const TaskList& list);
+// Groups tasks into groups from the way that they index their arrays, in an order in which they can run.
+std::vector<Group> form_groups(const TaskList& list, const Machine& machine);
 
 // Whether a task may write an output over an array that it reads, given that nothing later needs that.
 bool may_overwrite(const TaskList& list, const Task& task, size_t output, ArrayId array);

@@ -5,8 +5,7 @@
 namespace canter::cpu::vir {
 
 bool Builder::is_reusable(const Inst& inst) const {
-  const bool touches_memory_or_state = inst.op >= Op::kLoad && inst.op <= Op::kEnd;
-  if (touches_memory_or_state || inst.op == Op::kWrite) return false;
+  if (has_effect(inst.op) || class_of(inst.op) == OpClass::kLoad || inst.op == Op::kVariable) return false;
   // A loop's counter changes only where the scope ends. Other variables change anywhere.
   return std::ranges::none_of(inst.in, [&](Id id) {
     return id != kNoId && function_.insts[id].op == Op::kVariable && function_.insts[id].type != Type::kIndex;
@@ -121,18 +120,18 @@ Value Builder::mul(Value a, Value b) {
   if (const auto factor = constant_of(b); factor && std::has_single_bit(*factor)) {
     return shl(a, std::countr_zero(*factor));
   }
-  if (a.type == Type::kI32 || target_.has_64_bit_integers) return emit(Op::kMul, a, b);
+  if (a.type == Type::kI32 || machine_.has(kInt64Vectors)) return emit(Op::kMul, a, b);
   const Value high_low = emit(Op::kMulHalves, shr(a, 32), b);
   const Value cross = shl(add(high_low, emit(Op::kMulHalves, a, shr(b, 32))), 32);
   return add(cross, emit(Op::kMulHalves, a, b));
 }
 
 Value Builder::min(Value a, Value b) {
-  return a.type == Type::kI64 && !target_.has_64_bit_integers ? select(less(a, b), a, b) : emit(Op::kMin, a, b);
+  return a.type == Type::kI64 && !machine_.has(kInt64Vectors) ? select(less(a, b), a, b) : emit(Op::kMin, a, b);
 }
 
 Value Builder::max(Value a, Value b) {
-  return a.type == Type::kI64 && !target_.has_64_bit_integers ? select(less(b, a), a, b) : emit(Op::kMax, a, b);
+  return a.type == Type::kI64 && !machine_.has(kInt64Vectors) ? select(less(b, a), a, b) : emit(Op::kMax, a, b);
 }
 
 Value Builder::bit_and(Value a, Value b) {
@@ -147,7 +146,7 @@ Value Builder::bit_or(Value a, Value b) {
   const bool a_goes_left = (*this)[a].op == Op::kShl;
   const Inst left = (*this)[a_goes_left ? a : b];
   const Inst right = (*this)[a_goes_left ? b : a];
-  if (target_.has_logic && left.op == Op::kShl && right.op == Op::kShr && left.in[0] == right.in[0]) {
+  if (machine_.has(kBitLogic) && left.op == Op::kShl && right.op == Op::kShr && left.in[0] == right.in[0]) {
     const auto up = constant_of({left.in[1]});
     const auto down = constant_of({right.in[1]});
     const uint64_t width = 8 * lane_bytes(a.type);
@@ -169,7 +168,7 @@ Value Builder::select(Value condition, Value on_true, Value on_false) {
 }
 
 Value Builder::sar(Value a, Value amount) {
-  if (a.type == Type::kI32 || target_.has_64_bit_integers) return emit(Op::kSar, a, amount);
+  if (a.type == Type::kI32 || machine_.has(kInt64Vectors)) return emit(Op::kSar, a, amount);
   const Value signs = sub(bits(a.type, 0), shr(a, 63));
   return bit_xor(shr(bit_xor(a, signs), amount), signs);
 }

@@ -20,12 +20,12 @@ struct Value {
 };
 
 // Appends instructions to a function. It reuses an equal pure instruction that is in scope, folds a few identities, and
-// emits only what the target has.
+// emits only what the machine has, which must outlive it.
 class Builder {
  public:
-  Builder(Function& function, const Target& target) : function_(function), target_(target) {}
+  Builder(Function& function, const Machine& machine) : function_(function), machine_(machine) {}
 
-  const Target& target() const { return target_; }
+  const Machine& machine() const { return machine_; }
   const Inst& operator[](Value v) const { return function_.insts[v.id]; }
   Value emit(const Inst& inst);
   Value emit(Op op, Value a, Value b = {}, Value c = {}, int64_t imm = 0) {  // Of a's type.
@@ -97,7 +97,7 @@ class Builder {
   Id& slot_for(const Inst& inst);
 
   Function& function_;
-  const Target target_;
+  const Machine& machine_;
   std::vector<Id> known_;       // An open-addressed set of the reusable instructions.
   std::vector<bool> in_scope_;  // By id.
   SmallVector<Id, 8> open_loops_;

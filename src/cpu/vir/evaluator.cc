@@ -170,7 +170,8 @@ class Evaluator {
       case Op::kScatter: return access(inst);
       default: break;
     }
-    if (inst.op <= Op::kScale) return with_lane_type(inst.type, [&]<typename T>(T) { arithmetic<T>(inst); });
+    if (class_of(inst.op) == OpClass::kArithmetic)
+      return with_lane_type(inst.type, [&]<typename T>(T) { arithmetic<T>(inst); });
     with_lane_bits(inst.type, [&]<typename T>(T) { bitwise<T>(inst); });
   }
 
@@ -236,8 +237,7 @@ class Evaluator {
     if (!needed) return;
     CallSlots slots;
     for (int i = 0; i < 4 && inst.in[i] != kNoId; ++i) slots[i] = in(i).bytes;
-    const Call& callee = function_.calls[inst.imm];
-    callee.function(callee, slots, lanes_);
+    run_call(function_.calls[inst.imm], slots, lanes_);
     out().bytes = slots[0];
   }
 

@@ -4,7 +4,7 @@
 
 namespace canter::cpu::vir {
 
-// Runs a function built for Isa::kPortable, an instruction at a time. Thread-safe.
+// Runs a function built for an interpreted machine, an instruction at a time. Thread-safe.
 void evaluate(const Function& function, const uintptr_t* arguments);
 
 }  // namespace canter::cpu::vir

@@ -3,12 +3,13 @@
 namespace canter::cpu::vir {
 
 bool has_effect(Op op) {
-  return (op >= Op::kStore && op <= Op::kScatter) || (op >= Op::kAssign && op <= Op::kEnd) || op == Op::kWrite;
+  return class_of(op) == OpClass::kStore || (class_of(op) == OpClass::kControl && op != Op::kVariable) ||
+         op == Op::kWrite;
 }
 
 std::string to_text(const Function& function) {
   constexpr const char* kOps[] = {
-#define CANTER_VIR_OP(id, text) text,
+#define CANTER_VIR_OP(id, text, kind) text,
 #include "cpu/vir/op.def"
 #undef CANTER_VIR_OP
   };
@@ -34,15 +35,6 @@ std::string to_text(const Function& function) {
     depth += inst.op == Op::kLoop;
   }
   return text;
-}
-
-Target Target::of(Isa isa) {
-  switch (isa) {
-    case Isa::kAvx512: return {64, 30, true, true, true, true, false};
-    case Isa::kAvx2: return {32, 14, false, false, false, false, false};
-    case Isa::kPortable: break;
-  }
-  return {kMaxLanes * 4, 0, true, false, false, false, true};
 }
 
 }  // namespace canter::cpu::vir

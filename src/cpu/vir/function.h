@@ -6,17 +6,43 @@
 #include <vector>
 
 #include "base/small_vector.h"
-#include "cpu/isa.h"
+#include "cpu/machine/machine.h"
+#include "cpu/vir/call.h"
 
 // The vector IR: a list of typed instructions in SSA form, with structured loops. Every vector of a function has the
 // same number of lanes and fits one register. op.def defines the ops.
 namespace canter::cpu::vir {
 
 enum class Op : uint8_t {
-#define CANTER_VIR_OP(id, text) k##id,
+#define CANTER_VIR_OP(id, text, kind) k##id,
 #include "cpu/vir/op.def"
 #undef CANTER_VIR_OP
 };
+
+enum class OpClass : uint8_t {
+  kNone,
+  kGiven,       // Takes no instruction to compute. It may be used anywhere, even outside the loop where it stands.
+  kIndex,       // Takes or gives an index.
+  kArithmetic,  // Depends on the type of its lanes.
+  kBits,        // Depends only on their width.
+  kShift,
+  kConversion,  // Gives another type than it takes.
+  kCall,
+  kLoad,
+  kStore,
+  kControl,
+  kNest,  // Stands only in the body of a loop nest.
+};
+
+inline OpClass class_of(Op op) {
+  static constexpr OpClass kClasses[] = {
+#define CANTER_VIR_OP(id, text, kind) OpClass::kind,
+#include "cpu/vir/op.def"
+#undef CANTER_VIR_OP
+  };
+  return kClasses[static_cast<int>(op)];
+}
+inline bool is_given(Op op) { return class_of(op) == OpClass::kGiven; }
 
 // An instruction may take an operand as any vector type of the same width, so a bit cast is no instruction.
 enum class Type : uint8_t { kNone, kIndex, kMask, kI32, kF32, kI64, kF64 };
@@ -29,7 +55,8 @@ inline int lane_bytes(Type type) { return is_wide(type) ? 8 : 4; }
 enum class Memory : uint8_t { kI8, kU8, kI16, kU16, k32, k64 };
 
 inline int size_of(Memory memory) {
-  return memory == Memory::k64 ? 8 : memory == Memory::k32 ? 4 : memory >= Memory::kI16 ? 2 : 1;
+  if (memory == Memory::kI8 || memory == Memory::kU8) return 1;
+  return memory == Memory::k64 ? 8 : memory == Memory::k32 ? 4 : 2;
 }
 
 enum class Predicate : uint8_t { kEq, kNe, kLt, kLe };  // Only kNe holds for NaN.
@@ -54,22 +81,12 @@ struct Inst {
   friend bool operator==(const Inst&, const Inst&) = default;
 };
 
-inline constexpr int kMaxLanes = 32;
-// The operands of a call, one after the other. The result replaces the first.
-using CallSlots = std::array<std::array<std::byte, kMaxLanes * sizeof(uint64_t)>, 4>;
-
-// An op that is left to a library function.
-struct Call {
-  void (*function)(const Call& call, CallSlots& slots, int lanes) = nullptr;
-  std::array<int32_t, 6> data{};  // For `function` to read.
-
-  // The same op on float vectors, for an emitter to call instead if it has a vector library.
-  enum class Math : uint64_t { kNone, kSin, kCos, kTan, kCbrt, kAtan2, kPow } math = Math::kNone;
-
-  friend bool operator==(const Call&, const Call&) = default;
-};
-
 using Table = SmallVector<int32_t, kMaxLanes>;
+
+// A kernel's arguments are its range of units, the address of each buffer, and its range of columns if it takes one.
+inline constexpr int kBeginArgument = 0;
+inline constexpr int kEndArgument = 1;
+inline constexpr int kFirstBufferArgument = 2;
 
 struct Function {
   int lanes = 1;
@@ -81,22 +98,6 @@ struct Function {
 // Whether an instruction matters even if nothing uses its result.
 bool has_effect(Op op);
 
-// Values that take no instruction to compute. They may be used anywhere, even outside the loop where they stand.
-inline bool is_given(Op op) { return op == Op::kConstant || op == Op::kTable || op == Op::kArgument; }
-
 std::string to_text(const Function& function);
-
-// What an instruction set offers. The builder spells the ops that it lacks with others.
-struct Target {
-  int vector_bytes;
-  int registers;
-  bool has_64_bit_integers;  // mul, min, max and sar on i64, and conversions between i64 and floats.
-  bool has_logic;            // logic and rotate.
-  bool has_scale;
-  bool has_masked_stores;  // That are about as fast as others.
-  bool is_interpreted;
-
-  static Target of(Isa isa);
-};
 
 }  // namespace canter::cpu::vir

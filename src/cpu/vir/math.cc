@@ -92,7 +92,7 @@ Value power_of(Builder& b, Base base, Value x) {
   const Floats f(b, x.type);
   const double unit = base == Base::kE ? 1 : std::numbers::log2e;
   const double low = f.format.exp_low * unit, high = f.format.exp_high * unit;
-  const bool scales = b.target().has_scale;
+  const bool scales = b.machine().has(kScaling);
   const Reduced parts(f, scales ? b.min(f(high), x) : f.clamp(x, low, high), base);
   // A masked score must give its zero without an underflow, which takes some processors a hundred cycles.
   const Value vanishes = b.less(x, f(low));
@@ -160,7 +160,7 @@ Value negate(Builder& b, Value x) { return b.bit_xor(x, b.sign_bit(x.type)); }
 Value copy_sign(Builder& b, Value magnitude, Value sign) {
   constexpr int kThirdPicksSecond = 0b1101'1000;
   const Value bit = b.sign_bit(sign.type);
-  if (b.target().has_logic) return b.emit(Op::kLogic, magnitude, sign, bit, kThirdPicksSecond);
+  if (b.machine().has(kBitLogic)) return b.emit(Op::kLogic, magnitude, sign, bit, kThirdPicksSecond);
   const Value size = abs(b, magnitude);
   return b.bit_or(size, b.bit_and(sign, bit));
 }
@@ -179,7 +179,7 @@ Value maximum(Builder& b, Value x, Value y) {
   constexpr int kThirdPicksAndElseOr = 0b1101'0100;
   const Value other_way = b.max(x, y);
   const Value sign = b.sign_bit(x.type);
-  if (b.target().has_logic) return b.emit(Op::kLogic, one_way, other_way, sign, kThirdPicksAndElseOr);
+  if (b.machine().has(kBitLogic)) return b.emit(Op::kLogic, one_way, other_way, sign, kThirdPicksAndElseOr);
   const Value signs_differ = b.bit_and(b.bit_xor(one_way, other_way), sign);
   return b.bit_xor(b.bit_or(one_way, other_way), signs_differ);
 }

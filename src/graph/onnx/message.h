@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/refuse.h"
+#include "graph/formula.h"
 
 namespace canter::graph {
 

@@ -77,7 +77,7 @@ Expr log_softmax(const Call& c, Expr x) {
 Expr hard_max(const Call& c, Expr x) {
   const Dims axes = softmax_axes(c, x);
   if (axes.empty()) refuse("the axis is an empty list");
-  const Sizes& dims = x.dims();
+  const Sizes& dims = x.sizes();
   const Expr rows =
       x.reshape(join(part(dims, 0, axes[0]), Sizes{product(pick(dims, axes))}, part(dims, axes.back() + 1)));
   const Expr best = position_of_extreme(rows, kMaximum, axes[0], false).unsqueeze(axes[0]);

@@ -10,16 +10,16 @@ using enum OpKind;
 
 // [batch, length, heads * size] to [batch, heads, length, size], and back.
 Expr split_heads(Expr x, Size heads) {
-  if (x.rank() != 3) refuse("expected [batch, length, heads * size], not {}", to_string(x.dims()));
-  return x.reshape({x.dim(0), x.dim(1), heads, x.dim(2) / heads}).move_axis(2, 1);
+  if (x.rank() != 3) refuse("expected [batch, length, heads * size], not {}", to_string(x.sizes()));
+  return x.reshape({x.size(0), x.size(1), heads, x.size(2) / heads}).move_axis(2, 1);
 }
 
-Expr merge_heads(Expr x) { return x.move_axis(1, 2).reshape({x.dim(0), x.dim(2), x.dim(1) * x.dim(3)}); }
+Expr merge_heads(Expr x) { return x.move_axis(1, 2).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)}); }
 
 // Gives each group of the query's heads its head of the keys or values.
 Expr share_heads(Expr x, Expr query) {
-  if (x.rank() < 3 || query.rank() < 3 || x.dim(-3) == 1) return x;
-  const Size wanted = query.dim(-3), present = x.dim(-3);
+  if (x.rank() < 3 || query.rank() < 3 || x.size(-3) == 1) return x;
+  const Size wanted = query.size(-3), present = x.size(-3);
   const bool grouped =
       wanted.is_static() && present.is_static() && present != 0 && wanted != 0 && wanted.value() % present.value() == 0;
   return grouped ? x.repeat(-3, wanted / present) : x;
@@ -29,16 +29,16 @@ Expr scaled_scores(const Call& c, Expr query, Expr key) {
   const Expr scores = matmul(query, share_heads(key, query).move_axis(-1, -2));
   // SKaiNET and onnxruntime write 0 for the default.
   if (c.real("scale", 0) != 0) return scores * c.real("scale");
-  if (query.dim(-1).is_static()) return scores * (1 / std::sqrt(query.dim(-1).value()));
-  return scores * c.emitter().scalar(query.dim(-1)).to(scores.type()).map(kRsqrt);
+  if (query.size(-1).is_static()) return scores * (1 / std::sqrt(query.size(-1).value()));
+  return scores * c.emitter().scalar(query.size(-1)).to(scores.type()).map(kRsqrt);
 }
 
-Expr only_where(Expr allowed, Expr scores) { return select(allowed.broadcast(scores.dims()), scores, -INFINITY); }
+Expr only_where(Expr allowed, Expr scores) { return select(allowed.broadcast(scores.sizes()), scores, -INFINITY); }
 
 // True lets a key take part; a number is added to its score.
 Expr apply_mask(Expr scores, Expr mask) {
   if (is_integer(mask.type())) mask = mask.to(ElementType::kBool);
-  return is_bool(mask.type()) ? only_where(mask, scores) : scores + mask.to(scores.type()).broadcast(scores.dims());
+  return is_bool(mask.type()) ? only_where(mask, scores) : scores + mask.to(scores.type()).broadcast(scores.sizes());
 }
 
 Outputs scaled_dot_product(Call& c) {
@@ -71,14 +71,14 @@ Outputs attention(Call& c) {
   }
   Term offset = Size(0);
   if (c.has("past_key")) {
-    offset = c["past_key"].dim(2);
+    offset = c["past_key"].size(2);
     key = concatenate({c["past_key"], key}, 2);
     value = concatenate({c["past_value"], value}, 2);
   }
   const Expr lengths = c.has("lengths") ? c["lengths"].along(0, 4) : Expr();
   if (lengths) {
-    c.require_within(c["lengths"], 0, key.dim(2), "length");
-    offset = lengths - query.dim(2);
+    c.require_within(c["lengths"], 0, key.size(2), "length");
+    offset = lengths - query.size(2);
   }
 
   Exprs stages{scaled_scores(c, widen(query), key)};
@@ -88,9 +88,9 @@ Outputs attention(Call& c) {
   if (Expr mask = c.find("mask")) {
     // From opset 24 on, a short mask leaves out the keys after it. Before, it must broadcast.
     if (c.opset() >= 24 && mask.rank() > 0) {
-      c.require_size(mask.dim(-1), Direction::kLe, key.dim(2), "the mask is for {0} keys, but there are only {1}");
+      c.require_size(mask.size(-1), Direction::kLe, key.size(2), "the mask is for {0} keys, but there are only {1}");
       Sizes missing(mask.rank(), 0);
-      missing.back() = key.dim(2) - mask.dim(-1);
+      missing.back() = key.size(2) - mask.size(-1);
       const Expr filler = c.emitter().number(mask.type(), is_float(mask.type()) ? -INFINITY : 0);
       mask = mask.pad(filler, Sizes(mask.rank(), 0), missing);
     }
@@ -111,28 +111,29 @@ Outputs attention(Call& c) {
 Expr rotate(Expr x, Expr cos, Expr sin, bool interleaved) {
   cos = cos.unsqueeze(-3);
   sin = sin.unsqueeze(-3);
-  const Size half = cos.dim(-1);
+  const Size half = cos.size(-1);
   const Expr wide = widen(x), turning = wide.slice(-1, 0, half * 2);
   const Expr a = interleaved ? turning.slice(-1, 0, half * 2, 2) : turning.slice(-1, 0, half);
   const Expr b = interleaved ? turning.slice(-1, 1, half * 2, 2) : turning.slice(-1, half, half * 2);
-  const Exprs parts{(a * cos - b * sin).broadcast(a.dims()), (a * sin + b * cos).broadcast(a.dims())};
-  const Expr turned = interleaved ? stack(parts, -1).reshape(turning.dims()) : concatenate(parts, -1);
-  return (half * 2 == x.dim(-1) ? turned : concatenate({turned, wide.slice(-1, half * 2, x.dim(-1))}, -1)).to(x.type());
+  const Exprs parts{(a * cos - b * sin).broadcast(a.sizes()), (a * sin + b * cos).broadcast(a.sizes())};
+  const Expr turned = interleaved ? stack(parts, -1).reshape(turning.sizes()) : concatenate(parts, -1);
+  return (half * 2 == x.size(-1) ? turned : concatenate({turned, wide.slice(-1, half * 2, x.size(-1))}, -1))
+      .to(x.type());
 }
 
 Outputs rotary_embedding(Call& c) {
   const Expr given = c["x"];
   const bool has_heads = given.rank() == 4;
   const Size heads = c.integer("num_heads", 0) > 0 || has_heads ? Size(c.integer("num_heads", 0))
-                                                                : given.dim(-1) / (c["cos"].dim(-1) * 2);
+                                                                : given.size(-1) / (c["cos"].size(-1) * 2);
   const Expr x = has_heads ? given : split_heads(given, heads);
   Expr positions = c.find("positions");
   // onnxruntime also takes only the first position.
-  if (positions && positions.rank() < 2) positions = positions.reshape({}) + x.indices(2).reshape({1, x.dim(2)});
-  if (positions) c.require_within(positions, 0, min(c["cos"].dim(0), c["sin"].dim(0)) - 1, "position");
+  if (positions && positions.rank() < 2) positions = positions.reshape({}) + x.indices(2).reshape({1, x.size(2)});
+  if (positions) c.require_within(positions, 0, min(c["cos"].size(0), c["sin"].size(0)) - 1, "position");
   const int64_t turning = c.integer("rotary_embedding_dim", 0);
   const auto angles = [&](const char* name) {
-    return (positions ? c[name].take(0, positions) : c[name]).slice(-1, 0, (turning > 0 ? turning : x.dim(-1)) / 2);
+    return (positions ? c[name].take(0, positions) : c[name]).slice(-1, 0, (turning > 0 ? turning : x.size(-1)) / 2);
   };
   const Expr y = rotate(x, angles("cos"), angles("sin"), c.flag("interleaved"));
   return has_heads ? y : merge_heads(y);

@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/emit/emitter.h"
-#include "graph/refuse.h"
+#include "graph/formula.h"
 
 namespace canter::graph {
 

@@ -16,7 +16,7 @@ Form form_of(const Call& c, Expr model, ElementType otherwise) {
   const ElementType type = c.element_type("dtype", declared ? declared->type : model ? model.type() : otherwise);
   if (c.has("shape")) return {type, c.sizes("shape")};
   if (!model && !declared) refuse("needs the attribute \"shape\"");
-  return {type, model ? model.dims() : declared->dims};
+  return {type, model ? model.sizes() : declared->dims};
 }
 
 // A parameter without a value is one that an archive will supply.

@@ -67,7 +67,7 @@ Outputs conditional(Call& c) {
   for (size_t i = 0; i < types.size(); ++i) {
     results.push_back(emitter.adopt(op->result(i)));
     for (int64_t d = 0; d < results[i].rank(); ++d) {
-      if (given[0][i].dim(d) == given[1][i].dim(d)) emitter.facts(op->result(i)).dims[d] = given[0][i].dim(d);
+      if (given[0][i].size(d) == given[1][i].size(d)) emitter.facts(op->result(i)).dims[d] = given[0][i].size(d);
     }
   }
   return results;
@@ -82,9 +82,9 @@ Exprs scan_steps(Emitter& emitter, Size count, const Exprs& state,
   emitter.make_region(forms_of(joined(state, {emitter.scalar(0)})),
                       [&](const Exprs& x) { return trial = after(step(x.back(), between(x, 0, kept)), kept); });
   for (const Expr x : trial) {
-    if (!std::ranges::all_of(x.dims(), &Size::is_in_scope))
+    if (!std::ranges::all_of(x.sizes(), &Size::is_in_scope))
       refuse("the size of a collected output is decided inside the loop");
-    all.push_back(emitter.full(join(Sizes{count}, x.dims()), Scalar::from_int(x.type(), 0)));
+    all.push_back(emitter.full(join(Sizes{count}, x.sizes()), Scalar::from_int(x.type(), 0)));
   }
   return emitter.repeat(count, all, [&](Expr t, const Exprs& now) {
     Exprs next = step(t, between(now, 0, kept));
@@ -132,8 +132,8 @@ Outputs scan(Call& c) {
              backward = c.integers("scan_input_directions", scanned, 0);
   for (int64_t i = 0; i < scanned; ++i) inputs[i] = inputs[i].move_axis(axes[i], 0).reverse(Dims(backward[i] != 0, 0));
   for (const Expr x : inputs)
-    c.require_size(inputs[0].dim(0), Direction::kEq, x.dim(0), "the scanned inputs have the lengths {0} and {1}");
-  Exprs results = scan_steps(c.emitter(), inputs[0].dim(0), between(c.rest(), 0, kept), [&](Expr t, Exprs arguments) {
+    c.require_size(inputs[0].size(0), Direction::kEq, x.size(0), "the scanned inputs have the lengths {0} and {1}");
+  Exprs results = scan_steps(c.emitter(), inputs[0].size(0), between(c.rest(), 0, kept), [&](Expr t, Exprs arguments) {
     for (const Expr x : inputs) arguments.push_back(x.take(0, t));
     return c.inline_graph("body", joined(arguments, after(c.rest(), given)));
   });

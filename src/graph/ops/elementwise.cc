@@ -13,7 +13,7 @@ Exprs pair(const Call& c) {
   Expr b = c["other"];
   if (c.flag("broadcast") && c.has("axis")) {
     const int64_t after = c["x"].rank() - c["x"].axis(c.integer("axis")) - b.rank();
-    b = b.reshape(join(b.dims(), Sizes(std::max<int64_t>(after, 0), 1)));
+    b = b.reshape(join(b.sizes(), Sizes(std::max<int64_t>(after, 0), 1)));
   }
   return promote({c["x"], b});
 }
@@ -138,7 +138,7 @@ Outputs cast_to(Call& c) {
 }
 
 Outputs bitcast(Call& c) {
-  const Form form{c.element_type("dtype"), c["x"].dims()};
+  const Form form{c.element_type("dtype"), c["x"].sizes()};
   if (bit_width(form.type) != bit_width(c["x"].type())) refuse("{} has another width", name(form.type));
   return c.emitter().make(kBitcastConvert, {c["x"]}, form);
 }
@@ -147,7 +147,7 @@ Outputs identity(Call& c) { return c["x"]; }
 
 Outputs dropout(Call& c) {
   if (c.flag("training") && c.real("ratio", 0.5) != 0) refuse("dropout is random while training; export for inference");
-  return Exprs{c["x"], c.emitter().full(c["x"].dims(), Scalar::from_bool(true))};
+  return Exprs{c["x"], c.emitter().full(c["x"].sizes(), Scalar::from_bool(true))};
 }
 
 constexpr std::string_view kOne = "x";

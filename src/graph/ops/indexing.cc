@@ -16,7 +16,7 @@ Size near(Size bound) { return bound.is_static() ? std::clamp(bound.value(), -kF
 // Python's x[start:end:step] along `d`. But going backward from before the first element, ONNX starts at that one.
 Expr slice_along(const Call& c, Expr x, int64_t d, Size start, Size end, Size step) {
   if (step == 0) refuse("a step cannot be zero");
-  const Size size = x.dim(d), backward = is_less(step, 0);
+  const Size size = x.size(d), backward = is_less(step, 0);
   const auto place = [&](Size bound, Size least) {
     // get_dimension_size gives an i32.
     if (bound.is_static() && !size.is_static() && std::abs(bound.value()) >= INT32_MAX) {
@@ -67,32 +67,32 @@ Outputs narrow(Call& c) {
   const Expr x = c["x"];
   const int64_t d = x.axis(c.integer("axis", 0));
   const Size given = c.has("start") ? near(c.size("start")) : 0;
-  const Size start = choose(is_less(given, 0), given + x.dim(d), given), length = near(c.size("length"));
-  if (is_less(start, 0) == 1 || is_less(length, 0) == 1 || is_less(x.dim(d), start + length) == 1) {
+  const Size start = choose(is_less(given, 0), given + x.size(d), given), length = near(c.size("length"));
+  if (is_less(start, 0) == 1 || is_less(length, 0) == 1 || is_less(x.size(d), start + length) == 1) {
     refuse("the start and length {} do not fit dimension {} of {}", to_string(Sizes{given, length}), d,
-           to_string(x.dims()));
+           to_string(x.sizes()));
   }
-  if (!start.is_static()) c.require_within(c.emitter().scalar(start), 0, x.dim(d) - length, "start");
+  if (!start.is_static()) c.require_within(c.emitter().scalar(start), 0, x.size(d) - length, "start");
   return x.slice(d, start, start + length);
 }
 
 Outputs gather(Call& c) {
   const int64_t d = c.integer("axis", 0);
-  return c["x"].take(d, c.checked_indices(c["indices"], c["x"].dim(d)));
+  return c["x"].take(d, c.checked_indices(c["indices"], c["x"].size(d)));
 }
 
 // PyTorch names the dimension before the indices.
 Outputs index_select(Call& c) {
   const bool swapped = c.has("axis") && c["axis"].rank() > 0;
   const int64_t d = swapped ? c.integer("indices") : c.integer("axis", 0);
-  return c["x"].take(d, c.checked_indices(c[swapped ? "axis" : "indices"], c["x"].dim(d)));
+  return c["x"].take(d, c.checked_indices(c[swapped ? "axis" : "indices"], c["x"].size(d)));
 }
 
 // PyTorch names the indices before the table.
 Outputs embedding(Call& c) {
   Expr table = c["weight"], indices = c["indices"];
   if (!is_integer(indices.type())) std::swap(table, indices);
-  return table.take(0, c.checked_indices(indices, table.dim(0)));
+  return table.take(0, c.checked_indices(indices, table.size(0)));
 }
 
 // For each of `indices`, its own coordinates with that along `d` replaced by it.
@@ -101,10 +101,10 @@ Expr element_points(const Call& c, Expr x, Expr indices, int64_t d) {
   Exprs coordinates;
   for (int64_t i = 0; i < x.rank(); ++i) {
     if (i == x.axis(d)) {
-      coordinates.push_back(c.checked_indices(indices, x.dim(d)).to(kI64));
+      coordinates.push_back(c.checked_indices(indices, x.size(d)).to(kI64));
       continue;
     }
-    c.require_size(indices.dim(i), Direction::kLe, x.dim(i),
+    c.require_size(indices.size(i), Direction::kLe, x.size(i),
                    fmt::format("dimension {} of the indices is {{0}}, but that of the operand only {{1}}", i));
     coordinates.push_back(indices.indices(i));
   }
@@ -114,19 +114,19 @@ Expr element_points(const Call& c, Expr x, Expr indices, int64_t d) {
 
 // `indices` name the dimensions after the first `batch`, which they share with `x`.
 Expr slice_points(const Call& c, Expr x, Expr indices, int64_t batch) {
-  const Size count = indices.dim(-1);
+  const Size count = indices.size(-1);
   if (!count.is_static() || count == 0 || batch < 0 || batch >= indices.rank() || batch + count.value() > x.rank()) {
-    refuse("indices of the shape {} cannot address {} after {} batch dimensions", to_string(indices.dims()),
-           to_string(x.dims()), batch);
+    refuse("indices of the shape {} cannot address {} after {} batch dimensions", to_string(indices.sizes()),
+           to_string(x.sizes()), batch);
   }
   Exprs coordinates;
   for (int64_t d = 0; d < batch; ++d) {
-    c.require_size(indices.dim(d), Direction::kEq, x.dim(d),
+    c.require_size(indices.size(d), Direction::kEq, x.size(d),
                    fmt::format("the batch dimension {} of the indices is {{0}}, but that of the operand {{1}}", d));
     coordinates.push_back(indices.at(-1, 0).indices(d));
   }
   for (int64_t i = 0; i < count.value(); ++i)
-    coordinates.push_back(c.checked_indices(indices.at(-1, i), x.dim(batch + i)).to(kI64));
+    coordinates.push_back(c.checked_indices(indices.at(-1, i), x.size(batch + i)).to(kI64));
   return stack(coordinates, -1);
 }
 
@@ -162,16 +162,16 @@ Outputs tensor_scatter(Call& c) {
   const int64_t d = c["cache"].axis(c.integer("axis", -2));
   if (d == 0) refuse("the axis cannot be that of the batch");
   const Expr cache = c["cache"].move_axis(d, 1), update = c["update"].move_axis(d, 1);
-  Expr places = c.emitter().iota({kI64, part(update.dims(), 0, 2)}, 1);
+  Expr places = c.emitter().iota({kI64, part(update.sizes(), 0, 2)}, 1);
   const bool is_circular = c.choice("mode", {"linear", "circular"}) == "circular";
-  c.require_size(update.dim(0), Direction::kEq, cache.dim(0),
+  c.require_size(update.size(0), Direction::kEq, cache.size(0),
                  "the update has a batch of {0}, but the cache one of {1}");
-  c.require_size(update.dim(1), Direction::kLe, cache.dim(1), "the update is {0} long, but the cache only {1}");
+  c.require_size(update.size(1), Direction::kLe, cache.size(1), "the update is {0} long, but the cache only {1}");
   if (const Expr starts = c.find("write_indices")) {
-    c.require_within(starts, 0, is_circular ? kFar : cache.dim(1) - update.dim(1), "write index");
+    c.require_within(starts, 0, is_circular ? kFar : cache.size(1) - update.size(1), "write index");
     places = places + starts.along(0, 2);
   }
-  if (is_circular) places = floor_mod(places, cache.dim(1));
+  if (is_circular) places = floor_mod(places, cache.size(1));
   return cache.update_points(stack({places.indices(0), places}, -1), update, {}).move_axis(1, d);
 }
 
@@ -179,7 +179,7 @@ Outputs reverse_sequence(Call& c) {
   const Expr x = c["x"];
   const int64_t time = x.axis(c.integer("time_axis", 0));
   const Expr lengths = c["lengths"].along(c.integer("batch_axis", 1), x.rank()), t = x.indices(time);
-  c.require_within(c["lengths"], 0, x.dim(time), "length");
+  c.require_within(c["lengths"], 0, x.size(time), "length");
   Exprs coordinates;
   for (int64_t d = 0; d < x.rank(); ++d)
     coordinates.push_back(d == time ? select(t < lengths, lengths - 1 - t, t) : x.indices(d));

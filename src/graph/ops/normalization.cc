@@ -22,7 +22,7 @@ Standardized standardize(const Call& c, Expr x, DimsView axes, bool centre = tru
 Expr affine(const Call& c, Expr y, std::optional<int64_t> channels = {}) {
   const auto placed = [&](const char* name) {
     const Expr factor = c[name].to(y.type());
-    return (channels && factor.rank() == 1 ? factor.along(*channels, y.rank()) : factor).broadcast(y.dims());
+    return (channels && factor.rank() == 1 ? factor.along(*channels, y.rank()) : factor).broadcast(y.sizes());
   };
   if (c.has("weight")) y = y * placed("weight");
   return c.has("bias") ? y + placed("bias") : y;
@@ -39,8 +39,8 @@ Dims trailing_axes(const Call& c) {
     const Sizes dims = c.sizes("normalized_shape");
     count = std::ssize(dims);
     for (int64_t i = 0; i < count; ++i) {
-      if (is_equal(x.dim(i - count), dims[i]) == 0)
-        refuse("{} does not end in {}", to_string(x.dims()), to_string(dims));
+      if (is_equal(x.size(i - count), dims[i]) == 0)
+        refuse("{} does not end in {}", to_string(x.sizes()), to_string(dims));
     }
   }
   return axis_range(x.axis(c.integer("axis", -count)), x.rank());
@@ -79,7 +79,7 @@ Outputs batch_norm(Call& c) {
       return given.rank() == 1 ? given.along(channels, x.rank()) : given;
     };
     const Expr inverse = (placed("variance") + c.real("epsilon", 1e-5)).map(kRsqrt);
-    return affine(c, (x - placed("mean").broadcast(x.dims())) * inverse.broadcast(x.dims()), channels)
+    return affine(c, (x - placed("mean").broadcast(x.sizes())) * inverse.broadcast(x.sizes()), channels)
         .to(result_type(c));
   }
   const Standardized s = standardize(c, x, complement(x.rank(), Dims{channels}));
@@ -87,7 +87,7 @@ Outputs batch_norm(Call& c) {
   if (!c.is_onnx() || !c.has("mean")) return y;
   const double momentum = c.real("momentum", 0.9);
   const auto running = [&](Expr before, Expr now) {
-    return (widen(before) * momentum + now.reshape(before.dims()) * (1 - momentum)).to(before.type());
+    return (widen(before) * momentum + now.reshape(before.sizes()) * (1 - momentum)).to(before.type());
   };
   return Exprs{y, running(c["mean"], s.mean), running(c["variance"], s.variance)};
 }
@@ -100,13 +100,13 @@ Outputs instance_norm(Call& c) {
 Outputs group_norm(Call& c) {
   const Expr x = widen(c["x"]);
   const int64_t groups = c.count("groups");
-  if (x.dim(1).is_static() && x.dim(1).value() % groups != 0) {
-    refuse("{} channels do not divide into {} groups", x.dim(1).value(), groups);
+  if (x.size(1).is_static() && x.size(1).value() % groups != 0) {
+    refuse("{} channels do not divide into {} groups", x.size(1).value(), groups);
   }
-  const Expr y = standardize(c, x.reshape({x.dim(0), groups, product(part(x.dims(), 1)) / groups}), Dims{2}).value;
+  const Expr y = standardize(c, x.reshape({x.size(0), groups, product(part(x.sizes(), 1)) / groups}), Dims{2}).value;
   // Before opset 21, ONNX had a scale for each group.
-  const bool per_group = c.is_onnx() && c.opset() < 21 && c["weight"].dim(0) == groups;
-  return (per_group ? affine(c, y, 1).reshape(x.dims()) : affine(c, y.reshape(x.dims()), 1)).to(result_type(c));
+  const bool per_group = c.is_onnx() && c.opset() < 21 && c["weight"].size(0) == groups;
+  return (per_group ? affine(c, y, 1).reshape(x.sizes()) : affine(c, y.reshape(x.sizes()), 1)).to(result_type(c));
 }
 
 Outputs mean_variance_norm(Call& c) {

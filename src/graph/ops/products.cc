@@ -19,8 +19,8 @@ Outputs matrix_product(Call& c) {
 // The weight is [outputs, inputs], as PyTorch and GGML keep it.
 Outputs linear(Call& c) {
   const Expr x = c["x"], weight = c["weight"];
-  if (weight.rank() != 2 || is_equal(x.dim(-1), weight.dim(1)) == 0) {
-    refuse("the weight must be [outputs, inputs] with the inputs of {}", to_string(x.dims()));
+  if (weight.rank() != 2 || is_equal(x.size(-1), weight.size(1)) == 0) {
+    refuse("the weight must be [outputs, inputs] with the inputs of {}", to_string(x.sizes()));
   }
   const Expr y = x.dot(weight, {{}, {}, {x.rank() - 1}, {1}});
   return c.has("bias") ? y + c["bias"] : y;
@@ -111,7 +111,7 @@ Outputs einsum(Call& c) {
     const std::string_view term = inputs.substr(0, inputs.find(','));
     inputs.remove_prefix(std::min(term.size() + 1, inputs.size()));
     terms.push_back({x, read_labels(term, x.rank())});
-    for (int64_t d = 0; d < x.rank(); ++d) sizes[terms.back().labels[d]].push_back(x.dim(d));
+    for (int64_t d = 0; d < x.rank(); ++d) sizes[terms.back().labels[d]].push_back(x.size(d));
   }
   Dims result;
   if (arrow != std::string::npos) {

@@ -9,9 +9,9 @@ constexpr ElementType kF32 = ElementType::kF32, kI32 = ElementType::kI32;
 
 // A scale or zero point for the whole of `x`, for each index along an axis, or for each block along it.
 Expr spread(const Call& c, Expr factor, Expr x) {
-  if (product(factor.dims()) == 1) return factor.reshape({});
+  if (product(factor.sizes()) == 1) return factor.reshape({});
   const int64_t d = x.axis(c.integer("axis", 1)), block = c.integer("block_size", 0);
-  return block > 0 ? factor.repeat(d, block).slice(d, 0, x.dim(d)) : factor.along(d, x.rank());
+  return block > 0 ? factor.repeat(d, block).slice(d, 0, x.size(d)) : factor.along(d, x.rank());
 }
 
 // `zero` may be null.
@@ -47,7 +47,7 @@ Outputs dynamic_quantize_linear(Call& c) {
 
 // A factor that is one number, or a vector for dimension `d`, or is shaped to broadcast already.
 Expr placed(Expr factor, Expr x, int64_t d) {
-  return product(factor.dims()) == 1 ? factor.reshape({}) : factor.rank() == 1 ? factor.along(d, x.rank()) : factor;
+  return product(factor.sizes()) == 1 ? factor.reshape({}) : factor.rank() == 1 ? factor.along(d, x.rank()) : factor;
 }
 
 Expr centred(const Call& c, const char* name, const char* zero, int64_t d) {
@@ -76,7 +76,7 @@ Outputs quantized_conv(Call& c) {
 Expr unpack(Expr bytes, int64_t bits) {
   const Expr shifts = bytes.emitter().iota({ElementType::kU8, {8 / bits}}, 0) * Size(bits);
   const Expr codes = binary(kShiftRightLogical, bytes.unsqueeze(-1), shifts) & Size((1 << bits) - 1);
-  return codes.reshape(bytes.dims_with(-1, bytes.dim(-1) * (8 / bits)));
+  return codes.reshape(bytes.sizes_with(-1, bytes.size(-1) * (8 / bits)));
 }
 
 // onnxruntime's product with a weight of [N, blocks, bytes], which has a scale and a zero point for each block.
@@ -87,7 +87,7 @@ Outputs matmul_n_bits(Call& c) {
   const Expr a = c["a"], codes = unpack(c["b"], bits).reshape({rows, blocks, block});
   Expr zero = c.emitter().number(a.type(), 1 << (bits - 1));
   if (c.has("zero")) {
-    const Expr given = c["zero"].reshape({rows, product(c["zero"].dims()) / rows});
+    const Expr given = c["zero"].reshape({rows, product(c["zero"].sizes()) / rows});
     zero = (is_integer(given.type()) ? unpack(given, bits).slice(1, 0, blocks) : given).unsqueeze(-1);
   }
   const Expr weight = (codes.to(a.type()) - zero.to(a.type())) * c["scales"].reshape({rows, blocks, 1});

@@ -21,7 +21,7 @@ class Cell {
   }
 
   const Call& call() const { return c_; }
-  Size size() const { return c_["recurrence"].dim(2); }
+  Size size() const { return c_["recurrence"].size(2); }
   Expr own(const char* name) const { return widen(c_[name].at(0, direction_)); }
   // `count` of the gates that lie side by side in the last dimension.
   Expr gates(Expr all, int64_t first, int64_t count = 1) const {
@@ -84,9 +84,9 @@ Exprs lstm_step(const Cell& cell, Expr input, const Exprs& state) {
 Exprs run_direction(const Cell& cell, Step step, int64_t gate_count, Expr x, Exprs state, bool backward) {
   const Call& c = cell.call();
   const Expr inputs = cell.biased(x.dot(cell.own("weight"), {{}, {}, {2}, {1}}), 0, gate_count);
-  state.insert(state.begin(), c.emitter().full(x.dims_with(2, cell.size()), Scalar::from_int(x.type(), 0)));
-  return c.emitter().repeat(x.dim(0), state, [&](Expr count, const Exprs& now) {
-    const Expr t = backward ? x.dim(0) - 1 - count : count;
+  state.insert(state.begin(), c.emitter().full(x.sizes_with(2, cell.size()), Scalar::from_int(x.type(), 0)));
+  return c.emitter().repeat(x.size(0), state, [&](Expr count, const Exprs& now) {
+    const Expr t = backward ? x.size(0) - 1 - count : count;
     Exprs next = step(cell, inputs.take(0, t), {now.begin() + 1, now.end()});
     Expr shown = next[0];
     if (c.has("lengths")) {
@@ -106,7 +106,7 @@ Exprs recurrent(const Call& c, Step step, int64_t gate_count, const std::vector<
   const bool batch_first = c.flag("layout");
   const auto time_first = [&](Expr x) { return widen(batch_first ? x.move_axis(0, 1) : x); };
   const Expr x = time_first(c["x"]);
-  if (c.has("lengths")) c.require_within(c["lengths"], 0, x.dim(0), "length");
+  if (c.has("lengths")) c.require_within(c["lengths"], 0, x.size(0), "length");
   const std::string_view order = c.choice("direction", {"forward", "reverse", "bidirectional"});
   std::vector<Exprs> results(step == lstm_step ? 3 : 2);
   for (int64_t direction = 0; direction <= (order == "bidirectional"); ++direction) {
@@ -114,7 +114,7 @@ Exprs recurrent(const Call& c, Step step, int64_t gate_count, const std::vector<
     Exprs state;
     for (const char* name : {"initial_h", "initial_c"}) {
       const Expr start = c.has(name) ? time_first(c[name]).at(0, direction) : c.emitter().number(x.type(), 0);
-      state.push_back(start.broadcast(Sizes{x.dim(1), cell.size()}));
+      state.push_back(start.broadcast(Sizes{x.size(1), cell.size()}));
     }
     state.resize(results.size() - 1);
     const Exprs done = run_direction(cell, step, gate_count, x, state, direction == 1 || order == "reverse");

@@ -18,12 +18,12 @@ Expr reduce_axes(const Call& c, Expr x, Formula formula) {
   Sizes kept, paired;
   Dims seconds;
   for (int64_t d = 0; d < x.rank(); ++d) {
-    kept.push_back(choose(is_among(d, axes), 1, x.dim(d)));
-    paired.append(Sizes{kept.back(), choose(is_among(d, axes), x.dim(d), 1)});
+    kept.push_back(choose(is_among(d, axes), 1, x.size(d)));
+    paired.append(Sizes{kept.back(), choose(is_among(d, axes), x.size(d), 1)});
     seconds.push_back(2 * d + 1);
   }
   const Expr result = is_static(axes) ? formula(x, to_dims(axes)) : formula(x.reshape(paired), seconds);
-  return result.reshape(c.flag("keepdims", c.is_onnx()) ? kept : without_axes(x.dims(), axes));
+  return result.reshape(c.flag("keepdims", c.is_onnx()) ? kept : without_axes(x.sizes(), axes));
 }
 
 template <OpKind kKind>
@@ -62,7 +62,7 @@ Expr log_sum_exp(const Call&, Expr x, const Dims& axes) {
 }
 
 Expr variance(const Call& c, Expr x, const Dims& axes) {
-  const Expr count = c.emitter().scalar(product(pick(x.dims(), axes))).to(x.type());
+  const Expr count = c.emitter().scalar(product(pick(x.sizes(), axes))).to(x.type());
   return sum_of_squares(c, x - x.mean(axes, true), axes) / maximum(count - c.real("correction", 0), 0.0);
 }
 
@@ -71,55 +71,55 @@ Expr deviation(const Call& c, Expr x, const Dims& axes) { return sqrt(variance(c
 template <OpKind kKind>
 Outputs arg_extreme(Call& c) {
   const bool flat = !c.has("axis") && !c.is_onnx();
-  const Expr x = flat ? c["x"].reshape({product(c["x"].dims())}) : c["x"];
+  const Expr x = flat ? c["x"].reshape({product(c["x"].sizes())}) : c["x"];
   const int64_t d = x.axis(c.integer("axis", 0));
-  if (x.dim(d) == 0) refuse("there are no elements to choose from");
+  if (x.size(d) == 0) refuse("there are no elements to choose from");
   const Expr position = position_of_extreme(x, kKind, d, c.flag("select_last_index")).to(c.element_type("dtype", kI64));
   if (!c.flag("keepdims", c.is_onnx())) return position;
-  return position.reshape(flat ? Sizes(c["x"].rank(), 1) : x.dims_with(d, 1));
+  return position.reshape(flat ? Sizes(c["x"].rank(), 1) : x.sizes_with(d, 1));
 }
 
 // Of [before, length, after], along the middle.
 Expr running_total(Expr x, OpKind kind, bool reverse) {
   Emitter& emitter = x.emitter();
-  const Expr identity = identity_of(emitter, kind, x.type());
-  if (x.dim(1) == 0) return x;
-  if (x.dim(1).is_static()) {
-    const int64_t length = x.dim(1).value();
+  const Expr identity = emitter.full({}, identity_of(kind, x.type()));
+  if (x.size(1) == 0) return x;
+  if (x.size(1).is_static()) {
+    const int64_t length = x.size(1).value();
     const Dims before{0, length - 1, 0}, none(3, 0);
     return emitter.make(
         kReduceWindow, Exprs{x, identity}, std::vector{x.form()},
         {{"window_dimensions", emitter.context().dims(Dims{1, length, 1})},
          {"padding", stablehlo::padding_attr(emitter.context(), reverse ? none : before, reverse ? before : none)}},
-        {&combiner(emitter, kind, x.type())})[0];
+        {&combiner(emitter.builder(), kind, x.type())})[0];
   }
   // A window cannot have a symbolic size, so each round takes in the total from twice as far away.
-  const auto proceed = [&](const Exprs& state) { return state[1] < x.dim(1); };
+  const auto proceed = [&](const Exprs& state) { return state[1] < x.size(1); };
   return emitter.loop({x, emitter.scalar(1)}, proceed, [&](const Exprs& state) {
-    const Expr i = emitter.iota({kI64, {x.dim(1)}}, 0), source = reverse ? i + state[1] : i - state[1];
-    const Expr inside = (source >= 0.0) & (source < x.dim(1));
+    const Expr i = emitter.iota({kI64, {x.size(1)}}, 0), source = reverse ? i + state[1] : i - state[1];
+    const Expr inside = (source >= 0.0) & (source < x.size(1));
     return Exprs{binary(kind, state[0], select(inside.along(1, 3), state[0].take(1, source), identity)), state[1] * 2};
   })[0];
 }
 
 template <OpKind kKind>
 Outputs cumulative(Call& c) {
-  const Expr x = c.has("axis") ? c["x"] : c["x"].reshape({product(c["x"].dims())});
+  const Expr x = c.has("axis") ? c["x"] : c["x"].reshape({product(c["x"].sizes())});
   const Sizes axes = c.has("axis") ? c.axes("axis", x.rank()) : Sizes{Size(0)};
   if (axes.size() != 1) refuse("the axis must be one number");
   Sizes parts{1, 1, 1};
   for (int64_t d = 0; d < x.rank(); ++d) {
-    parts[0] = parts[0] * choose(is_less(d, axes[0]), x.dim(d), 1);
-    parts[1] = choose(is_equal(d, axes[0]), x.dim(d), parts[1]);
-    parts[2] = parts[2] * choose(is_less(axes[0], d), x.dim(d), 1);
+    parts[0] = parts[0] * choose(is_less(d, axes[0]), x.size(d), 1);
+    parts[1] = choose(is_equal(d, axes[0]), x.size(d), parts[1]);
+    parts[2] = parts[2] * choose(is_less(axes[0], d), x.size(d), 1);
   }
   Expr rows = x.to(is_bool(x.type()) ? ElementType::kI32 : x.type()).reshape(parts);
   const bool reverse = c.flag("reverse");
   if (c.flag("exclusive")) {
     const Size in = reverse ? -1 : 1;
-    rows = rows.pad(identity_of(c.emitter(), kKind, rows.type()), Sizes{0, in, 0}, Sizes{0, -in, 0});
+    rows = rows.pad(c.emitter().full({}, identity_of(kKind, rows.type())), Sizes{0, in, 0}, Sizes{0, -in, 0});
   }
-  return running_total(rows, kKind, reverse).reshape(x.dims());
+  return running_total(rows, kKind, reverse).reshape(x.sizes());
 }
 
 // Of equal elements the first comes first. NaN is the greatest.
@@ -128,14 +128,14 @@ Outputs top_k(Call& c) {
   const int64_t d = c["x"].axis(c.integer("axis", -1));
   const Expr x = c["x"].move_axis(d, -1);
   const Size k = c.size("k");
-  if (is_less(x.dim(-1), k) == 1 || is_less(k, 0) == 1) refuse("k does not lie between 0 and the size of the axis");
+  if (is_less(x.size(-1), k) == 1 || is_less(k, 0) == 1) refuse("k does not lie between 0 and the size of the axis");
   const bool largest = c.flag("largest", true);
   const Form value{x.type()}, index{kI64};
   stablehlo::Region& order = emitter.make_region(std::vector{value, value, index, index}, [&](const Exprs& pair) {
     const Expr high = pair[!largest], low = pair[largest];
     return Exprs{is_float(x.type()) ? (high > low) | (unequal(high, high) & equal(low, low)) : high > low};
   });
-  const Exprs operands{x, emitter.iota({kI64, x.dims()}, x.rank() - 1)};
+  const Exprs operands{x, emitter.iota({kI64, x.sizes()}, x.rank() - 1)};
   Exprs sorted = emitter.make(
       kSort, operands, forms_of(operands),
       {{"dimension", emitter.context().integer(x.rank() - 1)}, {"is_stable", emitter.context().boolean(true)}},
@@ -177,7 +177,7 @@ Expr position_of_extreme(Expr x, OpKind kind, int64_t d, bool last) {
   Expr is_best = equal(x, x.reduce(kind, Dims{d}, true));
   if (is_float(x.type())) is_best = is_best | unequal(x, x);
   const Expr positions = x.indices(d).to(ElementType::kI32);
-  return select(is_best, positions, last ? Size(0) : x.dim(d)).reduce(last ? kMaximum : kMinimum, Dims{d}).to(kI64);
+  return select(is_best, positions, last ? Size(0) : x.size(d)).reduce(last ? kMaximum : kMinimum, Dims{d}).to(kI64);
 }
 
 std::span<const Builtin> reduction_ops() { return kOps; }

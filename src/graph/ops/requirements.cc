@@ -48,7 +48,7 @@ void Call::require_size(Size a, Direction direction, Size b, std::string_view me
 
 void Call::require_within(Expr values, Size least, Size most, std::string_view what) const {
   if (!is_integer(values.type())) refuse("the {} must be an integer, not {}", what, name(values.type()));
-  if (product(values.dims()) == 0) return;
+  if (product(values.sizes()) == 0) return;
   const std::string too_low = fmt::format("the {} {{0}} is out of range: the least is {{1}}", what);
   const std::string too_high = fmt::format("the {} {{0}} is out of range: the greatest is {{1}}", what);
   const auto require = [&](Expr extreme, Direction direction, Size bound, const std::string& message) {

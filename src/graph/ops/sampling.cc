@@ -66,7 +66,7 @@ Expr source_coordinates(const Call& c, std::string_view mode, Size from, const S
 }
 
 Expr interpolate(const Call& c, Expr x, Expr at, int radius, const Stretch& s) {
-  const Size from = x.dim(s.d);
+  const Size from = x.size(s.d);
   // Antialiasing widens the filter by as much as the image shrinks.
   const bool antialias = c.flag("antialias");
   const Size reach = antialias ? divide_up(from * radius, max(s.size, 1)) + radius : radius;
@@ -79,7 +79,7 @@ Expr interpolate(const Call& c, Expr x, Expr at, int radius, const Stretch& s) {
   weights = weights.to(x.type());
   const Expr places = taps.to(ElementType::kI32);
   if (antialias) {
-    const Expr spread = weights.reshape(join(weights.dims(), Sizes(x.rank() - 1 - s.d, 1)));
+    const Expr spread = weights.reshape(join(weights.sizes(), Sizes(x.rank() - 1 - s.d, 1)));
     return (x.take(s.d, places) * spread).reduce(kAdd, Dims{s.d + 1});
   }
   Expr total;
@@ -96,7 +96,7 @@ std::optional<double> known_scale(const Stretch& s) {
 }
 
 Expr stretch(const Call& c, Expr x, int radius, const Stretch& s) {
-  const Size from = x.dim(s.d);
+  const Size from = x.size(s.d);
   const std::string_view mode = coordinate_mode(c, radius), rounding = nearest_mode(c);
   const bool crops = mode == "tf_crop_and_resize";
   if (s.size == from && known_scale(s).value_or(1) == 1 && !crops && (known_scale(s) || c.has("sizes"))) return x;
@@ -132,41 +132,41 @@ Size scaled_size(const Call& c, Size size, Expr scale) {
 
 // One scale for all the axes, so that the result fits in the sizes or covers them.
 void keep_aspect_ratio(const Call& c, Expr x, bool fits, std::vector<Stretch>& all) {
-  Size above = all[0].size, below = x.dim(all[0].d);
+  Size above = all[0].size, below = x.size(all[0].d);
   for (const Stretch& s : all) {
-    const Size lower = is_less(s.size * below, above * x.dim(s.d)), taken = fits ? lower : 1 - lower;
+    const Size lower = is_less(s.size * below, above * x.size(s.d)), taken = fits ? lower : 1 - lower;
     above = choose(taken, s.size, above);
-    below = choose(taken, x.dim(s.d), below);
+    below = choose(taken, x.size(s.d), below);
   }
   for (Stretch& s : all) {
-    s.size = (x.dim(s.d) * above * 2 + below) / (below * 2);
+    s.size = (x.size(s.d) * above * 2 + below) / (below * 2);
     std::tie(s.above, s.below) = std::pair(real(c, above), real(c, below));
   }
 }
 
 Outputs resize(Call& c) {
   const Expr given = c["x"];
-  const auto is_given = [&](const char* name) { return c.has(name) && product(c[name].dims()) != 0; };
+  const auto is_given = [&](const char* name) { return c.has(name) && product(c[name].sizes()) != 0; };
   // In opset 10 the scales were the second input.
   const char* const scales = c.is_onnx() && c.opset() < 11 && !c.has("scales") ? "roi" : "scales";
   const bool by_size = is_given("sizes");
   if (by_size == is_given(scales)) refuse("give either the scales or the sizes");
   const Expr list = c[by_size ? "sizes" : scales];
   Dims axes = c.has("axis") ? normalize_axes(c.integers("axis"), given.rank()) : iota_dims(given.rank());
-  if (!c.is_onnx() && !c.has("axis") && product(list.dims()) != given.rank()) axes = axis_range(2, given.rank());
-  if (axes.empty() || (list.rank() > 0 && list.dims() != Sizes{std::ssize(axes)})) {
-    refuse("expected a scale or a size for each of {} dimensions, not {}", axes.size(), to_string(list.dims()));
+  if (!c.is_onnx() && !c.has("axis") && product(list.sizes()) != given.rank()) axes = axis_range(2, given.rank());
+  if (axes.empty() || (list.rank() > 0 && list.sizes() != Sizes{std::ssize(axes)})) {
+    refuse("expected a scale or a size for each of {} dimensions, not {}", axes.size(), to_string(list.sizes()));
   }
   std::vector<Stretch> all;
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const Expr wanted = list.rank() > 0 ? list.at(0, i) : list;
-    const Size from = given.dim(axes[i]);
+    const Size from = given.size(axes[i]);
     Stretch& s = all.emplace_back(Stretch{axes[i]});
     s.size = by_size ? c.sizes("sizes")[list.rank() > 0 ? i : 0]
                      : c.size_decided_by(list, scaled_size(c, from, wanted.to(kF32)), s.d);
     s.above = by_size ? real(c, s.size) : wanted.to(kF32);
     s.below = real(c, by_size ? from : 1);
-    if (c.opset() >= 11 && is_given("roi") && c["roi"].dims() == Sizes{2 * std::ssize(axes)}) {
+    if (c.opset() >= 11 && is_given("roi") && c["roi"].sizes() == Sizes{2 * std::ssize(axes)}) {
       std::tie(s.crop_start, s.crop_end) =
           std::pair(c["roi"].at(0, i).to(kF32), c["roi"].at(0, std::ssize(axes) + i).to(kF32));
     }
@@ -207,12 +207,12 @@ std::vector<Tap> grid_taps(const Call& c, Expr unit, Size size) {
 Outputs grid_sample(Call& c) {
   const Expr x = widen(c["x"]).move_axis(1, -1), grid = widen(c["grid"]);
   const int64_t rank = x.rank() - 2;
-  if (rank < 1 || rank > 3 || grid.rank() != x.rank() || grid.dim(-1) != rank) {
+  if (rank < 1 || rank > 3 || grid.rank() != x.rank() || grid.size(-1) != rank) {
     refuse("the grid must be [batch, spatial..., {}] with one to three spatial dimensions", rank);
   }
   std::vector<std::vector<Tap>> taps;
   // The grid names the last dimension first.
-  for (int64_t i = 0; i < rank; ++i) taps.push_back(grid_taps(c, grid.at(-1, rank - 1 - i), x.dim(i + 1)));
+  for (int64_t i = 0; i < rank; ++i) taps.push_back(grid_taps(c, grid.at(-1, rank - 1 - i), x.size(i + 1)));
   const Dims counts(rank, std::ssize(taps[0]));
   Dims corner(rank, 0);
   Expr total;

@@ -12,33 +12,33 @@ constexpr int64_t kMaxPieces = 1 << 16;
 Outputs shape(Call& c) {
   const Expr x = c["x"];
   const auto place = [&](int64_t at) { return at < 0 ? std::max(at, -x.rank()) + x.rank() : at; };
-  return c.emitter().vector(part(x.dims(), place(c.integer("start", 0)), place(c.integer("end", x.rank()))));
+  return c.emitter().vector(part(x.sizes(), place(c.integer("start", 0)), place(c.integer("end", x.rank()))));
 }
 
-Outputs element_count(Call& c) { return c.emitter().scalar(product(c["x"].dims())); }
+Outputs element_count(Call& c) { return c.emitter().scalar(product(c["x"].sizes())); }
 
 Outputs reshape(Call& c) {
   const Expr x = c["x"];
   Sizes dims = c.sizes("shape");
   // In ONNX a 0 copies the operand's size. The size of another tensor is taken as it is, which keeps it known.
   for (int64_t d = 0; d < std::min(std::ssize(dims), x.rank()) && !c.flag("allowzero", !c.is_onnx()); ++d) {
-    if (dims[d].is_static() || !dims[d].never_negative()) dims[d] = choose(is_equal(dims[d], 0), x.dim(d), dims[d]);
+    if (dims[d].is_static() || !dims[d].never_negative()) dims[d] = choose(is_equal(dims[d], 0), x.size(d), dims[d]);
   }
-  return x.reshape(fill_in_size(dims, product(x.dims())));
+  return x.reshape(fill_in_size(dims, product(x.sizes())));
 }
 
 Outputs flatten(Call& c) {
   const Expr x = c["x"].rank() == 0 ? c["x"].unsqueeze(0) : c["x"];
   const int64_t first = x.axis(c.integer("start_dim", 0)), last = x.axis(c.integer("end_dim", -1));
   if (first > last) refuse("start_dim {} lies after end_dim {}", first, last);
-  const Sizes& dims = x.dims();
+  const Sizes& dims = x.sizes();
   return x.reshape(join(part(dims, 0, first), Sizes{product(part(dims, first, last + 1))}, part(dims, last + 1)));
 }
 
 Outputs flatten_to_matrix(Call& c) {
   const Expr x = c["x"];
   const int64_t axis = c.integer("axis", 1), cut = axis == x.rank() ? axis : x.axis(axis);
-  return x.reshape({product(part(x.dims(), 0, cut)), product(part(x.dims(), cut))});
+  return x.reshape({product(part(x.sizes(), 0, cut)), product(part(x.sizes(), cut))});
 }
 
 Outputs squeeze(Call& c) {
@@ -47,16 +47,16 @@ Outputs squeeze(Call& c) {
   const bool all = !c.has("axis") || (c.is_onnx() && axes.empty());
   for (int64_t d = 0; d < x.rank(); ++d) {
     // The rank cannot differ between calls.
-    if (all && !x.dim(d).is_static()) {
-      c.require_size(x.dim(d), Direction::kNe, 1,
+    if (all && !x.size(d).is_static()) {
+      c.require_size(x.size(d), Direction::kNe, 1,
                      fmt::format("it names no axes, and so would drop dimension {} of {}, which is {{0}} in this call; "
                                  "fix that size when the model is imported, or name the axes",
-                                 d, to_string(x.dims())));
+                                 d, to_string(x.sizes())));
     }
-    if (all && x.dim(d) == 1) axes.push_back(d);
-    if (axes.contains(d) && is_equal(x.dim(d), 1) == 0) refuse("dimension {} of {} is not 1", d, to_string(x.dims()));
+    if (all && x.size(d) == 1) axes.push_back(d);
+    if (axes.contains(d) && is_equal(x.size(d), 1) == 0) refuse("dimension {} of {} is not 1", d, to_string(x.sizes()));
   }
-  return x.reshape(without_axes(x.dims(), axes));
+  return x.reshape(without_axes(x.sizes(), axes));
 }
 
 Outputs unsqueeze(Call& c) {
@@ -67,7 +67,7 @@ Outputs unsqueeze(Call& c) {
   Size source = 0;
   for (int64_t d = 0; d < rank; ++d) {
     const Size is_new = is_among(d, axes);
-    for (int64_t i = 0; i < x.rank(); ++i) dims[d] = choose((1 - is_new) * is_equal(source, i), x.dim(i), dims[d]);
+    for (int64_t i = 0; i < x.rank(); ++i) dims[d] = choose((1 - is_new) * is_equal(source, i), x.size(i), dims[d]);
     source = source + 1 - is_new;
   }
   return x.reshape(dims);
@@ -113,7 +113,7 @@ Sizes split_sizes(const Call& c, Size total) {
     for (const Size end : join(c.sizes("indices"), Sizes{total})) sizes.push_back(end - std::exchange(start, end));
     return sizes;
   }
-  if (c.has("sizes") && c["sizes"].rank() > 0 && c["sizes"].dim(0) != 0) return c.sizes("sizes");
+  if (c.has("sizes") && c["sizes"].rank() > 0 && c["sizes"].size(0) != 0) return c.sizes("sizes");
   if (c.has("sizes") && c["sizes"].rank() == 0) {
     const Size size = c.count("sizes");
     return pieces_of(total, size, c.output_count() > 0 ? c.output_count() : divide_up(total, size));
@@ -128,13 +128,13 @@ Sizes split_sizes(const Call& c, Size total) {
 Outputs split(Call& c) {
   const Expr x = c["x"];
   const int64_t d = x.axis(c.integer("axis", 0));
-  const Sizes sizes = split_sizes(c, x.dim(d));
+  const Sizes sizes = split_sizes(c, x.size(d));
   Size start = 0;
   for (const Size size : sizes) start = start + size;
-  if (is_equal(start, x.dim(d)) == 0 || std::ranges::any_of(sizes, [](Size size) { return is_less(size, 0) == 1; })) {
-    refuse("dimension {} of {} cannot be split into {}", d, to_string(x.dims()), to_string(sizes));
+  if (is_equal(start, x.size(d)) == 0 || std::ranges::any_of(sizes, [](Size size) { return is_less(size, 0) == 1; })) {
+    refuse("dimension {} of {} cannot be split into {}", d, to_string(x.sizes()), to_string(sizes));
   }
-  c.require_size(start, Direction::kEq, x.dim(d), "the pieces add up to {0}, but the size is {1}");
+  c.require_size(start, Direction::kEq, x.size(d), "the pieces add up to {0}, but the size is {1}");
   Exprs pieces;
   start = 0;
   for (const Size size : sizes) {
@@ -147,9 +147,9 @@ Outputs split(Call& c) {
 Outputs expand(Call& c) {
   const Expr x = c["x"];
   Sizes dims = c.sizes("shape");
-  if (c.is_onnx()) return x.broadcast(broadcast(x.dims(), dims));
+  if (c.is_onnx()) return x.broadcast(broadcast(x.sizes(), dims));
   for (int64_t back = 1; back <= std::min(x.rank(), std::ssize(dims)); ++back) {
-    if (dims[dims.size() - back] == -1) dims[dims.size() - back] = x.dim(-back);
+    if (dims[dims.size() - back] == -1) dims[dims.size() - back] = x.size(-back);
   }
   return x.broadcast(dims);
 }
@@ -158,7 +158,7 @@ Outputs tile(Call& c) {
   const Sizes given = c.sizes("repeats");
   const size_t rank = std::max<size_t>(given.size(), c["x"].rank());
   const Sizes repeats = join(Sizes(rank - given.size(), 1), given);
-  const Sizes dims = join(Sizes(rank - c["x"].rank(), 1), c["x"].dims());
+  const Sizes dims = join(Sizes(rank - c["x"].rank(), 1), c["x"].sizes());
   Sizes spaced, spread, tiled;
   for (size_t d = 0; d < rank; ++d) {
     spaced.append(Sizes{1, dims[d]});
@@ -186,8 +186,8 @@ Outputs pad(Call& c) {
   for (int64_t d = 0; d < x.rank(); ++d) {
     if (low[d] == 0 && high[d] == 0) continue;
     // A negative amount cuts before the rest is filled.
-    x = x.slice(d, max(-low[d], 0), x.dim(d) + min(high[d], 0));
-    const Size size = x.dim(d), before = max(low[d], 0);
+    x = x.slice(d, max(-low[d], 0), x.size(d) + min(high[d], 0));
+    const Size size = x.size(d), before = max(low[d], 0);
     const Expr i = c.emitter().iota({ElementType::kI64, {before + size + max(high[d], 0)}}, 0) - before;
     x = x.take(d, mode == "reflect" ? reflect(i, size - 1) : mode == "wrap" ? floor_mod(i, size) : i);
   }
@@ -201,21 +201,21 @@ Expr image(const Call& c) {
 
 Outputs depth_to_space(Call& c) {
   const Expr x = image(c);
-  const Size block = c.count("blocksize"), channels = x.dim(1) / (block * block);
+  const Size block = c.count("blocksize"), channels = x.size(1) / (block * block);
   const Expr blocks =
       c.choice("mode", {"DCR", "CRD"}) == "DCR"
-          ? x.reshape({x.dim(0), block, block, channels, x.dim(2), x.dim(3)}).transpose({0, 3, 4, 1, 5, 2})
-          : x.reshape({x.dim(0), channels, block, block, x.dim(2), x.dim(3)}).transpose({0, 1, 4, 2, 5, 3});
-  return blocks.reshape({x.dim(0), channels, x.dim(2) * block, x.dim(3) * block});
+          ? x.reshape({x.size(0), block, block, channels, x.size(2), x.size(3)}).transpose({0, 3, 4, 1, 5, 2})
+          : x.reshape({x.size(0), channels, block, block, x.size(2), x.size(3)}).transpose({0, 1, 4, 2, 5, 3});
+  return blocks.reshape({x.size(0), channels, x.size(2) * block, x.size(3) * block});
 }
 
 Outputs space_to_depth(Call& c) {
   const Expr x = image(c);
-  const Size block = c.count("blocksize"), height = x.dim(2) / block, width = x.dim(3) / block;
+  const Size block = c.count("blocksize"), height = x.size(2) / block, width = x.size(3) / block;
   const Dims order = c.choice("mode", {"DCR", "CRD"}) == "DCR" ? Dims{0, 3, 5, 1, 2, 4} : Dims{0, 1, 3, 5, 2, 4};
-  return x.reshape({x.dim(0), x.dim(1), height, block, width, block})
+  return x.reshape({x.size(0), x.size(1), height, block, width, block})
       .transpose(order)
-      .reshape({x.dim(0), x.dim(1) * block * block, height, width});
+      .reshape({x.size(0), x.size(1) * block * block, height, width});
 }
 
 Expr triangle(const Call& c, bool upper) {

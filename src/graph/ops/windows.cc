@@ -22,9 +22,9 @@ int64_t spatial_rank(const Call& c, Expr x) {
   const std::string_view op = c.op();
   const int64_t named = op.size() > 2 && (op.back() | 0x20) == 'd' ? op[op.size() - 2] - '0' : 0;
   if (named >= 1 && named <= 3 && x.rank() != named + 2) {
-    refuse("the operand must be [batch, channels] and {} spatial dimensions, not {}", named, to_string(x.dims()));
+    refuse("the operand must be [batch, channels] and {} spatial dimensions, not {}", named, to_string(x.sizes()));
   }
-  if (x.rank() < 3) refuse("the operand must be [batch, channels, spatial...], not {}", to_string(x.dims()));
+  if (x.rank() < 3) refuse("the operand must be [batch, channels, spatial...], not {}", to_string(x.sizes()));
   return x.rank() - 2;
 }
 
@@ -72,7 +72,7 @@ Sliding forward_window(const Call& c, Expr x, Dims kernel, bool steps_by_kernel)
   Sliding window = read_window(c, x.rank() - 2, std::move(kernel), steps_by_kernel);
   const std::string_view mode = padding_mode(c);
   for (int64_t i = 0; i < x.rank() - 2 && mode.starts_with("SAME"); ++i) {
-    const Size size = x.dim(i + 2),
+    const Size size = x.size(i + 2),
                covered = (divide_up(size, window.strides[i]) - 1) * window.strides[i] + window.reach(i);
     divide_padding(window, i, max(covered - size, 0), mode == "SAME_UPPER");
   }
@@ -100,12 +100,12 @@ Expr pad_if_symbolic(Expr x, Expr filler, Sliding& window) {
 }
 
 Dims kernel_of(const Call& c, Expr x, Expr weight) {
-  if (weight.rank() != spatial_rank(c, x) + 2 || !is_static(part(weight.dims(), 2))) {
-    refuse("the weight must have the rank of the operand and a static window, but is {}", to_string(weight.dims()));
+  if (weight.rank() != spatial_rank(c, x) + 2 || !is_static(part(weight.sizes(), 2))) {
+    refuse("the weight must have the rank of the operand and a static window, but is {}", to_string(weight.sizes()));
   }
-  Dims kernel = to_dims(part(weight.dims(), 2));
+  Dims kernel = to_dims(part(weight.sizes(), 2));
   if (c.has("kernel_size") && c.integers("kernel_size", x.rank() - 2, 0) != kernel) {
-    refuse("the kernel's size is not that of the weight {}", to_string(weight.dims()));
+    refuse("the kernel's size is not that of the weight {}", to_string(weight.sizes()));
   }
   return kernel;
 }
@@ -114,13 +114,13 @@ Dims kernel_of(const Call& c, Expr x, Expr weight) {
 Expr convolution(Expr x, Expr weight, Sliding window, const Dims& spacing, int64_t groups) {
   const Exprs both = promote({x, weight});
   Emitter& emitter = x.emitter();
-  if (is_equal(x.dim(1), weight.dim(1) * groups) == 0) {
-    refuse("{} has other channels than the weight {} takes in {} groups", to_string(x.dims()), to_string(weight.dims()),
-           groups);
+  if (is_equal(x.size(1), weight.size(1) * groups) == 0) {
+    refuse("{} has other channels than the weight {} takes in {} groups", to_string(x.sizes()),
+           to_string(weight.sizes()), groups);
   }
   Sizes spread;
-  for (size_t i = 0; i < spacing.size(); ++i) spread.push_back((x.dims()[i + 2] - 1) * spacing[i] + 1);
-  const Form form{both[0].type(), join(Sizes{x.dim(0), weight.dim(0)}, positions(window, spread))};
+  for (size_t i = 0; i < spacing.size(); ++i) spread.push_back((x.sizes()[i + 2] - 1) * spacing[i] + 1);
+  const Form form{both[0].type(), join(Sizes{x.size(0), weight.size(0)}, positions(window, spread))};
   x = pad_if_symbolic(both[0], emitter.number(form.type, 0), window);
   stablehlo::Context& context = emitter.context();
   const Dims spatial = spatial_axes(x);
@@ -150,7 +150,7 @@ Outputs conv_transpose(Call& c) {
     refuse("output_shape needs a size for each spatial dimension");
   const std::string_view mode = padding_mode(c);
   for (int64_t i = 0; i < rank; ++i) {
-    const Size size = x.dim(i + 2), full = (size - 1) * window.strides[i] + window.reach(i) + extra[i];
+    const Size size = x.size(i + 2), full = (size - 1) * window.strides[i] + window.reach(i) + extra[i];
     if (!wanted.empty() || mode.starts_with("SAME")) {
       const Size result = wanted.empty() ? size * window.strides[i] : wanted[wanted.size() - rank + i];
       divide_padding(window, i, full - result, mode == "SAME_UPPER");
@@ -161,9 +161,9 @@ Outputs conv_transpose(Call& c) {
   if (!is_static(window.low) || !is_static(window.high))
     refuse("output_shape needs an operand of static spatial sizes");
   const Sizes kernel = to_sizes(window.kernel);
-  const Expr weight = given.reshape(join(Sizes{groups, given.dim(0) / groups, given.dim(1)}, kernel))
+  const Expr weight = given.reshape(join(Sizes{groups, given.size(0) / groups, given.size(1)}, kernel))
                           .move_axis(2, 1)
-                          .reshape(join(Sizes{given.dim(1) * groups, given.dim(0) / groups}, kernel))
+                          .reshape(join(Sizes{given.size(1) * groups, given.size(0) / groups}, kernel))
                           .reverse(spatial_axes(x));
   const Dims spacing = std::exchange(window.strides, Dims(rank, 1));
   return with_bias(c, convolution(x, weight, window, spacing, groups));
@@ -181,7 +181,7 @@ Pooling read_pooling(const Call& c) {
   Pooling pooling{forward_window(c, x, c.integers("kernel_size", rank, 0), !c.is_onnx()), Sizes(rank, 0)};
   const Sliding& window = pooling.window;
   for (int64_t i = 0; i < rank && c.flag("ceil_mode") && padding_mode(c) == "NOTSET"; ++i) {
-    const Size begun = window.low[i] + x.dim(i + 2), padded = begun + window.high[i], stride = window.strides[i];
+    const Size begun = window.low[i] + x.size(i + 2), padded = begun + window.high[i], stride = window.strides[i];
     Size last = divide_up(padded - window.reach(i), stride) * stride;
     // No window may start in the padding at the end.
     last = choose(is_less(last, begun), last, last - stride);
@@ -194,7 +194,7 @@ Exprs reduce_windows(Exprs inputs, const Exprs& identities, Pooling pooling, sta
   Emitter& emitter = inputs[0].emitter();
   for (size_t i = 0; i < pooling.overhang.size(); ++i)
     pooling.window.high[i] = pooling.window.high[i] + pooling.overhang[i];
-  const Sizes dims = join(part(inputs[0].dims(), 0, 2), positions(pooling.window, part(inputs[0].dims(), 2)));
+  const Sizes dims = join(part(inputs[0].sizes(), 0, 2), positions(pooling.window, part(inputs[0].sizes(), 2)));
   Sliding window;
   std::vector<Form> forms;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -215,8 +215,8 @@ Exprs reduce_windows(Exprs inputs, const Exprs& identities, Pooling pooling, sta
 }
 
 Expr pool(Expr x, OpKind kind, const Pooling& pooling) {
-  const Exprs identities{identity_of(x.emitter(), kind, x.type())};
-  return reduce_windows({x}, identities, pooling, combiner(x.emitter(), kind, x.type()))[0];
+  const Exprs identities{x.emitter().full({}, identity_of(kind, x.type()))};
+  return reduce_windows({x}, identities, pooling, combiner(x.emitter().builder(), kind, x.type()))[0];
 }
 
 // The position in the flattened operand of each window's first greatest element.
@@ -225,9 +225,10 @@ Expr positions_of_maxima(const Call& c, const Pooling& pooling) {
   Emitter& emitter = c.emitter();
   Dims order = iota_dims(x.rank());
   if (c.flag("storage_order")) std::reverse(order.begin() + 2, order.end());
-  const Expr serial = emitter.iota({ElementType::kI64, {product(x.dims())}}, 0).reshape(pick(x.dims(), order));
+  const Expr serial = emitter.iota({ElementType::kI64, {product(x.sizes())}}, 0).reshape(pick(x.sizes(), order));
   const Form value{x.type()}, index{serial.type()};
-  const Exprs identities{identity_of(emitter, kMaximum, value.type), identity_of(emitter, kMinimum, index.type)};
+  const Exprs identities{emitter.full({}, identity_of(kMaximum, value.type)),
+                         emitter.full({}, identity_of(kMinimum, index.type))};
   const Exprs inputs{x, serial.transpose(order)};
   return reduce_windows(inputs, identities, pooling,
                         emitter.make_region(std::vector{value, index, value, index}, [](const Exprs& a) {
@@ -249,7 +250,7 @@ Outputs average_pool(Call& c) {
   const Expr total = pool(x, kAdd, pooling);
   Sliding& window = pooling.window;
   const Sizes none(window.low.size(), 0);
-  Sizes counted = x.dims();
+  Sizes counted = x.sizes();
   counted[0] = counted[1] = 1;
   if (c.flag("count_include_pad", !c.is_onnx())) {
     for (size_t i = 0; i < none.size(); ++i) counted[i + 2] = window.low[i] + counted[i + 2] + window.high[i];
@@ -279,9 +280,9 @@ Outputs global_max_pool(Call& c) { return c["x"].reduce(kMaximum, spatial_axes(c
 Outputs lrn(Call& c) {
   const Expr x = widen(c["x"]);
   const int64_t size = c.count("size");
-  const Expr squares = (x * x).reshape({x.dim(0), 1, x.dim(1), product(part(x.dims(), 2))});
+  const Expr squares = (x * x).reshape({x.size(0), 1, x.size(1), product(part(x.sizes(), 2))});
   const Pooling pooling{{{size, 1}, {1, 1}, {1, 1}, {(size - 1) / 2, 0}, {size / 2, 0}}};
-  const Expr total = pool(squares, kAdd, pooling).reshape(x.dims());
+  const Expr total = pool(squares, kAdd, pooling).reshape(x.sizes());
   const double scale = c.real("alpha", 1e-4) / static_cast<double>(size);
   return (x / pow(total * scale + c.real("bias", 1), c.real("beta", 0.75))).to(c["x"].type());
 }

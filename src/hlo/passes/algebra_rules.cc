@@ -26,7 +26,7 @@ Values compute_before_broadcast(Rewriter& rw, Value x) {
   Dims varying;
   for (size_t i = 0; i < x->operands.size(); ++i) {
     if (!x.operand(i).is(Op::kBroadcast)) return {};
-    for (const int64_t d : x.operand(i)->dims) {
+    for (const int64_t d : x.operand(i)->dimensions()) {
       if (!varying.contains(d)) varying.push_back(d);
     }
   }
@@ -34,7 +34,7 @@ Values compute_before_broadcast(Rewriter& rw, Value x) {
   std::ranges::sort(varying);
   Values operands;
   for (const Value operand : x.operands()) {
-    Dims dims = operand->dims;
+    Dims dims = operand->dimensions();
     for (int64_t& d : dims) d = std::ranges::find(varying, d) - varying.begin();
     operands.push_back(rw.broadcast(operand.operand(0), pick(x.sizes(), varying), dims));
   }
@@ -138,7 +138,7 @@ Values narrow_counter(Rewriter& rw, Value x) {
   const Value wide = x.operand(0);
   if (!is_integer(x.type()) || !is_integer(wide.type()) || bit_width(x.type()) >= bit_width(wide.type())) return {};
   if (splat_value(wide) || !is_counting(wide, kDepth)) return {};
-  if (wide.is(Op::kIota)) return {rw.iota(x.shape(), wide->index)};
+  if (wide.is(Op::kIota)) return {rw.iota(x.shape(), wide->dimension())};
   const Value a = rw.convert(wide.operand(0), x.type());
   return {rw.binary(wide->op, a, rw.convert(wide.operand(1), x.type()))};
 }

@@ -15,7 +15,7 @@ bool only_compares(const Graph& body) {
   for (NodeId id = 0; id < body.size(); ++id) {
     const Node& node = body[id];
     if (node.op == Op::kParameter) {
-      role[id] = node.index % 2;
+      role[id] = node.position() % 2;
     } else if (node.op == Op::kCompare || node.op == Op::kSelect) {
       const int shared = role[node.operands.back()];
       if (shared != role[node.operands[node.operands.size() - 2]]) return false;
@@ -49,11 +49,12 @@ bool picks_first_extreme(const Graph& body, Op extreme, ElementType type, Elemen
 }  // namespace
 
 Values split_arg_extreme(Rewriter& rw, Value x) {
-  if (x->tuple.size() != 2 || x->dims.size() != 1 || !only_compares(x->bodies[0])) return {};
+  if (x->tuple.size() != 2 || x->dimensions().size() != 1 || !only_compares(x->bodies[0])) return {};
   const Value input = x.operand(0);
   const Value iota = x.operand(1);
   const auto range = range_of(iota);
-  if (!iota.is(Op::kIota) || iota->index != x->dims[0] || !range || splat_value(x.operand(3)) != Scalar{iota.type()})
+  if (!iota.is(Op::kIota) || iota->dimension() != x->dimensions()[0] || !range ||
+      splat_value(x.operand(3)) != Scalar{iota.type()})
     return {};
   // Which of two zeros is the extreme could differ.
   if (is_complex(input.type()) || (is_float(input.type()) && rw.uses_element(x, 0))) return {};
@@ -61,12 +62,12 @@ Values split_arg_extreme(Rewriter& rw, Value x) {
     const Scalar worst = *identity_of(extreme, input.type());
     if (splat_value(x.operand(2)) != worst || !picks_first_extreme(x->bodies[0], extreme, input.type(), iota.type()))
       continue;
-    const Value best = rw.reduce(input, worst, x->dims, extreme);
+    const Value best = rw.reduce(input, worst, x->dimensions(), extreme);
     Value holds =
-        rw.compare(Direction::kEq, input, rw.broadcast(best, input.sizes(), complement(input.rank(), x->dims)));
+        rw.compare(Direction::kEq, input, rw.broadcast(best, input.sizes(), complement(input.rank(), x->dimensions())));
     if (is_float(input.type())) holds = rw.binary(Op::kOr, holds, rw.compare(Direction::kNe, input, input));
     const Scalar none = Scalar::highest(iota.type());
-    return {best, rw.reduce(rw.select(holds, iota, rw.splat(none, iota.sizes())), none, x->dims, Op::kMinimum)};
+    return {best, rw.reduce(rw.select(holds, iota, rw.splat(none, iota.sizes())), none, x->dimensions(), Op::kMinimum)};
   }
   return {};
 }

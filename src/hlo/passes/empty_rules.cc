@@ -23,7 +23,7 @@ Values empty_operand(Rewriter& rw, Value x) {
   switch (x->op) {
     case Op::kConcatenate:
       std::ranges::remove_copy_if(operands, std::back_inserter(results), is_empty);
-      return {rw.concatenate(results, x->index)};
+      return {rw.concatenate(results, x->dimension())};
     case Op::kPad: return {rw.broadcast(operands[1], x.sizes())};
     case Op::kSelectAndScatter: return {rw.broadcast(operands[2], x.sizes())};
     case Op::kDynamicUpdateSlice: return {operands[0]};

@@ -26,10 +26,11 @@ class Inliner {
         size += inner;
       }
       if (node.op == Op::kCall) {
-        if (sizes_[node.index] < 0) {
-          CANTER_ASSIGN(sizes_[node.index], measure(module_.functions[node.index].graph, depth + 1));
+        const int64_t callee = node.as<Callee>().function;
+        if (sizes_[callee] < 0) {
+          CANTER_ASSIGN(sizes_[callee], measure(module_.functions[callee].graph, depth + 1));
         }
-        size += sizes_[node.index];
+        size += sizes_[callee];
       }
       if (size > kMaxNodes)
         return error("with its calls inlined, the program has over {} ops", kMaxNodes).at(node.span);
@@ -50,11 +51,11 @@ class Inliner {
       if (node.op == Op::kCall) {
         changed = true;
         NodeId added = graph.size();
-        returned[id] = copy(module_.functions[node.index].graph, node.operands, graph);
+        returned[id] = copy(module_.functions[node.as<Callee>().function].graph, node.operands, graph);
         for (; added < graph.size(); ++added) order.push_back(added);
         graph.erase(id);
       } else if (node.op == Op::kElement && graph[node.operands[0]].op == Op::kCall) {
-        graph.replace(id, graph.resolve(returned[node.operands[0]][node.index]));
+        graph.replace(id, graph.resolve(returned[node.operands[0]][node.position()]));
       }
     }
     if (changed) graph.sweep(order);
@@ -72,12 +73,12 @@ class Inliner {
     for (NodeId id = 0; id < from.size(); ++id) {
       const Node& node = from[id];
       if (node.op == Op::kParameter) {
-        copies[id] = arguments[node.index];
+        copies[id] = arguments[node.position()];
       } else if (node.op == Op::kCall) {
         copies[id] = returned.size();
-        returned.append(copy(module_.functions[node.index].graph, copies_of(node.operands), to));
+        returned.append(copy(module_.functions[node.as<Callee>().function].graph, copies_of(node.operands), to));
       } else if (node.op == Op::kElement && from[node.operands[0]].op == Op::kCall) {
-        copies[id] = returned[copies[node.operands[0]] + node.index];
+        copies[id] = returned[copies[node.operands[0]] + node.position()];
       } else {
         Node& added = to[copies[id] = to.add(node)];
         added.operands = copies_of(node.operands);

@@ -42,7 +42,7 @@ void for_each_loop(Graph& graph, bool (*edit)(const Loop&)) {
 
 void forward_invariants(const Loop& loop) {
   for (const NodeId element : loop.elements) {
-    const int64_t i = loop.graph[element].index;
+    const int64_t i = loop.graph[element].position();
     if (is_invariant(loop.step(), i)) loop.graph.replace(element, loop.init(i).id());
   }
   for (size_t i = 0; i < loop.node().operands.size(); ++i) {
@@ -72,7 +72,7 @@ std::vector<bool> needed_state(const Loop& loop) {
     needed[i] = true;
   };
   for (const NodeId element : loop.elements) {
-    if (!loop.graph.is_replaced(element)) need(loop.graph[element].index);
+    if (!loop.graph.is_replaced(element)) need(loop.graph[element].position());
   }
   const std::vector<uint32_t> condition_uses = count_uses(loop.condition());
   for (size_t i = 0; i < needed.size(); ++i) {
@@ -86,7 +86,7 @@ std::vector<bool> needed_state(const Loop& loop) {
     stack.pop_back();
     if (reached[id]) continue;
     reached[id] = true;
-    if (step[id].op == Op::kParameter) need(step[id].index);
+    if (step[id].op == Op::kParameter) need(step[id].position());
     stack.insert(stack.end(), step[id].operands.begin(), step[id].operands.end());
   }
   return needed;
@@ -102,7 +102,10 @@ bool trim(const Loop& loop) {
     node.tuple.erase(node.tuple.begin() + static_cast<ptrdiff_t>(i));
     loop.step().roots.erase(loop.step().roots.begin() + i);
     for (Graph& body : node.bodies) body.remove_parameter(i);
-    for (const NodeId element : loop.elements) loop.graph[element].index -= loop.graph[element].index > i;
+    for (const NodeId element : loop.elements) {
+      Node& later = loop.graph[element];
+      if (later.position() > i) later.attributes = Position{later.position() - 1};
+    }
   }
   for (Graph& body : node.bodies) body.sweep();
   return true;
@@ -115,13 +118,13 @@ bool unroll(const Loop& loop) {
   if (*steps > 1) {
     if (*steps * step.size() > kMaxUnrolledNodes) return false;
     for (NodeId id = 0; id < step.size(); ++id) {
-      if (family(step[id].op) > Family::kView) return false;
+      if (!is_formula(step[id].op)) return false;
     }
   }
   Builder b(loop.graph);
   Values state = loop.graph.value(loop.id).operands();
   for (int64_t i = 0; i < *steps; ++i) state = b.inline_graph(step, state);
-  for (const NodeId element : loop.elements) loop.graph.replace(element, state[loop.graph[element].index].id());
+  for (const NodeId element : loop.elements) loop.graph.replace(element, state[loop.graph[element].position()].id());
   return true;
 }
 
@@ -134,7 +137,7 @@ std::vector<bool> find_hoistable(const Graph& step) {
     const Node& node = step[id];
     const Family kind = family(node.op);
     if (kind == Family::kLeaf) {
-      invariant[id] = node.op != Op::kParameter || is_invariant(step, node.index);
+      invariant[id] = node.op != Op::kParameter || is_invariant(step, node.position());
       source_count[id] = node.op == Op::kIota ? 1 : node.shape.count();
       continue;
     }
@@ -173,7 +176,7 @@ bool hoist(const Loop& loop) {
     if (!outside[id]) continue;
     Values operands;
     for (const NodeId operand : step[id].operands) operands.push_back(copies[operand]);
-    copies[id] = step[id].op == Op::kParameter ? loop.init(step[id].index) : b.add(step[id], operands);
+    copies[id] = step[id].op == Op::kParameter ? loop.init(step[id].position()) : b.add(step[id], operands);
     if (!inside[id] || !hoistable[id]) continue;
     loop.node().operands.push_back(copies[id].id());
     loop.node().tuple.push_back(step[id].shape);

@@ -57,15 +57,16 @@ std::span<const Rule> simplification_rules() {
 
 std::span<const Pass> optimization_passes() { return kOptimizationPasses; }
 
+bool Pipeline::verifies() const { return kHasAssertions || options_.verify; }
+
 Status Pipeline::run(std::span<const Pass> passes) {
-  const bool verifies = kHasAssertions || options_.verify;
-  if (verifies) CANTER_TRY(verify(module_).prefixed("the graph is broken before any pass"));
+  if (verifies()) CANTER_TRY(verify(module_).prefixed("the graph is broken before any pass"));
   int64_t to_skip = 0;
   for (const Pass& pass : passes) {
     if (&pass == kLoopPasses.data() && !has_loop(module_.entry())) to_skip = std::ssize(kLoopPasses);
     if (to_skip-- <= 0) CANTER_TRY(pass.run(module_, options_));
     CANTER_TRY(dump(pass.name, module_));
-    if (verifies) CANTER_TRY(verify(module_).prefixed(fmt::format("the pass {} broke the graph", pass.name)));
+    if (verifies()) CANTER_TRY(verify(module_).prefixed(fmt::format("the pass {} broke the graph", pass.name)));
   }
   return {};
 }

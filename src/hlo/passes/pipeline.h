@@ -36,6 +36,7 @@ class Pipeline {
   Pipeline(Module& module, const PassOptions& options) : module_(module), options_(options) {}
 
   Status run(std::span<const Pass> passes);
+  bool verifies() const;
   // Dumps a stage that no pass made: the input, or a back end's view of the program.
   Status dump(std::string_view stage, const Module& module);
   Status dump(std::string_view file_name_tail, std::string_view text);

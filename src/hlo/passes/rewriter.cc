@@ -11,7 +11,6 @@ namespace {
 
 // A rule's new nodes are rewritten at once, and so on. Rules that make progress stay far below this depth.
 constexpr size_t kMaxDepth = 200;
-constexpr size_t kOpCount = static_cast<size_t>(Op::kFusion) + 1;
 
 using RuleIndex = std::array<SmallVector<const Rule*, 8>, kOpCount>;
 
@@ -27,7 +26,8 @@ NodeIds canonical_operands(const Node& node) {
 uint64_t hash_of(const Node& node) {
   uint64_t hash = static_cast<uint64_t>(node.op) * 256 + static_cast<uint64_t>(node.shape.type);
   const auto mix = [&](uint64_t word) { hash = ((hash ^ (hash >> 29)) + word) * 0x9E3779B97F4A7C15; };
-  mix(node.index);
+  if (const auto* position = node.attributes.find<Position>()) mix(position->index);
+  if (const auto* along = node.attributes.find<Along>()) mix(along->dimension);
   for (const NodeId operand : canonical_operands(node)) mix(operand);
   for (const int64_t size : node.shape.dims) mix(size);
   if (node.op == Op::kSlice) std::ranges::for_each(node.as<SliceBounds>().starts, mix);
@@ -41,12 +41,8 @@ uint64_t hash_of(const Node& node) {
 
 // What a node owns lies elsewhere in memory, and in a large graph is not in the cache.
 void prefetch_parts(const Node& node) {
-  constexpr size_t kLineBytes = 64;
   if (!node.bodies.empty()) __builtin_prefetch(node.bodies.data());
-  if (!node.detail) return;
-  // A variant has its value at the start, and says which it is at the end.
-  const auto* detail = reinterpret_cast<const char*>(node.detail.get());
-  for (const size_t at : {size_t{0}, kLineBytes, sizeof(Detail) - 1}) __builtin_prefetch(detail + at);
+  node.attributes.prefetch();
 }
 
 class Driver final : public Rewriter {
@@ -59,7 +55,7 @@ class Driver final : public Rewriter {
         originals_(graph.size()),
         first_users_(graph.size(), kNoNode) {
     for (const NodeId id : graph.ids()) {
-      if (graph[id].op == Op::kElement) used_elements_[graph[id].operands[0]].push_back(graph[id].index);
+      if (graph[id].op == Op::kElement) used_elements_[graph[id].operands[0]].push_back(graph[id].position());
       for (const NodeId operand : graph[id].operands) ++uses_[operand];
     }
     for (const NodeId root : graph.roots) ++uses_[root];
@@ -81,7 +77,6 @@ class Driver final : public Rewriter {
     return found == used_elements_.end() || found->second.contains(i);
   }
   size_t depth() const override { return active_.size(); }
-  const Rule& rule() const override { return *tried_; }
 
  private:
   Status visit_range(NodeId begin, NodeId end) {
@@ -97,7 +92,7 @@ class Driver final : public Rewriter {
       return error("this needs a temporary {}, which is {}", to_string(node.shape), kTooLarge).at(node.span);
     if (node.op == Op::kElement) {
       if (const auto found = replaced_tuples_.find(node.operands[0]); found != replaced_tuples_.end()) {
-        replace(id, found->second[node.index].id());
+        replace(id, found->second[node.position()].id());
         return {};
       }
     }
@@ -111,7 +106,6 @@ class Driver final : public Rewriter {
       if (options_.admits && !options_.admits(rule->name, node)) continue;
       const NodeId first_new = graph().size();
       span = node.span;
-      tried_ = rule;
       const Values results = rule->apply(*this, Value(graph(), id));
       if (results.empty()) continue;
 
@@ -198,7 +192,6 @@ class Driver final : public Rewriter {
   std::vector<NodeId> first_users_;  // By node: the first settled one whose latest operand it is.
   std::unordered_map<NodeId, Dims> used_elements_;
   std::unordered_map<NodeId, Values> replaced_tuples_;
-  const Rule* tried_ = nullptr;
   std::vector<const Rule*> active_;
   std::vector<Seen> seen_;  // An open-addressed set of the other settled nodes.
   size_t seen_count_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -20,8 +21,6 @@ class Rewriter : public Builder {
   virtual bool uses_element(Value tuple, int64_t i) const = 0;
   // How many rewrites in a row led to the node at hand. A rule that could follow a chain of any length stops by this.
   virtual size_t depth() const = 0;
-  // The rule that is being tried.
-  virtual const Rule& rule() const = 0;
 
  protected:
   ~Rewriter() = default;
@@ -51,14 +50,25 @@ class OpSet {
   unsigned families_ = 0;
 };
 
-// A local rewrite. `apply` returns the values that replace the results of `x`, or none if the rule does not hold.
-// The operands of `x` are already as simple as the rules make them.
+// A plain function, or a callable object that outlives this. Unlike a std::function, it can stand in a constant table.
+class RuleFunction {
+ public:
+  constexpr RuleFunction(Values (*function)(Rewriter&, Value)) : function_(function) {}
+  RuleFunction(const std::function<Values(Rewriter&, Value)>* object) : object_(object) {}
+  Values operator()(Rewriter& rw, Value x) const { return function_ ? function_(rw, x) : (*object_)(rw, x); }
+
+ private:
+  Values (*function_)(Rewriter&, Value) = nullptr;
+  const std::function<Values(Rewriter&, Value)>* object_ = nullptr;
+};
+
+// A local rewrite, built in or a user's. `apply` returns the values that replace the results of `x`, or none if the
+// rule does not hold. The operands of `x` are already as simple as the rules make them.
 struct Rule {
   std::string_view name;
   OpSet ops;
   Numerics numerics;
-  Values (*apply)(Rewriter& rw, Value x);
-  const void* state = nullptr;  // For a rule that is made at run time.
+  RuleFunction apply;
 };
 
 // Applies the rules to a swept graph and its bodies until none holds, trying them in order, and merges equal nodes.

@@ -22,7 +22,7 @@ Values transpose_of_dot(Rewriter& rw, Value x) {
   Dims swapped = iota_dims(x.rank());
   const int64_t second_begins = dot.operand(0).rank() - dims.lhs_contracting.size();
   std::rotate(swapped.begin() + dims.lhs_batch.size(), swapped.begin() + second_begins, swapped.end());
-  if (swapped != x->dims) return {};
+  if (swapped != x->dimensions()) return {};
   return {rw.dot(dot.operand(1), dot.operand(0),
                  {dims.rhs_batch, dims.lhs_batch, dims.rhs_contracting, dims.lhs_contracting}, x.type())};
 }
@@ -30,7 +30,7 @@ Values transpose_of_dot(Rewriter& rw, Value x) {
 // A scatter of one window at a constant place inside its input is an update of a slice.
 Values scatter_of_one_window(Rewriter& rw, Value x) {
   if (x->is_tuple) return {};
-  const auto& dims = x->as<IndexingDims>();
+  const auto& dims = x->indexing();
   const Value input = x.operand(0);
   const Value indices = x.operand(1);
   const Value update = x.operand(2);

@@ -24,7 +24,7 @@ Values view_of_scalar(Rewriter& rw, Value x) {
 Values view_as_reshape(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
   if (inner.rank() == 0 || inner.shape().count() != x.shape().count()) return {};
-  if (x.is(Op::kTranspose) && !std::ranges::is_sorted(pick(x->dims, long_dims(x.sizes())))) return {};
+  if (x.is(Op::kTranspose) && !std::ranges::is_sorted(pick(x->dimensions(), long_dims(x.sizes())))) return {};
   return {rw.reshape(inner, x.sizes())};
 }
 
@@ -39,16 +39,17 @@ Values merge_reshapes(Rewriter& rw, Value x) {
 // transpose(transpose(x, p), q) -> transpose(x, r), where r[i] = p[q[i]].
 Values merge_transposes(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
-  return inner.is(Op::kTranspose) ? Values{rw.transpose(inner.operand(0), pick(inner->dims, x->dims))} : Values{};
+  return inner.is(Op::kTranspose) ? Values{rw.transpose(inner.operand(0), pick(inner->dimensions(), x->dimensions()))}
+                                  : Values{};
 }
 
 // A broadcast or an iota can be made in any layout.
 Values transpose_of_pattern(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
-  const Dims moved_to = inverse_permutation(x->dims);
-  if (inner.is(Op::kIota)) return {rw.iota(x.shape(), moved_to[inner->index])};
+  const Dims moved_to = inverse_permutation(x->dimensions());
+  if (inner.is(Op::kIota)) return {rw.iota(x.shape(), moved_to[inner->dimension()])};
   if (!inner.is(Op::kBroadcast)) return {};
-  return {rw.broadcast(inner.operand(0), x.sizes(), pick(moved_to, inner->dims))};
+  return {rw.broadcast(inner.operand(0), x.sizes(), pick(moved_to, inner->dimensions()))};
 }
 
 // transpose(f(transpose(x), broadcasts)) -> f of each operand transposed, so that the two transposes merge.
@@ -58,7 +59,7 @@ Values transpose_through_elementwise(Rewriter& rw, Value x) {
   Values operands = inner.operands();
   const auto count = [&](Op op) { return std::ranges::count_if(operands, [&](Value v) { return v.is(op); }); };
   if (count(Op::kTranspose) == 0 || count(Op::kTranspose) + count(Op::kBroadcast) != operands.size()) return {};
-  for (Value& operand : operands) operand = rw.transpose(operand, x->dims);
+  for (Value& operand : operands) operand = rw.transpose(operand, x->dimensions());
   return {rw.elementwise_like(*inner, operands)};
 }
 
@@ -67,19 +68,19 @@ Values transpose_of_stack(Rewriter& rw, Value x) {
   constexpr size_t kMaxParts = 4;  // More would each write too thin a stripe.
   const Value stack = x.operand(0);
   if (!stack.is(Op::kConcatenate) || !rw.has_one_use(stack) || stack->operands.size() > kMaxParts) return {};
-  Dims others = x->dims;
-  others.erase(std::ranges::find(others, stack->index));
+  Dims others = x->dimensions();
+  others.erase(std::ranges::find(others, stack->dimension()));
   Values parts = stack.operands();
-  const auto is_thin = [&](Value part) { return part.sizes()[stack->index] == 1; };
+  const auto is_thin = [&](Value part) { return part.sizes()[stack->dimension()] == 1; };
   if (!std::ranges::is_sorted(others) || !std::ranges::all_of(parts, is_thin)) return {};
-  for (Value& part : parts) part = rw.transpose(part, x->dims);
-  return {rw.concatenate(parts, inverse_permutation(x->dims)[stack->index])};
+  for (Value& part : parts) part = rw.transpose(part, x->dimensions());
+  return {rw.concatenate(parts, inverse_permutation(x->dimensions())[stack->dimension()])};
 }
 
 Values merge_broadcasts(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
   if (!inner.is(Op::kBroadcast)) return {};
-  return {rw.broadcast(inner.operand(0), x.sizes(), pick(x->dims, inner->dims))};
+  return {rw.broadcast(inner.operand(0), x.sizes(), pick(x->dimensions(), inner->dimensions()))};
 }
 
 // A broadcast's operand has no dimension of size 1, so that equal broadcasts look alike.
@@ -87,7 +88,7 @@ Values squeeze_broadcast(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
   const Dims kept = long_dims(inner.sizes());
   if (kept.size() == inner.rank()) return {};
-  return {rw.broadcast(rw.reshape(inner, pick(inner.sizes(), kept)), x.sizes(), pick(x->dims, kept))};
+  return {rw.broadcast(rw.reshape(inner, pick(inner.sizes(), kept)), x.sizes(), pick(x->dimensions(), kept))};
 }
 
 // reshape(broadcast(x)) -> broadcast(x), where the reshape only adds or drops dimensions of size 1.
@@ -97,7 +98,7 @@ Values reshape_of_broadcast(Rewriter& rw, Value x) {
   const Dims from = long_dims(inner.sizes());
   const Dims to = long_dims(x.sizes());
   if (pick(inner.sizes(), from) != pick(x.sizes(), to)) return {};
-  Dims dims = inner->dims;
+  Dims dims = inner->dimensions();
   for (int64_t& d : dims) {
     if (!from.contains(d)) return {};
     d = to[std::ranges::find(from, d) - from.begin()];
@@ -126,7 +127,7 @@ Values slice_of_concatenation(Rewriter& rw, Value x) {
   const Value whole = x.operand(0);
   if (!whole.is(Op::kConcatenate) || whole->operands.size() > kMaxParts || rw.depth() > kMaxNesting) return {};
   SliceBounds bounds = x->as<SliceBounds>();
-  const int64_t d = whole->index;
+  const int64_t d = whole->dimension();
   for (const Value part : whole.operands()) {
     if (bounds.starts[d] < 0) break;
     if (bounds.limits[d] <= part.sizes()[d]) return {rw.slice(part, std::move(bounds))};

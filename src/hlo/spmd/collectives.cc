@@ -6,7 +6,7 @@ namespace canter::hlo {
 namespace {
 
 Value add_collective(Builder& b, Op op, Value x, Dims sizes, Collective how, std::optional<Op> combiner = {}) {
-  Node node{.op = op, .shape = {x.type(), std::move(sizes)}, .detail = std::make_shared<const Detail>(std::move(how))};
+  Node node{.op = op, .shape = {x.type(), std::move(sizes)}, .attributes = std::move(how)};
   if (node.shape.bytes() == 0) return b.splat(Scalar{x.type()}, node.shape.dims);
   if (combiner) node.bodies.push_back(binary_body(*combiner, x.type()));
   return b.add(std::move(node), Values{x});
@@ -41,7 +41,7 @@ Value per_device(Builder& b, ElementType type, DimsView table) {
   Tensor values(Shape{type, {std::ssize(table)}});
   for (size_t i = 0; i < table.size(); ++i) values.set(i, Scalar::from_int(type, table[i]));
   if (values.is_splat()) return b.splat(values.get(0));
-  const Value device = b.add({.op = Op::kPartitionId, .shape = {ElementType::kU32}}, Values{});
+  const Value device = b.make(Op::kPartitionId, {});
   return b.reshape(b.dynamic_slice(b.constant(std::move(values)), Values{device}, Dims{1}), {});
 }
 

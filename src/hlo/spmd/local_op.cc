@@ -34,7 +34,7 @@ class Localizer {
 
   // Of a gather or a scatter.
   Value vectors(Value indices, const Sharding& big) {
-    const auto& dims = x_->as<IndexingDims>();
+    const auto& dims = x_->indexing();
     if (std::ranges::none_of(dims.index_map, [&](int64_t d) { return static_cast<bool>(big.dims[d]); })) return indices;
     Values columns;
     for (const int64_t d : dims.index_map) {
@@ -97,10 +97,10 @@ Value local_update(Builder& b, Resharder& mover, Value x, const Values& operands
 }
 
 Value local_gather(Builder& b, Resharder& mover, Value x, const Values& operands, const Sharding& big) {
-  const auto& dims = x->as<IndexingDims>();
+  const auto& dims = x->indexing();
   Localizer localizer(b, mover, x);
   const Value indices = localizer.vectors(operands[1], big), inside = localizer.inside;
-  Dims slice_sizes = x->dims;
+  Dims slice_sizes = x->as<Gather>().slice_sizes;
   for (size_t d = 0; d < slice_sizes.size(); ++d) slice_sizes[d] = std::min(slice_sizes[d], operands[0].sizes()[d]);
   const Value slices = b.gather(operands[0], indices, dims, slice_sizes);
   if (!inside) return slices;
@@ -176,14 +176,14 @@ std::vector<Block> local_op(Builder& b, Resharder& mover, Value x, const Factors
     case Op::kSlice: {
       SliceBounds bounds = node.as<SliceBounds>();
       for (int d = 0; d < x.rank(); ++d) bounds.limits[d] /= first.dims[d].count();
-      node.detail = std::make_shared<const Detail>(std::move(bounds));
+      node.attributes = std::move(bounds);
       break;
     }
     case Op::kConvolution: {
       Convolution config = node.as<Convolution>();
       for (int64_t* groups : {&config.feature_groups, &config.batch_groups})
         *groups /= *groups > 1 ? splits[0].count() : 1;
-      node.detail = std::make_shared<const Detail>(std::move(config));
+      node.attributes = std::move(config);
       break;
     }
     case Op::kGather: results[0].value = local_gather(b, mover, x, operands, first); return results;
@@ -199,32 +199,6 @@ std::vector<Block> local_op(Builder& b, Resharder& mover, Value x, const Factors
   const Values values = b.results(b.add(std::move(node), operands));
   for (size_t i = 0; i < results.size(); ++i) results[i].value = values[i];
   return results;
-}
-
-Linearity linearity_of(Value x) {
-  switch (x->op) {
-    case Op::kAdd:
-    case Op::kSubtract:
-    case Op::kComplex:
-    case Op::kConcatenate:
-    case Op::kPad: return {iota_dims(x->operands.size())};
-    case Op::kSelect: return {{1, 2}};
-    case Op::kDynamicUpdateSlice: return {{0, 1}};
-    case Op::kReduce: return {combiner_of(x) == Op::kAdd ? Dims{0, 1} : Dims{}};
-    case Op::kScatter: return {combiner_of(x) == Op::kAdd ? Dims{0, 2} : Dims{}};
-    case Op::kNegate:
-    case Op::kReal:
-    case Op::kImag:
-    case Op::kDynamicSlice:
-    case Op::kGather:
-    case Op::kFft: return {{0}};
-    case Op::kConvert:
-    case Op::kDivide: return {is_float(real_type(x.type())) ? Dims{0} : Dims{}};
-    case Op::kMultiply:
-    case Op::kDot:
-    case Op::kConvolution: return {{0, 1}, true};
-    default: return {family(x->op) == Family::kView ? Dims{0} : Dims{}};
-  }
 }
 
 }  // namespace canter::hlo

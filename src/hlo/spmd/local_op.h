@@ -15,11 +15,4 @@ std::vector<Split> choose_splits(Value x, const Factors& rule, std::span<const S
 std::vector<Block> local_op(Builder& b, Resharder& mover, Value x, const Factors& rule,
                             const std::vector<Split>& splits, Values operands);
 
-// The operands in which an op is linear: if they are sums of parts, its result is the sum of its results for the parts.
-struct Linearity {
-  Dims operands;
-  bool one_at_a_time = false;  // As in a product. Otherwise it is linear in all of them together.
-};
-Linearity linearity_of(Value x);
-
 }  // namespace canter::hlo

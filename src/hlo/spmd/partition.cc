@@ -47,9 +47,9 @@ class Partitioner {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Value x = graph_.value(id);
       b_.span = x->span;
-      first_.push_back(x.is(Op::kElement) ? first_[x->operands[0]] + x->index : arrays_.size());
+      first_.push_back(x.is(Op::kElement) ? first_[x->operands[0]] + x->position() : arrays_.size());
       if (x.is(Op::kParameter)) {
-        define(parameters[x->index]);
+        define(parameters[x->position()]);
       } else if (!x.is(Op::kElement)) {
         add(x);
       }
@@ -111,7 +111,10 @@ class Partitioner {
       moved.kept_until = (gathered_ += bytes) + bytes;
     // Or else it would be merged with the gather that was dropped.
     for (NodeId id = first_new; id < b_.graph().size(); ++id) {
-      if (b_.graph()[id].op == Op::kAllGather) b_.graph()[id].index = array.dropped;
+      if (b_.graph()[id].op != Op::kAllGather) continue;
+      Collective again = b_.graph()[id].as<Collective>();
+      again.repeat = array.dropped;
+      b_.graph()[id].attributes = std::move(again);
     }
     return array.forms.emplace_back(std::move(moved)).value;
   }
@@ -125,7 +128,8 @@ class Partitioner {
   void add(Value x) {
     switch (x->op) {
       case Op::kSharding: {
-        const Sharding wanted = x->index ? with_unreduced(plan_.of(x), left_unreduced(x.operand(0))) : plan_.of(x);
+        const Sharding wanted =
+            x->as<ShardingConstraint>().group ? with_unreduced(plan_.of(x), left_unreduced(x.operand(0))) : plan_.of(x);
         return define({get(x.operand(0), wanted), wanted});
       }
       case Op::kBarrier:
@@ -197,11 +201,12 @@ class Partitioner {
 
   // Outside manual regions the program is one, so an effect must happen once.
   bool runs_once(Value x) const {
-    return x.is(Op::kCustomCall) && (has_side_effect(*x) || !x->dims.empty()) && context_ == grid_.by_replica();
+    return x.is(Op::kCustomCall) && (has_side_effect(*x) || x->as<CustomCall>().partition) &&
+           context_ == grid_.by_replica();
   }
 
   void add_on_one_device(Value x, const Values& operands) {
-    const int64_t chosen = x->dims.empty() ? 0 : x->dims[0];
+    const int64_t chosen = x->as<CustomCall>().partition.value_or(0);
     std::vector<Graph> branches(2);
     for (const bool runs : {false, true}) {
       Builder b(branches[runs], x->span);

@@ -91,8 +91,8 @@ class Propagation::Solver {
       Slots operands;
       for (const NodeId operand : node.operands) operands.push_back(first[operand]);
       if (node.op == Op::kParameter || node.op == Op::kElement) {
-        first.push_back(node.op == Op::kParameter ? parameters[node.index] : operands[0] + node.index);
-      } else if (family(node.op) <= Family::kView && std::ranges::count(operands, kFormula) == operands.size()) {
+        first.push_back(node.op == Op::kParameter ? parameters[node.position()] : operands[0] + node.position());
+      } else if (hlo::is_formula(node.op) && std::ranges::count(operands, kFormula) == operands.size()) {
         first.push_back(kFormula);
       } else {
         first.push_back(slots_.size());
@@ -107,7 +107,8 @@ class Propagation::Solver {
   void add_node(Value x, Slots operands, const Split& context) {
     Slots results;
     for (const Shape& shape : x->results())
-      results.push_back(add_slot(shape, context, x.is(Op::kSharding) ? &x->as<Annotation>() : nullptr));
+      results.push_back(
+          add_slot(shape, context, x.is(Op::kSharding) ? &x->as<ShardingConstraint>().annotation : nullptr));
     const auto tie_results = [&](const Slots& sources) {
       for (size_t i = 0; i < results.size(); ++i) tie(sources[i], results[i]);
     };
@@ -136,8 +137,9 @@ class Propagation::Solver {
   void add_constraint(Value x, uint32_t operand, uint32_t result) {
     tie(operand, result);
     if (operand != kFormula) apply(links_.back());
-    if (x->index == 0) return;
-    if (const auto [first, is_new] = groups_.try_emplace(x->index, result); !is_new) {
+    const int64_t group = x->as<ShardingConstraint>().group;
+    if (group == 0) return;
+    if (const auto [first, is_new] = groups_.try_emplace(group, result); !is_new) {
       if (sites_[first->second].shape.dims == x.sizes() && sites_[first->second].context == sites_[result].context)
         tie(first->second, result);
     }

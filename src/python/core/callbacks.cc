@@ -3,17 +3,17 @@
 #include <atomic>
 #include <future>
 
-#include "api/ffi/buffers.h"
 #include "base/limits.h"
 #include "base/public.h"
 #include "core.h"
+#include "hostcalls/ffi/buffers.h"
 #include "runtime/task_queue.h"
 
 namespace canter::python {
 namespace {
 
-using namespace api::ffi;
-using Failure = api::ffi::Error;
+using namespace ffi;
+using Failure = ffi::Error;
 
 std::atomic<Handler> sibling_handler = nullptr;
 std::atomic<const pjrt::PackageExtension*> package_extension = nullptr;
@@ -51,7 +51,7 @@ PyObject* find_callable(const CallFrame& frame) {
   if (!args.data) return nullptr;
   for (int64_t i = 0; i < frame.attrs.size; ++i) {
     if (std::string_view(frame.attrs.names[i]->ptr, frame.attrs.names[i]->len) != "index") continue;
-    const auto* index = static_cast<const api::ffi::Scalar*>(frame.attrs.attrs[i]);
+    const auto* index = static_cast<const ffi::Scalar*>(frame.attrs.attrs[i]);
     return (*static_cast<PyObject***>(args.data))[*static_cast<const uint64_t*>(index->value)];
   }
   return nullptr;

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "api/pjrt/package_extension.h"
+#include "hostcalls/ffi/c_api.h"
+#include "pjrt/abi/package_extension.h"
 
 namespace canter::python {
 
 // The FFI handler for JAX's Python callbacks. jaxlib has one, but does not give out the stage that makes its state.
 // `sibling` is jaxlib's handler for `buffer_callback`, which finds the callables in the same user data.
-api::ffi::Handler callback_handler(api::ffi::Handler sibling, const pjrt::PackageExtension& plugin);
+ffi::Handler callback_handler(ffi::Handler sibling, const pjrt::PackageExtension& plugin);
 
 }  // namespace canter::python

@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/main.h"
 
 // The `canter` command of a wheel, which _canter_command.py calls. A program of its own would be a third copy of the
 // compiler there, after this extension and the plugin.

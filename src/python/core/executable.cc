@@ -16,7 +16,6 @@ namespace {
 
 using builder::Function;
 using builder::Module;
-using parameters::in_quotes;
 using parameters::quoted_names;
 
 // A module that no thread can change, so that it may be used without the GIL.

@@ -66,8 +66,8 @@ void bind_parameters(nb::module_& m) {
       .def(
           "array", [](Self self) { return read_only(self.array()); }, "The numbers, decoded, as a read-only array.")
       .def("__repr__", [](Self self) {
-        return to_str(fmt::format("<ExternalParameter {}::{} : {}>", parameters::in_quotes(self.scope()),
-                                  parameters::in_quotes(self.key()), internal_parameter(self).type_text()));
+        return to_str(fmt::format("<ExternalParameter {}::{} : {}>", in_quotes(self.scope()), in_quotes(self.key()),
+                                  internal_parameter(self).type_text()));
       });
   m.def("load_parameters", [](const std::filesystem::path& path, nb::handle scope) {
     return load_parameters(path, bytes_of(scope, "scope"));

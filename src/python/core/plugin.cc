@@ -1,9 +1,9 @@
 // The package's way to the PJRT plugin, which is a library of its own with its own tables of FFI handlers and types.
 #include <dlfcn.h>
 
-#include "api/pjrt/extensions.h"
 #include "callbacks.h"
 #include "core.h"
+#include "pjrt/abi/extensions.h"
 
 namespace canter::python {
 namespace {
@@ -105,8 +105,8 @@ class Plugin {
 
   void register_type(nb::handle name, nb::handle id_capsule, nb::handle info_capsule) const {
     const std::string type = bytes_of(name, "name");
-    auto& id = *static_cast<api::ffi::TypeId*>(nb::cast<nb::capsule>(id_capsule).data());
-    const auto* given = address_in<const api::ffi::TypeInfo*>(info_capsule);
+    auto& id = *static_cast<ffi::TypeId*>(nb::cast<nb::capsule>(id_capsule).data());
+    const auto* given = address_in<const ffi::TypeInfo*>(info_capsule);
     pjrt::FFI_Type_Info info{given ? given->deleter : nullptr};
     pjrt::FFI_Type_Register_Args args{{sizeof args}, type.data(), type.size(), id.type_id, &info};
     check(extension<pjrt::FFI_Extension>().type_register(&args));
@@ -114,8 +114,8 @@ class Plugin {
   }
 
   nb::capsule handler_for_callbacks(const nb::capsule& sibling) const {
-    const api::ffi::Handler handler =
-        callback_handler(address_in<api::ffi::Handler>(sibling), extension<pjrt::PackageExtension>());
+    const ffi::Handler handler =
+        callback_handler(address_in<ffi::Handler>(sibling), extension<pjrt::PackageExtension>());
     return nb::capsule(reinterpret_cast<void*>(handler));
   }
 

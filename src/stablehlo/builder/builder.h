@@ -33,10 +33,6 @@ class Builder {
                    Type result_type = {});
   Value constant(Attr elements) { return (*this)(OpKind::kConstant, {}, {{"value", elements}}); }
   const Status& status() const { return status_; }
-  // Makes `failure` the status, unless there is an earlier one.
-  void fail(Status failure) {
-    if (status_.ok()) status_ = std::move(failure);
-  }
 
  private:
   Module& module_;

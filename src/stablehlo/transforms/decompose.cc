@@ -50,15 +50,14 @@ bool computes(const Op& op) {
     case kBatchNormGrad:
     case kBatchNormInference:
     case kBatchNormTraining:
-    case kCholesky:
     case kConvolution:
     case kDot:
     case kDotGeneral:
     case kEinsum:
     case kIota:
-    case kTriangularSolve:
     case kUnaryEinsum: return true;
-    default: return op.def().has(kElementwise) || (op.def().dialect() == "chlo" && op.kind() != kChloScan);
+    default:
+      return op.def().has(kElementwise | kOnMatrices) || (op.def().dialect() == "chlo" && op.kind() != kChloScan);
   }
 }
 
@@ -126,9 +125,9 @@ class Decomposer {
     for (const Op& op : from) {
       if (op.def().has(kTerminator)) break;
       b.set_origin(op);
-      const Result<Exprs> results = widen_and_rewrite(op, b, to_exprs(b, mapped(op.operands())));
-      Status status = b.status().ok() ? results.status() : b.status();
-      if (!status.ok()) return std::move(status).at(op.span());
+      const Result<Exprs> results =
+          catching_refusals([&] { return widen_and_rewrite(op, b, to_exprs(b, mapped(op.operands()))); });
+      if (!results.ok()) return Status(results.status()).at(op.span());
       for (size_t i = 0; i < op.results().size(); ++i) {
         const Value result = (*results)[i].value();
         const Type written = core_type(op.result(i).type());
@@ -160,7 +159,6 @@ class Decomposer {
     };
     const bool outer = std::exchange(widens_, widens);
     fit(in, op.operands());
-    CANTER_TRY(b.status());
     CANTER_ASSIGN(Exprs results, rewrite(op, b, std::move(in)));
     widens_ = outer;
     fit(results, op.results());
@@ -184,7 +182,6 @@ class Decomposer {
       if (to && *to != *from) in[i] = quantize(dequantize(in[i], *from), *to);
     }
     if (!on_numbers) return expand(op, b, in, types);
-    CANTER_TRY(b.status());
     for (size_t i = 0; i < types.size(); ++i) {
       if (const auto* to = op.result(i).type().quantization())
         types[i] = context_.with_element(types[i], to->expressed);
@@ -240,20 +237,20 @@ class Decomposer {
         if (!draws_key(op)) return Exprs{expand_rng(op, in[0], in[1], result().dims)};
         break;
       case kRngBitGenerator: return expand_rng_bit_generator(op, in[0], types[1].shape());
-      case kCreateToken: return make_op(b, kAfterAll, {}, 1);
+      case kCreateToken: return make_op(b, kAfterAll, {});
       case kCrossReplicaSum:
-        return make_op(b, kAllReduce, in, 1, {{"replica_groups", op.attr("replica_groups")}}, types,
-                       {&adder(b, types[0].element())});
+        return make_op(b, kAllReduce, in, {{"replica_groups", op.attr("replica_groups")}}, types,
+                       {&combiner(b, kAdd, types[0].element_type())});
       case kComposite:
         if (const Op* top_k = restore(op, b, to_values(in))) return to_exprs(b, top_k->results());
-        return make_op(b, kCall, in, types.size(), {{"callee", op.attr("decomposition")}}, types);
+        return make_op(b, kCall, in, {{"callee", op.attr("decomposition")}}, types);
       case kAsyncStart:
         CANTER_TRY(inline_region(op.region(), b, to_values(in)));
-        return make_op(b, kTuple, to_exprs(b, mapped(op.region().returned())), 1);
+        return make_op(b, kTuple, to_exprs(b, mapped(op.region().returned())));
       case kAsyncDone: return members_of(in[0]);
-      case kExpectEqConst: return make_op(b, kExpectEq, Exprs{in[0], constant(b, op.attr("value"))}, 0);
+      case kExpectEqConst: return make_op(b, kExpectEq, Exprs{in[0], constant(b, op.attr("value"))});
       case kExpectAlmostEqConst:
-        return make_op(b, kExpectAlmostEq, Exprs{in[0], constant(b, op.attr("value"))}, 0,
+        return make_op(b, kExpectAlmostEq, Exprs{in[0], constant(b, op.attr("value"))},
                        {{"tolerance", op.attr("tolerance")}});
       default: break;
     }
@@ -277,7 +274,6 @@ class Decomposer {
     Values operands = to_values(in);
     const bool moves_windows = skips_whole_windows(op, is_made_by_jax_);
     if (moves_windows) operands[types.size()] = indices_of_whole_windows(op, in).value();
-    CANTER_TRY(b.status());
     Op& copied = b.copy(op, operands, types, regions);
     if (moves_windows) {
       for (const char* promise : {"indices_are_sorted", "unique_indices"}) copied.set_attr(promise, Attr());
@@ -300,13 +296,12 @@ class Decomposer {
     Exprs state{Expr::splat(b, {}, Scalar{ElementType::kI64})};
     for (size_t i = 0; i < outputs; ++i) state.push_back(Expr::splat(b, types[i].dims(), {types[i].element_type()}));
     state.insert(state.end(), in.begin() + inputs, in.end());
-    CANTER_TRY(b.status());
     if (length == 0) return Exprs(state.begin() + 1, state.end());
 
     const Types state_types = types_of(to_values(state));
     Region &condition = b.make_region(state_types), &body = b.make_region(state_types);
     Builder test(copy_.module(), condition), step(copy_.module(), body);
-    make_op(test, kReturn, Exprs{Expr(test, condition.argument(0)) < static_cast<double>(length)}, 0);
+    make_op(test, kReturn, Exprs{Expr(test, condition.argument(0)) < static_cast<double>(length)});
 
     Exprs next = to_exprs(step, body.arguments());
     const Expr zero = next[0].like(0), position = op.flag("is_reverse") ? length - 1.0 - next[0] : next[0];
@@ -321,7 +316,6 @@ class Decomposer {
       arguments.push_back(whole.dynamic_slice(corner(whole), whole.dims_with(d, 1)).reshape(row));
     }
     arguments.insert(arguments.end(), next.begin() + 1 + outputs, next.end());
-    CANTER_TRY(step.status());
     CANTER_TRY(inline_region(op.region(), step, to_values(arguments)));
     const Exprs returned = to_exprs(step, mapped(op.region().returned()));
     for (size_t i = 0; i < returned.size(); ++i) {
@@ -329,9 +323,8 @@ class Decomposer {
       slot = i < outputs ? slot.dynamic_update(returned[i].reshape(slot.dims_with(d, 1)), corner(slot)) : returned[i];
     }
     next[0] = next[0] + 1;
-    make_op(step, kReturn, next, 0);
-    CANTER_TRY(step.status());
-    state = make_op(b, kWhile, state, state.size(), {}, state_types, {&condition, &body});
+    make_op(step, kReturn, next);
+    state = make_op(b, kWhile, state, {}, state_types, {&condition, &body});
     return Exprs(state.begin() + 1, state.end());
   }
 

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "stablehlo/transforms/expr.h"
+#include "stablehlo/formula/operators.h"
+#include "stablehlo/formula/refusal.h"
 
 // The formulas that stand for the ops outside the core. Operands are static and not quantized. `op` supplies the
 // attributes, and `result` is the element type of the op's result.
 namespace canter::stablehlo {
+
+using namespace formula;
 
 // decompose.cc: the result whose element type operand `i` is promoted to before a body sees it, if there is one.
 Value promoted_to(const Op& op, size_t i);

@@ -52,7 +52,7 @@ Expr densify(Expr stored, Expr slots, Attr config) {
     return x.reshape(apart).broadcast(dense, complement(std::ssize(dense), Dims{d + 1}));
   };
   const Expr chosen = repeated(slots.to(kI32));
-  return select(equal(chosen, chosen.indices(d + 1)), repeated(stored), 0)
+  return select(equal(chosen, chosen.positions(d + 1)), repeated(stored), 0)
       .reshape(stored.dims_with(d, stored.dim(d) * group));
 }
 

@@ -59,7 +59,7 @@ void match(Site& s, size_t i, int64_t di, size_t j, int64_t dj) {
 // Matches the first `count` operands, aligned at their last dimensions, and gives the common sizes.
 Values match_all(Site& s, size_t count) {
   int rank = 0;
-  for (size_t i = 0; i < count; ++i) rank = std::max(rank, s.data(i).rank());
+  for (size_t i = 0; i < count; ++i) rank = std::max<int>(rank, s.data(i).rank());
   Values sizes(rank);
   for (int64_t d = 0; d < rank; ++d) {
     std::vector<std::pair<size_t, int64_t>> members;
@@ -84,7 +84,7 @@ void zero_padding(Site& s, size_t operand, DimsView dims) {
   const Expr zero = Expr::splat(s.b, {}, Scalar::from_int(s.data(operand).type(), 0));
   const Type type = s.op.operand(operand).type();
   if (!type.quantization()) return fill_padding(s, operand, dims, zero);
-  const Expr real_zero = zero.to(type.quantization()->expressed).broadcast(s.data(operand).dims());
+  const Expr real_zero = zero.to(type.quantization()->expressed).broadcast(s.data(operand).sizes());
   fill_padding(s, operand, dims,
                real_zero.make(kUniformQuantize, {}, {}, s.b.context().tensor_type(type.element(), real_zero.dims())));
 }
@@ -102,7 +102,7 @@ Result<Leaves> check(Site& s) {
   const bool against_constant = s.in.size() == 1;
   if (against_constant) s.in.emplace_back(s.b.constant(s.op.attr("value")));
   if (s.data(0).rank() != s.data(1).rank()) return error("the operands of this check differ in rank");
-  for (const int64_t d : all_dims(s, 0)) make_op(s.b, kExpectEq, Exprs{s.size(s.in[0], d), s.size(s.in[1], d)}, 0);
+  for (const int64_t d : all_dims(s, 0)) make_op(s.b, kExpectEq, Exprs{s.size(s.in[0], d), s.size(s.in[1], d)});
   match_all(s, 2);
   for (size_t i = 0; i < 2 && !against_constant; ++i) zero_padding(s, i, all_dims(s, i));
   if (!against_constant) return run(s, {});
@@ -200,7 +200,7 @@ Result<Leaves> sort(Site& s) {
   if (!sizes[d]) return run(s, sizes);
   Exprs operands;
   for (size_t i = 0; i < s.in.size(); ++i) operands.push_back(s.data(i));
-  operands.push_back(s.data(0).indices(d) < s.size(s.in[0], d));
+  operands.push_back(s.data(0).positions(d) < s.size(s.in[0], d));
   Types types = types_of(s.op.region().arguments());
   types.append(Types(2, s.b.context().tensor_type({ElementType::kBool})));
   Region& comparator = s.b.make_region(types);
@@ -208,12 +208,11 @@ Result<Leaves> sort(Site& s) {
   const ValuesView arguments = comparator.arguments();
   CANTER_ASSIGN(const Leaves less, s.inline_region(0, inner, Leaves(arguments.begin(), arguments.end() - 2)));
   const Exprs real = to_exprs(inner, arguments.last(2));
-  make_op(inner, kReturn, Exprs{real[0] & (~real[1] | Expr(inner, less[0].data))}, 0);
-  CANTER_TRY(inner.status());
+  make_op(inner, kReturn, Exprs{real[0] & (~real[1] | Expr(inner, less[0].data))});
   Leaves results;
   for (const Expr sorted :
-       make_op(s.b, kSort, operands, operands.size(),
-               {{"dimension", s.op.attr("dimension")}, {"is_stable", s.op.attr("is_stable")}}, {}, {&comparator})) {
+       make_op(s.b, kSort, operands, {{"dimension", s.op.attr("dimension")}, {"is_stable", s.op.attr("is_stable")}}, {},
+               {&comparator})) {
     results.emplace_back(sorted, sizes);
   }
   results.pop_back();
@@ -255,7 +254,7 @@ Result<Leaves> gather(Site& s) {
     const Expr all = s.data(1), limited = limit_start(s, all, d, s.integer(extents[d]));
     const bool vector = dims.index_vector_dim < all.rank();
     s.in[1].data =
-        (vector ? select(equal(all.indices(dims.index_vector_dim), static_cast<double>(k)), limited, all) : limited)
+        (vector ? select(equal(all.positions(dims.index_vector_dim), static_cast<double>(k)), limited, all) : limited)
             .value();
   }
   Values sizes(s.op.result().type().rank());
@@ -301,7 +300,7 @@ Padded reshape_padded(const Site& s, const Padded& x, const Dims& dims, const Va
   const Padded target(Expr::splat(s.b, dims, Scalar{kI32}), sizes);
   const Expr data(s.b, x.data), zero(s.b, target.data);
   Expr rank = zero;  // Among the real elements, in row-major order.
-  for (int64_t d = 0; d < zero.rank(); ++d) rank = rank * s.size(target, d) + zero.indices(d);
+  for (int64_t d = 0; d < zero.rank(); ++d) rank = rank * s.size(target, d) + zero.positions(d);
   Expr position = zero;
   const Dims strides = row_major_strides(data.dims());
   for (int64_t d = data.rank(); d-- > 0;) {
@@ -330,6 +329,7 @@ Padded pad_padded(const Site& s, Padded x, Expr filler, int64_t d, int64_t capac
 
 Result<Leaves> refine_padded_op(Site& s) {
   if (check_of(s.op)) return check(s);
+  if (s.op.def().has(kOnMatrices)) return batched(s, 2);
   switch (s.op.kind()) {
     case kBatchNormInference:
       CANTER_TRY(settle(s, 0, Dims{s.op.integer("feature_index")}));
@@ -343,8 +343,6 @@ Result<Leaves> refine_padded_op(Site& s) {
     case kChloTopK:
       fill_padding(s, 0, Dims{s.data(0).rank() - 1}, Expr::splat(s.b, {}, Scalar::lowest(s.data(0).type())));
       return run(s, sizes_of(s.in[0], iota_dims(s.data(0).rank() - 1)));
-    case kCholesky:
-    case kTriangularSolve: return batched(s, 2);
     case kFft: return batched(s, std::ssize(s.op.dims("fft_length")));
     case kConcatenate: return concatenate(s);
     case kConvolution: return convolve(s);

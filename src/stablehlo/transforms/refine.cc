@@ -35,7 +35,7 @@ Exprs pack(Builder& b, TypesView types, std::span<const Padded>& leaves) {
   Exprs values;
   for (const Type type : types) {
     if (is_aggregate(type)) {
-      values.push_back(make_op(b, kTuple, pack(b, type.members(), leaves), 1)[0]);
+      values.push_back(make_op(b, kTuple, pack(b, type.members(), leaves))[0]);
     } else {
       values.emplace_back(b, leaves.front().data);
       leaves = leaves.subspan(1);
@@ -95,7 +95,8 @@ class Refiner {
         return error("@{} takes dynamic shapes that no call decides", from.name()).at(from.op().span());
       }
       folder_ = {};
-      CANTER_TRY(refine_body(from, copy_.module().add_function(from.name(), from.type().inputs(), false), false));
+      const Function to = copy_.module().add_function(from.name(), from.type().inputs(), false);
+      CANTER_TRY(catching_refusals([&] { return refine_body(from, to, false); }));
     }
     Lowered lowered = std::move(copy_).finish();
     lowered.fixed_arguments = std::move(fixed);
@@ -130,7 +131,7 @@ class Refiner {
       const auto reach = flat && is_global_constant(from, i) ? Folder::Reach::kConstants : Folder::Reach::kArguments;
       folder_.bind(to.body().argument(i), static_cast<int64_t>(i), arguments[i], reach);
     }
-    return refine_body(from, to, true);
+    return catching_refusals([&] { return refine_body(from, to, true); });
   }
 
   Status refine_body(Function from, Function to, bool is_entry) {
@@ -152,8 +153,7 @@ class Refiner {
     std::span<const Padded> rest = results;
     Exprs returned = pack(b, from.type().results(), rest);
     returned.insert(returned.end(), sizes.begin(), sizes.end());
-    make_op(b, kFuncReturn, returned, 0);
-    CANTER_TRY(b.status());
+    make_op(b, kFuncReturn, returned);
     copy_.module().update_type(to);
     return {};
   }
@@ -185,7 +185,7 @@ class Refiner {
     define(frame, from.arguments(), arguments);
     for (const Op& op : from) {
       if (op.def().has(kTerminator)) break;
-      CANTER_TRY(refine_op(op, frame, b).at(op.span()));
+      CANTER_TRY(catching_refusals([&] { return refine_op(op, frame, b); }).at(op.span()));
     }
     --depth_;
     return look_up(frame, from.returned());
@@ -207,7 +207,6 @@ class Refiner {
       return inline_function(callee, inner, arguments);
     };
     Result<Leaves> results = dispatch(site);
-    CANTER_TRY(b.status());
     CANTER_TRY(results.status());
     const Types written = leaf_types(types_of(op.results()));
     if (results->size() != written.size()) return error("{} has the wrong number of results", op.name());
@@ -310,8 +309,7 @@ class Refiner {
       CANTER_ASSIGN(const Padded settled, (Site{s.op, inner, s.folder}.settle(leaf)));
       blocks.emplace_back(inner, settled.data);
     }
-    make_op(inner, kReturn, blocks, 0);
-    CANTER_TRY(inner.status());
+    make_op(inner, kReturn, blocks);
     Region* const regions[] = {&body};
     const Op& made = s.b.copy(s.op, operands, resized(to_values(blocks), "out_shardings", false), regions);
     return Leaves(made.results().begin(), made.results().end());
@@ -319,7 +317,7 @@ class Refiner {
 
   static Leaves barrier(Site& s) {
     const Exprs operands = carried(s.b, s.in);
-    return uncarried(s.in, to_values(make_op(s.b, kOptimizationBarrier, operands, operands.size())));
+    return uncarried(s.in, to_values(make_op(s.b, kOptimizationBarrier, operands)));
   }
 
   // Only the branch that is taken needs to make sense, if a shape or the platform picks it.
@@ -351,8 +349,7 @@ class Refiner {
       }
     }
     for (size_t k = 0; k < count; ++k) {
-      make_op(builders[k], kReturn, carried(builders[k], results[k]), 0);
-      CANTER_TRY(builders[k].status());
+      make_op(builders[k], kReturn, carried(builders[k], results[k]));
     }
     CANTER_ASSIGN(const Op* made,
                   s.b.create(s.op.kind(), Values{s.in[0].data}, {}, types_of(regions[0]->returned()), regions));
@@ -380,7 +377,6 @@ class Refiner {
     };
 
     for (;;) {
-      CANTER_TRY(s.b.status());
       const Exprs initial = carried(s.b, state);
       const Types types = types_of(to_values(initial));
       Region& body = s.b.make_region(types);
@@ -409,10 +405,9 @@ class Refiner {
       Region& condition = s.b.make_region(types);
       Builder test(copy_.module(), condition);
       CANTER_ASSIGN(const Leaves verdict, s.inline_region(0, test, whole_state(condition.arguments())));
-      make_op(test, kReturn, carried(test, verdict), 0);
-      make_op(step, kReturn, carried(step, next), 0);
-      CANTER_TRY(step.status());
-      return whole_state(to_values(make_op(s.b, kWhile, initial, initial.size(), {}, types, {&condition, &body})));
+      make_op(test, kReturn, carried(test, verdict));
+      make_op(step, kReturn, carried(step, next));
+      return whole_state(to_values(make_op(s.b, kWhile, initial, {}, types, {&condition, &body})));
     }
   }
 

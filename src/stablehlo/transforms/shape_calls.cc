@@ -47,8 +47,8 @@ Result<Leaves> dynamic_top_k(Site& s) {
 Result<Leaves> dynamic_rng_bit_generator(Site& s) {
   if (s.in.size() != 2 || s.op.results().size() != 2) return misused(s);
   CANTER_ASSIGN(const Type output, static_type(s, 1, s.op.result(1).type()));
-  const Exprs made = make_op(s.b, kRngBitGenerator, Exprs{s.data(0)}, 2,
-                             {{"rng_algorithm", s.op.attr("rng_algorithm")}}, Types{s.in[0].data.type(), output});
+  const Exprs made = make_op(s.b, kRngBitGenerator, Exprs{s.data(0)}, {{"rng_algorithm", s.op.attr("rng_algorithm")}},
+                             Types{s.in[0].data.type(), output});
   return Leaves(made.begin(), made.end());
 }
 
@@ -95,7 +95,7 @@ Result<Leaves> approx_top_k(Site& s) {
   Context& context = s.b.context();
   Leaves results;
   for (const Expr sorted :
-       make_op(s.b, kSort, to_exprs(s.b, operands), count,
+       make_op(s.b, kSort, to_exprs(s.b, operands),
                {{"dimension", context.integer(d)}, {"is_stable", context.boolean(true)}}, {}, {comparator})) {
     results.emplace_back(sorted.slice(d, 0, k));
   }

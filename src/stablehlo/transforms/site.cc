@@ -67,14 +67,14 @@ Value Site::within(Expr size, int64_t bound) const {
 Expr Site::mask(const Padded& x, DimsView dims, Expr filler) const {
   Expr data(b, x.data);
   for (const int64_t d : dims) {
-    if (x.size(d)) data = select(data.indices(d) < size(x, d), data, filler);
+    if (x.size(d)) data = select(data.positions(d) < size(x, d), data, filler);
   }
   return data;
 }
 
 Padded Site::resize(const Padded& x, int64_t d, int64_t capacity) const {
   const Expr data(b, x.data);
-  if (!data || capacity <= data.dim(d)) return {data.slice(d, 0, capacity), x.sizes};
+  if (capacity <= data.dim(d)) return {data.slice(d, 0, capacity), x.sizes};
   Padding padding{Dims(data.rank(), 0), Dims(data.rank(), 0), Dims(data.rank(), 0)};
   padding.high[d] = capacity - data.dim(d);
   const Type scalar = b.context().tensor_type(x.data.type().element(), {});
@@ -96,7 +96,6 @@ Result<Padded> Site::settle(Padded x) const {
     x.sizes[d] = Value();
     x = resize(x, static_cast<int64_t>(d), (*known)[0]);
   }
-  CANTER_TRY(b.status());
   return x;
 }
 
@@ -112,7 +111,6 @@ Result<Padded> Site::conform(Padded x, Type written) const {
       x.set_size(d, within(size(x, d), written.bound(d)));
     }
   }
-  CANTER_TRY(b.status());
   if (shapes_compatible(x.data.type(), written)) return x;
   return error("with these shapes {} gives a {}, but is written to give a {}", op.name(), x.data.type().text(),
                written.text());
@@ -129,13 +127,11 @@ Result<Region*> Site::region(size_t index, TypesView arguments) const {
     CANTER_ASSIGN(const Padded settled, (Site{op, inner, folder}.settle(leaf)));
     values.emplace_back(inner, settled.data);
   }
-  make_op(inner, OpKind::kReturn, values, 0);
-  CANTER_TRY(inner.status());
+  make_op(inner, OpKind::kReturn, values);
   return &made;
 }
 
 Result<Values> Site::copy(ValuesView operands, bool loose) const {
-  CANTER_TRY(b.status());
   SmallVector<Region*, 2> regions;
   for (size_t i = 0; i < op.region_count(); ++i) {
     CANTER_ASSIGN(Region* const made, region(i, argument_types(*this, i, operands)));
@@ -153,7 +149,6 @@ Result<Values> Site::copy(ValuesView operands, bool loose) const {
 
 Result<Values> Site::copy_as(OpKind kind, ValuesView operands, std::initializer_list<NamedAttr> attrs,
                              std::span<Region* const> regions) const {
-  CANTER_TRY(b.status());
   std::vector<NamedAttr> all(attrs);
   for (const AttrDef& attr : op_def(kind).attrs) {
     if (std::ranges::count(attrs, attr.name, &NamedAttr::name) == 0) all.push_back({attr.name, op.attr(attr.name)});

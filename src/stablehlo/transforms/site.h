@@ -3,11 +3,14 @@
 #include <functional>
 #include <vector>
 
-#include "stablehlo/transforms/expr.h"
+#include "stablehlo/formula/operators.h"
+#include "stablehlo/formula/refusal.h"
 #include "stablehlo/transforms/folder.h"
 
 // What the parts of shape refinement share.
 namespace canter::stablehlo {
+
+using namespace formula;
 
 // A tensor of the refined program. A dimension whose size depends on data is as long as its bound, and what lies past
 // the size is arbitrary.

@@ -24,7 +24,7 @@ Labelled simplify(Labelled x, const std::string& needed) {
   std::string kept;
   for (int64_t d = 0; d < std::ssize(x.labels); ++d) {
     const int64_t first = x.place(x.labels[d]);
-    if (first != d) x.value = select(equal(x.value.indices(first), x.value.indices(d)), x.value, 0);
+    if (first != d) x.value = select(equal(x.value.positions(first), x.value.positions(d)), x.value, 0);
     if (first == d && needed.find(x.labels[d]) != std::string::npos) {
       kept += x.labels[d];
     } else {
@@ -50,7 +50,7 @@ std::pair<Expr, Expr> group_ranges(Expr sizes) {
   Dims places = iota_dims(last);
   places.push_back(last + 1);
   const Expr all = sizes.broadcast(pairs, places);
-  const Expr starts = select(all.indices(last + 1) < all.indices(last), all, 0).sum({last + 1});
+  const Expr starts = select(all.positions(last + 1) < all.positions(last), all, 0).sum({last + 1});
   return {starts, starts + sizes};
 }
 
@@ -66,7 +66,7 @@ Expr expand_implicit_broadcast(const Op& op, Exprs operands, const Dims& result_
   }
   const OpKind kind = *op.def().without_broadcast;
   if (op_def(kind).dialect() == "chlo") return expand_elementwise(kind, operands);
-  if (kind != OpKind::kCompare) return make_op(operands[0].builder(), kind, operands, 1)[0];
+  if (kind != OpKind::kCompare) return make_op(operands[0].builder(), kind, operands)[0];
   Context& context = operands[0].context();
   const auto [direction, total_order] = comparison(op);
   if (is_weak_order(op)) return compare_weakly(direction, operands[0], operands[1]);
@@ -174,9 +174,8 @@ Expr expand_index_select(const Op& op, Expr operand, Expr index) {
   const int64_t dim = from_front(op.integer("dim"), operand.rank());
   const int64_t batch = from_front(op.integer("batch_dims"), index.rank());
   if (batch < 0 || batch > index.rank() || dim < batch || dim >= operand.rank()) {
-    operand.builder().fail(error("dim {} and batch_dims {} do not fit an operand of rank {} and an index of rank {}",
-                                 op.integer("dim"), op.integer("batch_dims"), operand.rank(), index.rank()));
-    return {operand.builder(), Value()};
+    refuse("dim {} and batch_dims {} do not fit an operand of rank {} and an index of rank {}", op.integer("dim"),
+           op.integer("batch_dims"), operand.rank(), index.rank());
   }
   IndexingDims indexing{{}, {dim}, iota_dims(batch), iota_dims(batch), {dim}, index.rank()};
   Dims sizes = operand.dims();
@@ -212,7 +211,7 @@ Expr expand_ragged_dot(const Op& op, Expr lhs, Expr rhs, Expr group_sizes, Eleme
   }
   outer.push_back(0);
   const auto [starts, ends] = group_ranges(group_sizes.to(ElementType::kI32));
-  const Expr copies = lhs.broadcast(stacked, places), position = copies.indices(ragged + 1);
+  const Expr copies = lhs.broadcast(stacked, places), position = copies.positions(ragged + 1);
   const Expr inside = (starts.broadcast(stacked, outer) <= position) & (position < ends.broadcast(stacked, outer));
   if (!contracted) {
     dims.lhs_contracting.push_back(0);

@@ -84,7 +84,6 @@ Status spell_out_batching(Builder& b, Op& op) {
   }
   parts.push_back(indices);
   const Expr joined = concatenate(parts, vector_dim);
-  CANTER_TRY(b.status());
 
   Dims collapsed = concat(fields[kCollapsed].dims(), operand_batch);
   std::ranges::sort(collapsed);
@@ -169,7 +168,6 @@ Result<Values> replacement(Builder& b, const Op& op) {
     }
     default: return split_by_operand(b, op);
   }
-  CANTER_TRY(b.status());
   result.value().set_type(op.result().type());
   return Values{result.value()};
 }
@@ -185,7 +183,7 @@ class Expander {
         op.set_operand(i, mapped(replacements_, op.operand(i)));
       }
       for (size_t i = 0; i < op.region_count(); ++i) CANTER_TRY(run(op.region(i)));
-      CANTER_TRY(rewrite(region, op).at(op.span()));
+      CANTER_TRY(catching_refusals([&] { return rewrite(region, op); }).at(op.span()));
     }
     return {};
   }

@@ -1,0 +1,1 @@
+canter_layer(cpu/codegen USES hlo runtime cpu/machine cpu/vir cpu/emit cpu/kernels cpu/program COMMON hlo/graph.h)

@@ -1,0 +1,1 @@
+canter_layer(cpu/emit USES cpu/machine cpu/vir)

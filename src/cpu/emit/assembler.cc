@@ -1,0 +1,107 @@
+#include "cpu/emit/assembler.h"
+
+#include <bit>
+
+#include "base/shape.h"
+
+namespace canter::cpu::emit {
+
+using vir::Op;
+
+void Assembler::add_function(const vir::Function& function) {
+  function_ = &function;
+  registers_.emplace(function, usable_, static_cast<Mover&>(*this));
+  begin_body();
+  const size_t body = instructions().size();
+  for (vir::Id id = 0; id < function.insts.size(); ++id) {
+    const vir::Inst& inst = function.insts[id];
+    if (inst.op == Op::kNop || vir::is_given(inst.op)) continue;
+    registers_->begin(id);
+    class_of(inst.op) == vir::OpClass::kControl ? emit_control(inst) : emit(inst);
+    registers_->end();
+  }
+  close(body, registers_->slots_used());
+  function_ = nullptr;
+}
+
+void Assembler::emit_control(const vir::Inst& inst) {
+  switch (inst.op) {
+    case Op::kVariable: registers_->define_over(inst.in[0]); return;
+    case Op::kAssign: return registers_->assign(inst.in[0], inst.in[1]);
+    case Op::kLoop: {
+      registers_->enter_loop();
+      const Jump skip = skip_loop_if_done(inst);
+      return loops_.push_back({instructions().size(), {skip}});
+    }
+    case Op::kBreakUnless:
+      hold_mask(inst.in[0]);
+      registers_->restore_loop_registers();
+      return loops_.back().exits.push_back(jump_if_mask_is_off());
+    default:
+      registers_->restore_loop_registers();
+      repeat_loop(inst, loops_.back().head);
+      for (const Jump exit : loops_.back().exits) land(exit);
+      loops_.pop_back();
+      registers_->leave_loop();
+  }
+}
+
+void Assembler::add_chain(std::span<const ChainPart> chain) {
+  int slots = 0;
+  int64_t arguments = 0;
+  for (const ChainPart& part : chain) {
+    if (part.kind != ChainPart::Kind::kKernel) continue;
+    slots = std::max(slots, bodies_[part.function].slots);
+    arguments = std::max(arguments, vir::kFirstBufferArgument + std::ssize(part.addresses));
+  }
+  begin_body();
+  const size_t body = instructions().size();
+  begin_chain(slots);
+  const size_t head = instructions().size();
+  SmallVector<Jump, 2> exits;
+  for (const ChainPart& part : chain) {
+    switch (part.kind) {
+      case ChainPart::Kind::kStopUnless: exits.push_back(jump_if_false(part.addresses[0])); break;
+      case ChainPart::Kind::kCopy: copy_bytes(part); break;
+      case ChainPart::Kind::kKernel:
+        pass_arguments(part);
+        repeat_instructions(bodies_[part.function].begin, bodies_[part.function].end);
+    }
+  }
+  repeat_chain(head);
+  for (const Jump exit : exits) land(exit);
+  close(body, slots + static_cast<int>(ceil_div(arguments * sizeof(uintptr_t), RegisterAllocator::kSlotBytes)));
+}
+
+void Assembler::close(size_t body, int slots) {
+  bodies_.push_back({body, instructions().size(), slots});
+  code_.entries.push_back(end_body(body, slots));
+}
+
+size_t Assembler::append_constant(std::string_view bytes) {
+  const size_t offset =
+      round_up(std::ssize(code_.constants), std::min<int64_t>(std::bit_ceil(bytes.size()), kCacheLine));
+  code_.constants.resize(offset);
+  code_.constants += bytes;
+  return offset;
+}
+
+size_t Assembler::pool(const void* data, size_t size) {
+  const auto [entry, is_new] = pooled_.try_emplace(std::string(static_cast<const char*>(data), size));
+  if (is_new) entry->second = append_constant(entry->first);
+  return entry->second;
+}
+
+size_t Assembler::import(std::string_view symbol) {
+  const auto known = std::ranges::find(code_.imports, symbol, &vir::MachineCode::Import::symbol);
+  if (known != code_.imports.end()) return known->offset;
+  code_.imports.push_back({append_constant(std::string(sizeof(uintptr_t), '\0')), std::string(symbol)});
+  return code_.imports.back().offset;
+}
+
+vir::MachineCode Assembler::finish() {
+  code_.instructions.assign(reinterpret_cast<const char*>(instructions().data()), instructions().size());
+  return std::move(code_);
+}
+
+}  // namespace canter::cpu::emit

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "cpu/emit/registers.h"
+#include "cpu/vir/machine_code.h"
+
+namespace canter::cpu::emit {
+
+// One step of a chain. A chain is a function of two arguments: a table of addresses, and the address of a positive
+// count. It runs its parts in order and lowers the count, until that is zero or a part stops it.
+struct ChainPart {
+  enum class Kind : uint8_t {
+    kKernel,      // Runs `size` units of a function.
+    kCopy,        // Copies `size` bytes to the first address from the second.
+    kStopUnless,  // Tests the boolean at its address.
+  };
+  struct Address {
+    uint32_t entry;  // Of the table.
+    int64_t offset;
+  };
+
+  Kind kind;
+  SmallVector<Address, 4> addresses;
+  int64_t size = 0;
+  int function = 0;
+};
+
+// Turns the functions of one program into machine code. This class drives the work: it walks the vector IR, allocates
+// registers, lays out loops and chains, and pools constants. A subclass for each architecture, in a folder beside this
+// file, writes the instructions.
+class Assembler : protected RegisterAllocator::Mover {
+ public:
+  virtual ~Assembler() = default;
+
+  // Functions and chains are numbered in the order in which they are added.
+  void add_function(const vir::Function& function);
+  void add_chain(std::span<const ChainPart> chain);
+  vir::MachineCode finish();
+
+ protected:
+  // A jump whose target is not known yet.
+  using Jump = size_t;
+
+  // The registers that the allocator may hand out, a bit for each.
+  explicit Assembler(std::array<uint32_t, kBanks> usable) : usable_(usable) {}
+
+  // All that has been written.
+  virtual std::span<const std::byte> instructions() const = 0;
+  // Copies some of that to the end.
+  virtual void repeat_instructions(size_t begin, size_t end) = 0;
+
+  // A function's body comes first and its entry after it, when the size of its frame is known. The frame has room for
+  // `slots` spilled values. A body jumps only within itself, so that a chain can copy it.
+  virtual void begin_body() = 0;
+  // Writes the return and the entry, and gives the offset of that.
+  virtual size_t end_body(size_t body, int slots) = 0;
+
+  // Any instruction but those of the class kControl. It gets its registers from `registers_`.
+  virtual void emit(const vir::Inst& inst) = 0;
+
+  // Jumps unless the counter of a kLoop is below its end.
+  virtual Jump skip_loop_if_done(const vir::Inst& loop) = 0;
+  // Steps the counter of a kEnd, and jumps to `head` if it is still below its end.
+  virtual void repeat_loop(const vir::Inst& end, size_t head) = 0;
+  // The allocator may move registers between these two. The second jumps if the mask's first lane was off.
+  virtual void hold_mask(vir::Id mask) = 0;
+  virtual Jump jump_if_mask_is_off() = 0;
+  // Makes the end of the instructions the target.
+  virtual void land(Jump jump) = 0;
+
+  // A chain keeps the arguments of its current kernel in its frame, after the first `slots`.
+  virtual void begin_chain(int slots) = 0;
+  virtual void pass_arguments(const ChainPart& kernel) = 0;
+  virtual void copy_bytes(const ChainPart& copy) = 0;
+  virtual Jump jump_if_false(ChainPart::Address flag) = 0;
+  // Lowers the count, and jumps to `head` unless it is zero.
+  virtual void repeat_chain(size_t head) = 0;
+
+  // These give offsets in the constants. Equal bytes are kept once.
+  size_t pool(const void* data, size_t size);
+  // That of a word which will hold the address of a function.
+  size_t import(std::string_view symbol);
+
+  // Of the function that is being written.
+  const vir::Function* function_ = nullptr;
+  std::optional<RegisterAllocator> registers_;
+
+ private:
+  struct OpenLoop {
+    size_t head;
+    SmallVector<Jump, 2> exits;
+  };
+  struct Body {
+    size_t begin, end;
+    int slots;
+  };
+
+  void emit_control(const vir::Inst& inst);
+  void close(size_t body, int slots);
+  size_t append_constant(std::string_view bytes);
+
+  const std::array<uint32_t, kBanks> usable_;
+  vir::MachineCode code_;
+  std::unordered_map<std::string, size_t> pooled_;
+  std::vector<OpenLoop> loops_;
+  std::vector<Body> bodies_;  // By function.
+};
+
+}  // namespace canter::cpu::emit

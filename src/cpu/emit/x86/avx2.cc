@@ -1,0 +1,194 @@
+// AVX2: a mask is a vector whose lanes are all ones or all zeros. In a function with 64-bit values those lanes have 64
+// bits, and are narrowed where they meet 32-bit values.
+#include <bit>
+
+#include "cpu/emit/x86/emitter.h"
+
+namespace canter::cpu::x86 {
+namespace {
+
+using vir::Inst;
+using vir::Predicate;
+
+class Avx2Emitter final : public Emitter {
+ public:
+  explicit Avx2Emitter(const Machine& machine) : Emitter(machine, 0) {}
+
+ private:
+  // The mask with lanes as wide as those of `type`. It may be in the second scratch register.
+  Xmm mask_for(vir::Id mask, vir::Type type) {
+    const Xmm whole = use(mask);
+    if (lane_bytes(type) == mask_lane_bytes_) return whole;
+    pack_dwords(scratch(1, 16), whole);
+    return scratch(1, 16);
+  }
+
+  void emit_compare(const Inst& inst) override {
+    const auto predicate = static_cast<Predicate>(inst.imm);
+    const bool wide = is_wide(inst.operand);
+    const bool swap = !is_float(inst.operand) && predicate == Predicate::kLt;
+    const Xmm a = use(inst.in[swap]);
+    const Source b = source(inst.in[!swap]);
+    const Xmm result = define(inst);
+    const Xmm d = sized(result.getIdx(), bytes_of(inst.operand));
+    if (is_float(inst.operand)) {
+      constexpr uint8_t kPredicates[] = {0, 4, 1, 2};
+      wide ? vcmppd(d, a, b, kPredicates[inst.imm]) : vcmpps(d, a, b, kPredicates[inst.imm]);
+    } else {
+      if (predicate == Predicate::kEq || predicate == Predicate::kNe) {
+        wide ? vpcmpeqq(d, a, b) : vpcmpeqd(d, a, b);
+      } else {
+        wide ? vpcmpgtq(d, a, b) : vpcmpgtd(d, a, b);
+      }
+      if (predicate == Predicate::kNe || predicate == Predicate::kLe) {
+        const Xmm ones = scratch(0, bytes_of(inst.operand));
+        vpcmpeqd(ones, ones, ones);
+        vpxor(d, d, ones);
+      }
+    }
+    if (lane_bytes(inst.operand) < mask_lane_bytes_) vpmovsxdq(result, d);
+  }
+
+  void emit_select(const Inst& inst) override {
+    const Xmm condition = mask_for(inst.in[0], inst.type);
+    const Xmm on_false = use(inst.in[2]);
+    const Source on_true = source(inst.in[1]);
+    vblendvps(define(inst), on_false, on_true, condition);
+  }
+
+  void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) override {
+    wide ? vroundpd(to, from, control) : vroundps(to, from, control);
+  }
+
+  Xmm upper_half(const Xmm& of) {
+    vextractf128(scratch(1, 16), Xbyak::Ymm(of.getIdx()), 1);
+    return scratch(1, 16);
+  }
+
+  void pack_dwords(const Xmm& to, const Xmm& from) override {
+    vshufps(to, Xmm(from.getIdx()), upper_half(from), 0b10'00'10'00);
+  }
+
+  // Gathers the low `bytes` of each i32 lane at the start of `to`.
+  void pack(const Xmm& to, const Xmm& from, int bytes) {
+    uint8_t picks[32] = {};
+    for (int i = 0; i < 4 * bytes; ++i) picks[i] = picks[16 + i] = i / bytes * 4 + i % bytes;
+    vpshufb(sized(to.getIdx(), from.getBit() / 8), from, ptr[pooled(picks, sizeof picks)]);
+    if (from.isYMM()) bytes == 2 ? vpunpcklqdq(to, to, upper_half(to)) : vpunpckldq(to, to, upper_half(to));
+  }
+
+  void pack_words(const Xmm& to, const Xmm& from) override { pack(to, from, 2); }
+
+  void store_narrow(const Xbyak::RegExp& to, const Xmm& from, int bytes) override {
+    const Xmm packed = scratch(0, 16);
+    pack(packed, from, bytes);
+    switch (bytes * lanes()) {
+      case 4: return vmovd(ptr[to], packed);
+      case 8: return vmovq(ptr[to], packed);
+      default: return vmovups(ptr[to], packed);
+    }
+  }
+
+  // The lanes of an access that are on, if that is known now.
+  std::optional<uint32_t> fixed_lanes(const Inst& inst) const {
+    const uint32_t all = (1U << lanes()) - 1;
+    if (inst.in[2] == vir::kNoId) return all;
+    const Inst& mask = function_->insts[inst.in[2]];
+    return mask.op == vir::Op::kConstant ? std::optional<uint32_t>(mask.imm & all) : std::nullopt;
+  }
+
+  // A masked store takes some 20 cycles on AMD's CPUs, and on any CPU a load that follows has to wait for it.
+  void store_first_lanes(const Inst& inst, int count) {
+    const int size = size_of(inst.memory), bytes = count * size;
+    const Xmm whole = use(inst.in[3]);
+    Xbyak::RegExp to = address(inst);
+    Xmm from = size < 4 ? scratch(0, 16) : Xmm(whole.getIdx());
+    if (size < 4) pack(from, whole, size);
+    if (bytes >= 16) vmovups(ptr[to], from);
+    if (bytes > 16) {
+      from = upper_half(whole);
+      to = to + 16;
+    }
+    if (bytes == 32) vmovups(ptr[to], from);
+    if (bytes & 8) vmovq(ptr[to], from);
+    if (bytes & 4) vpextrd(ptr[to + (bytes & 8)], from, (bytes & 8) / 4);
+    if (bytes & 2) vpextrw(ptr[to + (bytes & 12)], from, (bytes & 12) / 2);
+    if (bytes & 1) vpextrb(ptr[to + (bytes & 14)], from, bytes & 14);
+  }
+
+  // Elements at fixed distances are moved one by one, which is twice as fast as a gather on AMD's CPUs.
+  bool try_fixed_places(const Inst& inst) {
+    constexpr int64_t kMaxDistance = 1 << 27;
+    const std::optional<uint32_t> on = fixed_lanes(inst);
+    const Inst& indices = function_->insts[inst.in[1]];
+    if (!on || indices.op != vir::Op::kTable || std::abs(inst.imm) > kMaxDistance) return false;
+    const vir::Table& places = function_->tables[indices.imm];
+    if (std::ranges::any_of(places, [](int64_t place) { return std::abs(place) > kMaxDistance; })) return false;
+
+    const int size = size_of(inst.memory), per_half = 16 / size;
+    const bool loads = inst.op == vir::Op::kGather;
+    const Xmm low = loads ? scratch(0, 16) : Xmm(use(inst.in[3]).getIdx());
+    const Xbyak::RegExp base = address(inst);
+    for (int first = 0; first < lanes(); first += per_half) {
+      const Xmm half = first == 0 ? low : loads ? scratch(1, 16) : upper_half(low);
+      if (loads && !(*on >> first & 1)) vpxor(half, half, half);
+      for (int i = 0; i < per_half; ++i) {
+        if (!(*on >> (first + i) & 1)) continue;
+        const Xbyak::Address at = ptr[base + int64_t{places[first + i]} * size];
+        if (loads && i == 0) {
+          size == 8 ? vmovq(half, at) : vmovd(half, at);
+        } else if (loads) {
+          size == 8 ? vpinsrq(half, half, at, i) : vpinsrd(half, half, at, i);
+        } else if (i == 0) {
+          size == 8 ? vmovq(at, half) : vmovd(at, half);
+        } else {
+          size == 8 ? vpextrq(at, half, i) : vpextrd(at, half, i);
+        }
+      }
+    }
+    if (!loads) return true;
+    const Xmm result = define(inst);
+    result.isYMM() ? vinsertf128(Xbyak::Ymm(result.getIdx()), Xbyak::Ymm(low.getIdx()), scratch(1, 16), 1)
+                   : vmovaps(result, low);
+    return true;
+  }
+
+  bool emit_masked_access(const Inst& inst) override {
+    const bool loads = inst.op == vir::Op::kLoad;
+    if (const std::optional<uint32_t> on = fixed_lanes(inst); on && !loads && std::has_single_bit(*on + 1)) {
+      store_first_lanes(inst, std::popcount(*on));
+      return true;
+    }
+    if (size_of(inst.memory) < 4) return false;
+    const Xmm mask = mask_for(inst.in[2], loads ? inst.type : inst.operand);
+    const Xbyak::Address at = ptr[address(inst)];
+    loads ? vmaskmovps(define(inst), mask, at) : vmaskmovps(at, mask, use(inst.in[3]));
+    return true;
+  }
+
+  bool emit_indexed_access(const Inst& inst) override {
+    if (try_fixed_places(inst)) return true;
+    if (inst.op == vir::Op::kScatter) return false;
+    const Xmm gathered = scratch(0, bytes_of(inst.type));
+    const Xmm pending = scratch(1, bytes_of(inst.type));
+    inst.in[2] == vir::kNoId ? vpcmpeqd(pending, pending, pending) : vmovaps(pending, mask_for(inst.in[2], inst.type));
+    const Xmm indices = use(inst.in[1]);
+    const Xbyak::Address at = ptr[address(inst) + indices * size_of(inst.memory)];
+    vxorps(gathered, gathered, gathered);
+    is_wide(inst.type) ? vgatherdpd(gathered, at, pending) : vgatherdps(gathered, at, pending);
+    vmovaps(define(inst), gathered);
+    return true;
+  }
+
+  void mask_to_bits(vir::Id mask) override {
+    mask_lane_bytes_ == 8 ? vmovmskpd(ecx, use(mask)) : vmovmskps(ecx, use(mask));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<emit::Assembler> make_avx2_emitter(const Machine& machine) {
+  return std::make_unique<Avx2Emitter>(machine);
+}
+
+}  // namespace canter::cpu::x86

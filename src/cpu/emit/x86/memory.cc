@@ -1,0 +1,132 @@
+// Loads and stores.
+#include "cpu/emit/x86/emitter.h"
+
+namespace canter::cpu::x86 {
+
+using vir::Inst;
+using vir::kNoId;
+using vir::Memory;
+using vir::Op;
+
+namespace {
+
+// Xbyak throws for a displacement beyond 32 bits, and an access in pieces adds up to a vector to that of its address.
+constexpr int64_t kMaxDisplacement = INT32_MAX - RegisterAllocator::kSlotBytes;
+
+bool is_indexed(const Inst& inst) { return inst.op == Op::kGather || inst.op == Op::kScatter; }
+
+}  // namespace
+
+Xbyak::RegExp Emitter::address(const Inst& inst) {
+  Xbyak::RegExp base = use_index(inst.in[0]);
+  if (inst.imm >= INT32_MIN && inst.imm <= kMaxDisplacement) {
+    base = base + inst.imm;
+  } else {
+    mov(rax, inst.imm);
+    lea(rax, ptr[base + rax]);
+    base = rax;
+  }
+  return inst.in[1] == kNoId || is_indexed(inst) ? base : base + use_index(inst.in[1]) * size_of(inst.memory);
+}
+
+void Emitter::load_extended(const Xmm& to, const Xbyak::Address& from, Memory memory) {
+  switch (memory) {
+    case Memory::kI8: return vpmovsxbd(to, from);
+    case Memory::kU8: return vpmovzxbd(to, from);
+    case Memory::kI16: return vpmovsxwd(to, from);
+    case Memory::kU16: return vpmovzxwd(to, from);
+    case Memory::k32: return vmovups(to, from);
+    case Memory::k64: return vmovupd(to, from);
+  }
+}
+
+void Emitter::load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, Memory memory) {
+  switch (memory) {
+    case Memory::kI8: return movsx(to, byte[from]);
+    case Memory::kU8: return movzx(to, byte[from]);
+    case Memory::kI16: return movsx(to, word[from]);
+    case Memory::kU16: return movzx(to, word[from]);
+    case Memory::k32: return mov(to.cvt32(), dword[from]);
+    case Memory::k64: return mov(to, qword[from]);
+  }
+}
+
+void Emitter::emit_access(const Inst& inst) {
+  const int size = size_of(inst.memory);
+  const bool masked = inst.in[2] != kNoId;
+  if (is_indexed(inst)) {
+    if (size < 4 || !emit_indexed_access(inst)) emit_access_by_lanes(inst);
+    return;
+  }
+  if (masked && inst.op != Op::kStoreFirst) {
+    if (!emit_masked_access(inst)) emit_access_by_lanes(inst);
+    return;
+  }
+
+  const Xbyak::RegExp at = address(inst);
+  if (inst.op == Op::kLoad) return load_extended(define(inst), ptr[at], inst.memory);
+  if (inst.op == Op::kLoadSplat) {
+    const Xmm result = define(inst);
+    if (size >= 4) return size == 8 ? vpbroadcastq(result, ptr[at]) : vbroadcastss(result, ptr[at]);
+    load_scalar(rdx, at, inst.memory);
+    vmovd(scratch(0, 16), edx);
+    return vpbroadcastd(result, scratch(0, 16));
+  }
+
+  const Xmm value = use(inst.in[3]);
+  if (inst.op == Op::kStore) return size < 4 ? store_narrow(at, value, size) : vmovups(ptr[at], value);
+  size_t skip = 0;
+  if (masked) {
+    mask_to_bits(inst.in[2]);
+    test(cl, 1);
+    skip = jump(When::kZero);
+  }
+  const Xmm first(value.getIdx());
+  if (size < 4) {
+    vmovd(edx, first);
+    mov(ptr[at], rdx.changeBit(8 * size));
+  } else {
+    size == 8 ? vmovsd(ptr[at], first) : vmovss(ptr[at], first);
+  }
+  if (masked) land(skip);
+}
+
+// Visits each lane that is on, with the values and the indices laid out in the frame.
+void Emitter::emit_access_by_lanes(const Inst& inst) {
+  constexpr int kIndices = sizeof(vir::CallSlots::value_type);
+  const bool stores = inst.in[3] != kNoId;
+  const int size = size_of(inst.memory);
+  const int lane_size = std::max(size, 4);
+  if (stores) vmovups(ptr[rsp], use(inst.in[3]));
+  if (is_indexed(inst)) vmovups(ptr[rsp + kIndices], use(inst.in[1]));
+  lea(rax, ptr[address(inst)]);
+  inst.in[2] == kNoId ? mov(ecx, (1U << lanes()) - 1) : mask_to_bits(inst.in[2]);
+  and_(ecx, (1U << lanes()) - 1);
+  const size_t none = jump(When::kZero);
+
+  // rsi is borrowed for the length of the loop.
+  const auto borrowed = ptr[rsp + 2 * kIndices];
+  mov(borrowed, rsi);
+  const size_t next = getSize();
+  bsf(edx, ecx);
+  const Xbyak::RegExp lane = rsp + rdx * lane_size;
+  if (is_indexed(inst)) {
+    movsxd(rsi, dword[rsp + kIndices + rdx * 4]);
+  } else {
+    mov(esi, edx);
+  }
+  if (stores) {
+    mov(rdx, ptr[lane]);
+    mov(ptr[rax + rsi * size], rdx.changeBit(8 * size));
+  } else {
+    load_scalar(rsi, rax + rsi * size, inst.memory);
+    mov(ptr[lane], rsi.changeBit(8 * lane_size));
+  }
+  blsr(ecx, ecx);
+  jump(When::kNotZero, next);
+  mov(rsi, borrowed);
+  land(none);
+  if (!stores) vmovups(define(inst), ptr[rsp]);
+}
+
+}  // namespace canter::cpu::x86

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "cpu/execute/code.h"
+#include "cpu/program/timings.h"
+#include "runtime/collectives.h"
+
+// What the files of the executor share.
+namespace canter::cpu {
+
+// Of a generated kernel.
+using Arguments = SmallVector<uintptr_t, 32>;
+
+// One run on one device.
+struct Frame {
+  const Program& program;
+  const Code& code;
+  const uintptr_t* addresses;  // By buffer. That of a tile is its offset among the tiles.
+  Workspace workspace;
+  int64_t device;
+
+  std::byte* operator[](Ref at) const { return reinterpret_cast<std::byte*>(addresses[at.buffer] + at.offset); }
+  std::byte* operator[](const Operand& operand) const { return (*this)[operand.at]; }
+
+  // For a range of a kernel's units.
+  Arguments arguments(const Operands& operands, Range units) const {
+    Arguments all{static_cast<uintptr_t>(units.begin), static_cast<uintptr_t>(units.end)};
+    for (const Operand& operand : operands) all.push_back(addresses[operand.at.buffer] + operand.at.offset);
+    return all;
+  }
+};
+
+// The devices of this process that have reached a step.
+using Team = SmallVector<const Frame*, 8>;
+
+// What the devices of a run share.
+struct Run {
+  Watch& watch;
+  Timings* timings;
+  std::span<const bool> is_here;  // For each device of the program: whether it is in this process.
+  runtime::Collectives& collectives;
+};
+
+// control_flow.cc
+Status run_program(const Run& run, const Team& team);
+
+// kernels.cc. A step is local if a device can run it alone and on any thread, and it cannot fail.
+bool is_local(const Step& step);
+void run_local(const Step& step, const Frame& frame);
+// Enough for each of the steps.
+ScratchSize scratch_for(const Program& program, const Steps& steps);
+
+// library.cc
+void run_matmul(const Matmul& matmul, const Operands& operands, const Frame& frame);
+void run_convolution(const Convolve& convolve, const Operands& operands, const Frame& frame);
+void run_library(const RunLibrary& library, const Operands& operands, const Frame& frame);
+void run_sort(const Sort& sort, const Operands& operands, const Frame& frame);
+
+// tiled_run.cc
+ScratchSize scratch_for(const Program& program, const TiledRun& run);
+void run_tiled(const TiledRun& run, const Frame& frame);
+
+// collectives.cc
+ScratchSize scratch_for(const Collective& collective);
+Status run_collective(const Collective& collective, const Operands& operands, const Run& run, const Team& team);
+
+}  // namespace canter::cpu

@@ -1,0 +1,115 @@
+#include "cpu/plan/details.h"
+
+#include <map>
+
+#include "hlo/cost.h"
+#include "hlo/match.h"
+
+namespace canter::cpu {
+namespace {
+
+using hlo::NodeId;
+using hlo::Op;
+using hlo::Value;
+
+std::string label(Value x) { return to_string(origin_of(x)); }
+
+bool holds_steps(const Task& task) {
+  return task.node.is(Op::kConditional) || (task.node.is(Op::kWhile) && task.nests.empty());
+}
+
+void add_ops(Value x, std::vector<Origin>& ops) {
+  if (x.is(Op::kParameter) || x.is(Op::kConstant) || x.is(Op::kElement)) return;
+  ops.push_back(origin_of(x));
+  if (!x.is(Op::kWhile)) return;
+  for (const hlo::Graph& body : x->bodies) {
+    for (NodeId id = 0; id < body.size(); ++id) add_ops(body.value(id), ops);
+  }
+}
+
+// The operand of an update that holds the new elements; null for other ops.
+Value update_of(Value x) {
+  return x.is(Op::kDynamicUpdateSlice) ? x.operand(1) : x.is(Op::kScatter) ? x.operands().back() : Value();
+}
+
+}  // namespace
+
+Details Describer::describe(const Group& group) const {
+  Details details;
+  for (const uint32_t i : group.tasks) add_task(list_.tasks[i], group, details);
+  return details;
+}
+
+void Describer::add_task(const Task& task, const Group& group, Details& details) const {
+  const Value x = task.node;
+  if (holds_steps(task)) return details.ops.push_back(origin_of(x));
+  const std::vector<NodeId> members = kernel_members(x, fusions_);
+  for (const NodeId id : members) {
+    add_ops(graph_.value(id), details.ops);
+    const hlo::Cost cost = estimate_cost(graph_.value(id));
+    const int64_t times = graph_[id].op == Op::kWhile ? trip_count(graph_.value(id)).value_or(1) : 1;
+    details.flops += static_cast<double>(times) * (cost.flops + cost.transcendentals);
+  }
+  details.bytes += bytes_read(members, group);
+
+  const bool shares_the_cache = group.kind == Group::Kind::kTiled || group.kind == Group::Kind::kEpilogue;
+  Value last;
+  for (const ArrayId output : task.outputs) {
+    if (output == kNoArray || (shares_the_cache && !buffers_.is_read_later(output))) continue;
+    const Array& array = list_.arrays[output];
+    details.bytes += static_cast<double>(update_of(x) ? update_of(x).shape().bytes() : array.bytes);
+    if (std::exchange(last, array.node) != array.node)
+      details.unfused.push_back(fmt::format("{} {}", label(last), why_unfused(last)));
+  }
+}
+
+// What a kernel takes from arrays that were in memory before its group.
+double Describer::bytes_read(std::span<const NodeId> members, const Group& group) const {
+  std::map<NodeId, int64_t> read;
+  for (const NodeId id : members) {
+    const Value x = graph_.value(id);
+    const bool picks = x.is(Op::kSlice) || x.is(Op::kDynamicSlice) || x.is(Op::kGather);
+    for (size_t i = update_of(x) ? x->results().size() : 0; i < x->operands.size(); ++i) {
+      const Value operand = x.operand(i);
+      if (std::ranges::binary_search(members, operand.id())) continue;
+      read[operand.id()] += (picks && i == 0 ? x : operand).shape().bytes();
+    }
+  }
+  int64_t bytes = 0;
+  for (const auto& [id, wanted] : read) {
+    Value source = graph_.value(id);
+    while (fusions_.how[source.id()] == Realization::kAlias) source = source.operand(0);
+    const auto writes = [&](uint32_t task) {
+      const NodeId writer = list_.tasks[task].node.id();
+      return writer == source.id() || std::ranges::count(fusions_.extra_outputs_of(writer), source.id()) > 0;
+    };
+    if (std::ranges::none_of(group.tasks, writes)) bytes += std::min(wanted, graph_[id].shape.bytes());
+  }
+  return static_cast<double>(bytes);
+}
+
+std::string Describer::why_unfused(Value x) const {
+  const auto [obstacle, reader] = fusions_.obstacles[x.id()];
+  switch (obstacle) {
+    case Obstacle::kNone: return "has a kernel of its own, which is faster than gathering";
+    case Obstacle::kOp: break;
+    case Obstacle::kReader:
+      if (reader == graph_.size()) return "is a result";
+      return fmt::format("is not fused into {}, which needs it in memory", label(graph_.value(reader)));
+    case Obstacle::kUpdate: return "is not fused: it must read its operand before that is updated in place";
+    case Obstacle::kSize: return "is not fused: its reader's kernel is as large as one may be";
+    case Obstacle::kRepeats: return "is not fused: its readers would compute each element more than once";
+  }
+  if (x.is(Op::kReduce)) return "is not fused: a reduction of more than a few elements ends its kernel";
+  if (is_collective(x->op)) {
+    const auto& [groups, reason, repeat] = x->as<hlo::Collective>();
+    if (!reason.empty()) return "is gathered, since " + reason;
+    return x.is(Op::kCollectivePermute) ? "comes from another device"
+                                        : fmt::format("comes from a group of {} devices", groups[0].size());
+  }
+  if (update_of(x)) return "is not fused: it updates its operand in place";
+  if (x.is(Op::kConcatenate)) return "is not fused: each part is written to its own place";
+  return fmt::format("is not fused: no kernel computes a {} an element at a time", name(x->op));
+}
+
+}  // namespace canter::cpu

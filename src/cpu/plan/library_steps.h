@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cpu/codegen/code_builder.h"
+#include "hlo/graph.h"
+
+// The action for each op that is not generated code, a matmul or control flow.
+namespace canter::cpu {
+
+// A transpose, Fourier transform, factorization, triangular solve or top-k.
+RunLibrary library_action(hlo::Value x, Isa isa);
+Convolve convolution_action(hlo::Value x, Isa isa);
+// Only the results that are `wanted` are written. `comparator` is for a sort without a key.
+Sort sort_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator);
+Result<Collective> collective_action(hlo::Value x, CodeBuilder& code);
+
+// For a tiled run, whose blocks should have a multiple of `fft_row_multiple` rows.
+TiledFft tiled_fft_action(hlo::Value x, Isa isa, int64_t rows, int64_t block_rows);
+int64_t fft_row_multiple(hlo::Value x);
+
+// The FFT is the one kernel whose plan grows with its arrays: it makes its tables while it is compiled. This fails if
+// those of a graph would not fit in memory.
+Status check_room_for_fft_tables(const hlo::Graph& graph);
+
+}  // namespace canter::cpu

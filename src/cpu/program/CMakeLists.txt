@@ -1,0 +1,1 @@
+canter_layer(cpu/program USES runtime cpu/machine cpu/vir cpu/kernels COMMON cpu/program/program.h)

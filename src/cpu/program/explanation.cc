@@ -1,0 +1,154 @@
+#include "cpu/program/explanation.h"
+
+#include <map>
+
+namespace canter::cpu {
+namespace {
+
+constexpr int kNone = Explanation::kNone;
+
+// Whether it is a loop around one kernel that does a stretch of the loop's steps in each call.
+bool is_fused_loop(const Step& step) {
+  const auto* loop = step.as<Loop>();
+  if (!loop) return step.as<RunKernel>() && step.origin.op == "while";
+  bool holds_itself = false;
+  for_each_step(loop->body.steps,
+                [&](const Step& inner) { holds_itself |= inner.details && inner.details == step.details; });
+  return holds_itself;
+}
+
+std::string kind_of(const Step& step) {
+  if (is_fused_loop(step)) return "fused loop";
+  if (step.as<RunKernel>()) return "fusion";
+  if (step.as<Pack>()) return "pack";
+  if (step.as<TiledRun>()) return "tiled";
+  if (step.as<Concurrent>()) return "concurrent";
+  const bool has_epilogue = (step.as<Matmul>() || step.as<Convolve>()) && !step.inner()[0]->empty();
+  return std::string(step.origin.op) + (has_epilogue ? "+fusion" : "");
+}
+
+class Explainer {
+ public:
+  Explainer(const Program& program, const Timings& timings)
+      : program_(program),
+        timings_(timings),
+        entry_of_(program.step_count, kNone),
+        writers_(program.buffers.size(), kNone) {}
+
+  Explanation run() && {
+    add(program_.main.steps, kNone);
+    for (auto& [buffer, block] : blocks_) out_.blocks.push_back(std::move(block));
+    for (const auto& [step, begin, end] : timings_.events) {
+      if (entry_of_[step] != kNone) out_.events.push_back({entry_of_[step], begin, end});
+    }
+    return std::move(out_);
+  }
+
+ private:
+  void add(const Steps& steps, int parent) {
+    for (const Step& step : steps) {
+      if (const auto* chain = step.as<Chain>()) {
+        add(chain->steps, parent);
+      } else {
+        add(step, parent);
+      }
+    }
+  }
+
+  void add(const Step& step, int parent) {
+    const bool is_control = step.as<Branch>() || (step.as<Loop>() && !is_fused_loop(step));
+    const bool goes_on = step.details && step.details.get() == last_details_;
+    if (!goes_on) open_entry(step, parent, is_control);
+    last_details_ = step.details.get();
+    const int number = entry_of_[step.number] = static_cast<int>(out_.entries.size()) - 1;
+    if (parent == kNone) outermost_ = number;
+    if (step.number < timings_.totals.size()) {
+      out_.entries[number].calls = timings_.totals[step.number].calls;
+      out_.entries[number].seconds += timings_.totals[step.number].seconds;
+    }
+    if (!is_control) return for_each_step({&step, 1}, [&](const Step& part) { note_operands(part, number); });
+    if (const auto* branch = step.as<Branch>()) note_read(branch->index.buffer, number);
+    note_operands(step, number);
+    for (const Steps* steps : step.inner()) add(*steps, number);
+    note_operands(step, number);
+  }
+
+  void open_entry(const Step& step, int parent, bool is_control) {
+    Explanation::Entry& entry = out_.entries.emplace_back();
+    if (step.details) static_cast<Details&>(entry) = *step.details;
+    if (const auto* copy = step.as<Copy>()) entry.bytes = 2 * static_cast<double>(copy->bytes);
+    entry.kind = kind_of(step);
+    entry.parent = parent;
+    const Step* last = &step;
+    const auto name = [&](const Step& part) {
+      if (part.operands.empty() && !part.inner().empty()) return;
+      entry.title += (entry.title.empty() ? "" : ", ") + to_string(part.origin);
+      last = &part;
+    };
+    is_control || step.as<Loop>() ? name(step) : for_each_step({&step, 1}, name);
+    entry.title += results_of(*last);
+  }
+
+  std::string results_of(const Step& step) const {
+    constexpr int kShown = 4;
+    std::string text;
+    for (int count = 0; const Operand& operand : step.operands) {
+      if (!operand.is_written || program_.buffers[operand.at.buffer].origin.op.empty()) continue;
+      if (++count > kShown) return text + " ...";
+      text += ' ' + to_string(program_.buffers[operand.at.buffer].shape);
+    }
+    return text;
+  }
+
+  void note_operands(const Step& step, int entry) {
+    for (const auto& [at, is_written, updates] : step.operands) {
+      if (updates != kNoBuffer) note_read(updates, entry);
+      if (!is_written) note_read(at.buffer, entry);
+    }
+    for (const Operand& operand : step.operands) {
+      if (operand.is_written) writers_[operand.at.buffer] = entry;
+      note_use(operand.at.buffer);
+    }
+  }
+
+  void note_read(BufferId buffer, int entry) {
+    note_use(buffer);
+    const int writer = writers_[buffer];
+    std::vector<int>& inputs = out_.entries[entry].inputs;
+    const bool is_earlier_sibling =
+        writer != kNone && writer < entry && out_.entries[writer].parent == out_.entries[entry].parent;
+    if (is_earlier_sibling && !std::ranges::binary_search(inputs, writer))
+      inputs.insert(std::ranges::lower_bound(inputs, writer), writer);
+  }
+
+  // Extends the life of the outermost temporary that the buffer lies in.
+  void note_use(BufferId buffer) {
+    BufferId temporary = kNoBuffer;
+    for (; buffer != kNoBuffer; buffer = program_.buffers[buffer].within.buffer) {
+      if (program_.buffers[buffer].kind == Buffer::Kind::kTemporary) temporary = buffer;
+    }
+    if (temporary == kNoBuffer || program_.buffers[temporary].bytes == 0) return;
+    const auto [block, is_new] = blocks_.try_emplace(temporary);
+    block->second.last = outermost_;
+    if (!is_new) return;
+    const Buffer& held = program_.buffers[temporary];
+    block->second = {held.origin.op.empty() ? "working memory of " + out_.entries[outermost_].kind
+                                            : to_string(held.origin) + ' ' + to_string(held.shape),
+                     held.bytes, outermost_, outermost_};
+  }
+
+  const Program& program_;
+  const Timings& timings_;
+  Explanation out_;
+  std::vector<int> entry_of_;  // By step.
+  std::vector<int> writers_;   // By buffer.
+  std::map<BufferId, Explanation::Block> blocks_;
+  const Details* last_details_ = nullptr;
+  int outermost_ = kNone;
+};
+
+}  // namespace
+
+Explanation explain(const Program& program, const Timings& timings) { return Explainer(program, timings).run(); }
+
+}  // namespace canter::cpu

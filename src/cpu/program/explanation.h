@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cpu/program/program.h"
+#include "cpu/program/timings.h"
+
+namespace canter::cpu {
+
+// A program as `canter explain` shows it.
+struct Explanation {
+  static constexpr int kNone = -1;
+
+  // A step with all that it holds, or control flow around the later entries.
+  struct Entry : Details {
+    std::string kind;   // Such as "fusion", "tiled", "dot" or "while".
+    std::string title;  // The ops that write its results, and the types of the last one's.
+    int parent = kNone;
+    std::vector<int> inputs;  // The entries whose results it reads.
+    int64_t calls = 0;
+    double seconds = 0;  // Of all calls, with the entries in it.
+  };
+
+  // Temporary memory that the outermost entries from `first` to `last` need.
+  struct Block {
+    std::string contents;
+    int64_t bytes = 0;
+    int first = 0, last = 0;
+  };
+
+  std::vector<Entry> entries;  // In order, each before those in it.
+  std::vector<Block> blocks;
+  std::vector<Timings::Event> events;  // With the numbers of entries for those of steps.
+};
+
+// The program should have its details.
+Explanation explain(const Program& program, const Timings& timings);
+
+}  // namespace canter::cpu

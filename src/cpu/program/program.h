@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/tensor.h"
+#include "cpu/program/step.h"
+#include "cpu/vir/function.h"
+#include "cpu/vir/machine_code.h"
+
+namespace canter::cpu {
+
+// A compiled program as plain data. The executor runs it, and the verifier, the printer and `explain` read it. None of
+// them knows HLO.
+struct Program {
+  std::string name;
+  std::vector<Buffer> buffers;
+  std::vector<BufferId> inputs, results;
+  Dims donated;  // The inputs that it may overwrite.
+  std::vector<std::pair<BufferId, Tensor>> constants;
+  BufferId arena = kNoBuffer;
+  Block main;
+  int step_count = 0;
+
+  // The generated kernels, by number. They are either functions for the evaluator, or machine code.
+  std::vector<vir::Function> functions;
+  vir::MachineCode machine_code;
+
+  // Where a buffer lies, in one that lies in no other.
+  Ref root_of(BufferId buffer) const;
+  // Sets `step_count` and the number of each step.
+  void number_steps();
+};
+
+// Calls `visit` for each of the steps, and after each for those that it holds.
+template <typename Visit>
+void for_each_step(std::span<const Step> steps, const Visit& visit) {
+  for (const Step& step : steps) {
+    visit(step);
+    for (const Steps* inner : step.inner()) for_each_step(*inner, visit);
+  }
+}
+
+// Such as "dot.12".
+std::string to_string(const Origin& origin);
+
+// The steps in order with their operands, and then the buffers.
+std::string to_text(const Program& program);
+
+// Fails if a step reads what has not been written yet, or what another step has overwritten, or if it writes what it
+// must not. It follows each array through the memory that the plan gave it, so it checks the whole buffer plan.
+Status verify(const Program& program);
+
+}  // namespace canter::cpu

@@ -1,0 +1,1 @@
+canter_layer(pjrt/abi)

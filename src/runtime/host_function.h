@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/tensor.h"
+
+namespace canter::runtime {
+
+// Runs one custom call on a device of a program. The tensors are views of the program's memory, valid during the call.
+using HostFunction = std::function<Status(std::span<const Tensor> operands, std::span<Tensor> results, int64_t device)>;
+
+}  // namespace canter::runtime

@@ -1,0 +1,1 @@
+canter_layer(workbench USES stablehlo reference hlo translate runtime parameters cpu/lowering cpu/execute api)

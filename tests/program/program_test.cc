@@ -1,0 +1,111 @@
+// Programs that are written out as data, and then run, printed, broken and verified.
+#include "cpu/program/program.h"
+
+#include <gtest/gtest.h>
+
+#include "cpu/execute/executable.h"
+
+namespace canter::cpu {
+namespace {
+
+using Kind = Buffer::Kind;
+
+constexpr int64_t kBytes = 4;
+enum : BufferId { kFirst, kSecond, kArena, kA, kB, kFirstResult, kSecondResult };
+
+Step copy(BufferId to, BufferId from) { return {Copy{kBytes}, {writing({to}), reading({from})}}; }
+
+// Gives its two inputs in the other order, by way of two temporaries.
+Program swapping() {
+  const Shape scalar{ElementType::kI32, {}};
+  Program program{
+      .name = "swap", .inputs = {kFirst, kSecond}, .results = {kFirstResult, kSecondResult}, .arena = kArena};
+  program.buffers = {{Kind::kInput, kBytes, {}, scalar},
+                     {Kind::kInput, kBytes, {}, scalar},
+                     {Kind::kArena, 2 * kBytes},
+                     {Kind::kTemporary, kBytes, {kArena, 0}, scalar},
+                     {Kind::kTemporary, kBytes, {kArena, kBytes}, scalar},
+                     {Kind::kResult, kBytes, {}, scalar},
+                     {Kind::kResult, kBytes, {}, scalar}};
+  program.main.steps = {copy(kA, kFirst), copy(kB, kSecond), copy(kFirstResult, kB), copy(kSecondResult, kA)};
+  return program;
+}
+
+std::string fault_of(Program program) {
+  program.number_steps();
+  const Status status = verify(program);
+  return status.ok() ? "" : std::string(status.message());
+}
+
+void expect_fault(const Program& program, std::string_view part) {
+  const std::string fault = fault_of(program);
+  EXPECT_NE(fault.find(part), std::string::npos) << "'" << fault << "' lacks '" << part << "'";
+}
+
+TEST(Program, RunsWithoutTheCompiler) {
+  Program program = swapping();
+  EXPECT_EQ(fault_of(program), "");
+  program.number_steps();
+  const Result<Executable> executable = Executable::load(program);
+  ASSERT_TRUE(executable.ok());
+  const auto number = [](int64_t value) { return Tensor::filled({}, Scalar::from_int(ElementType::kI32, value)); };
+  const auto results = executable->run(std::vector{number(3), number(5)}, runtime::ThreadPool::shared(1));
+  ASSERT_TRUE(results.ok());
+  EXPECT_EQ((*results)[0].get(0).to_int(), 5);
+  EXPECT_EQ((*results)[1].get(0).to_int(), 3);
+}
+
+TEST(Verifier, FindsAReadBeforeItsWrite) {
+  Program program = swapping();
+  std::swap(program.main.steps[1], program.main.steps[2]);
+  expect_fault(program, "reads %4, which has not been written");
+}
+
+TEST(Verifier, FindsAWriteOverALiveArray) {
+  Program program = swapping();
+  program.buffers[kB].within.offset = kBytes - 1;
+  expect_fault(program, "reads %3, which was still live when %4 was written over it");
+}
+
+TEST(Verifier, FindsAWriteThatOnlyTheNextRoundOfALoopSees) {
+  Program program = swapping();
+  program.buffers[kB].within.offset = 0;
+  const Steps body{copy(kSecondResult, kA), copy(kB, kSecond), copy(kFirstResult, kB)};
+  program.main.steps = {copy(kA, kFirst)};
+  Program straight = program;
+  straight.main.steps.insert(straight.main.steps.end(), body.begin(), body.end());
+  EXPECT_EQ(fault_of(straight), "");
+  program.main.steps.push_back({Loop{.count = 2, .body = {body}}});
+  expect_fault(program, "reads %3, which was still live");
+}
+
+TEST(Verifier, FindsStepsThatShareMemoryWhileTheyRunTogether) {
+  Program program = swapping();
+  program.buffers[kB].within.offset = 0;
+  program.main.steps = {
+      copy(kA, kFirst), {Concurrent{{copy(kSecondResult, kA), copy(kB, kSecond)}}}, copy(kFirstResult, kB)};
+  expect_fault(program, "needs %3, which was still live");
+}
+
+TEST(Verifier, FindsAWriteToAnInputThatIsNotDonated) {
+  Program program = swapping();
+  program.buffers[kB].within = {kFirst, 0};
+  expect_fault(program, "writes %4, which lies in the input or constant %0");
+  program.donated = {0};
+  EXPECT_EQ(fault_of(program), "");
+}
+
+TEST(Verifier, FindsAResultThatNothingWrites) {
+  Program program = swapping();
+  program.main.steps.pop_back();
+  expect_fault(program, "reads %6, which has not been written");
+}
+
+TEST(Verifier, FindsABufferOutsideItsArena) {
+  Program program = swapping();
+  program.buffers[kB].within.offset = kBytes + 1;
+  expect_fault(program, "%4 does not fit in %2");
+}
+
+}  // namespace
+}  // namespace canter::cpu
