@@ -1,6 +1,6 @@
 """Time `canter bench` beside XLA's CPU backend on the workloads, in one run.
 
-Prints a Markdown table. A ratio is Canter's figure over XLA's, so below 1 is better.
+Prints Markdown tables. A ratio is Canter's figure over XLA's, so below 1 is better.
 Exits with 1 if a workload fails or its outputs disagree.
 """
 
@@ -32,6 +32,7 @@ COLUMNS = {
 }
 # Canter's figures that are shown over its own run time.
 OWN_COLUMNS = {"first_run_ms": "First run over warm", "least_ms": "Share of limit"}
+TABLES = [("run_ms", "compile_ms"), ("temp_mib", "first_run_ms", "least_ms")]
 
 
 def execute(command: list[object], timeout: float) -> str:
@@ -134,20 +135,39 @@ def print_line(cells: list[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def print_row(label: str, pairs: list[Pair], with_figures: bool) -> None:
+def print_row(
+    label: str, keys: tuple[str, ...], pairs: list[Pair], with_figures: bool
+) -> None:
     """Print the geometric means of the pairs' ratios, after the first's figures."""
     cells = [label]
-    for key in COLUMNS:
-        cells += [number(side[key]) if with_figures else "" for side in pairs[0]]
-        defined = ratios(pairs, key)
+    for key in keys:
+        if key in OWN_COLUMNS:
+            defined = [ours[key] / ours["run_ms"] for ours, _ in pairs]
+        else:
+            cells += [number(side[key]) if with_figures else "" for side in pairs[0]]
+            defined = ratios(pairs, key)
         cells.append(number(geometric_mean(defined)) if defined else "-")
-    for key in OWN_COLUMNS:
-        cells.append(number(geometric_mean(x[key] / x["run_ms"] for x, _ in pairs)))
     print_line(cells)
 
 
+def print_table(keys: tuple[str, ...], pairs: dict[str, Pair]) -> None:
+    """Print a row for each workload, and one of geometric means."""
+    titles: list[str] = []
+    for key in keys:
+        titles += (
+            [COLUMNS[key], "XLA", "Ratio"] if key in COLUMNS else [OWN_COLUMNS[key]]
+        )
+    print_line(["Workload", *titles])
+    print_line(["---", *["---:"] * len(titles)])
+    for name, pair in pairs.items():
+        print_row(name, keys, [pair], with_figures=True)
+    means = f"**Geometric mean of {len(pairs)}**"
+    print_row(means, keys, list(pairs.values()), with_figures=False)
+    print()
+
+
 def main() -> int:
-    """Print the table; return 1 if a workload fails or disagrees."""
+    """Print the tables; return 1 if a workload fails or disagrees."""
     parser = argparse.ArgumentParser(description=__doc__)
     beside_python = Path(sys.executable).with_name("canter")
     parser.add_argument("--canter", default=beside_python, help="the program to time")
@@ -159,20 +179,15 @@ def main() -> int:
     if options.rounds < 1:
         parser.error("need at least one round")
 
-    titles = [cell for title in COLUMNS.values() for cell in (title, "XLA", "Ratio")]
-    titles += OWN_COLUMNS.values()
-    print_line(["Workload", *titles])
-    print_line(["---", *["---:"] * len(titles)])
-    pairs: list[Pair] = []
+    pairs: dict[str, Pair] = {}
     failures: list[str] = []
     for name in chosen:
         try:
-            pairs.append(export_and_measure(name, options))
-            print_row(name, pairs[-1:], with_figures=True)
+            pairs[name] = export_and_measure(name, options)
         except (OSError, RuntimeError, subprocess.TimeoutExpired) as problem:
             failures.append(f"{name} FAILED: {problem}")
-    if pairs:
-        print_row(f"**Geometric mean of {len(pairs)}**", pairs, with_figures=False)
+    for keys in TABLES if pairs else ():
+        print_table(keys, pairs)
     for failure in failures:
         print(failure, file=sys.stderr)
     return 1 if failures else 0

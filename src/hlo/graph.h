@@ -109,6 +109,7 @@ class Graph {
     bool operator==(std::default_sentinel_t) const { return id_ == end_; }
     NodeId operator*() const { return id_; }
     void operator++() {
+      // A light pass over so many nodes takes about as long as a read from memory.
       constexpr int kNodesAhead = 12, kLineBytes = 64;
       id_ += kStep;
       const NodeId ahead = id_ + kNodesAhead * kStep;

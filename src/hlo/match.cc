@@ -7,8 +7,6 @@
 namespace canter::hlo {
 namespace {
 
-constexpr int kRangeDepth = 6;
-
 std::optional<Range> range_within(Value x, int depth) {
   if (!is_integer(x.type()) || depth == 0) return std::nullopt;
   const uint64_t limit = Scalar::highest(x.type()).bits;
@@ -100,7 +98,7 @@ std::optional<Scalar> identity_of(Op op, ElementType type) {
   }
 }
 
-std::optional<Range> range_of(Value x) { return range_within(x, kRangeDepth); }
+std::optional<Range> range_of(Value x) { return range_within(x, kSearchDepth); }
 
 int64_t clamp_index(Scalar index, int64_t last) {
   if (is_signed(index.type)) return std::clamp<int64_t>(index.to_int(), 0, last);

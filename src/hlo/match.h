@@ -8,6 +8,11 @@
 // Questions about values and bodies that rules and back ends share.
 namespace canter::hlo {
 
+// A heuristic that looks through the operands of a node gives up after so many nodes, to keep compile time linear.
+inline constexpr int kSearchBudget = 64;
+// One that follows every path, without a count of nodes, stops at this depth: with two operands, that is as many.
+inline constexpr int kSearchDepth = 6;
+
 // The value of every element, if `x` is a constant with one element or a broadcast of one.
 std::optional<Scalar> splat_value(Value x);
 

@@ -25,7 +25,8 @@ def schedule(folder, fn, *args):
     for ours, theirs in zip(got, jax.tree.leaves(jax.jit(fn)(*args)), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
     (listing,) = folder.glob("*-schedule.txt")
-    return listing.read_text().splitlines()
+    steps, _buffers = listing.read_text().split("\n\n")
+    return [re.sub(r" \[[^[]*\]$", "", line) for line in steps.splitlines()]
 
 
 @pytest.mark.parametrize(

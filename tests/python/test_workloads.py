@@ -148,9 +148,11 @@ def test_model_agrees_with_xla(model, isa, tmp_path):
 def test_benchmark_prints_its_table():
     command = [sys.executable, ROOT / "bench/versus_xla.py", f"--canter={CANTER}"]
     command += ["--rounds=1", "--seconds=0", "attend_64"]
-    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    titles, _, row, mean = (line[2:-2].split(" | ") for line in table.splitlines())
-    assert len(titles) == len(row) == len(mean)
-    assert row[0] == "attend_64"
-    assert float(row[3]) == pytest.approx(float(row[1]) / float(row[2]), rel=0.02)
-    assert mean[3] == row[3]
+    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    times, memory = out.strip().split("\n\n")
+    for table in (memory, times):
+        titles, _, row, mean = (x[2:-2].split(" | ") for x in table.splitlines())
+        assert len(titles) == len(row) == len(mean)
+        assert row[0] == "attend_64"
+        assert float(row[3]) == pytest.approx(float(row[1]) / float(row[2]), rel=0.02)
+        assert mean[3] == row[3]

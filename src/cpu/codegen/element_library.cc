@@ -1,4 +1,4 @@
-// Rare ops and rare types: generated code hands its lanes to the scalar arithmetic.
+// For rare ops and types, generated code calls the scalar arithmetic once for each lane.
 #include "cpu/codegen/elements.h"
 
 namespace canter::cpu {

@@ -101,13 +101,13 @@ Value Elements::encode_byte_float(ElementType type, Value x) {
 
   const Value rounded = b_.shr(round_mantissa(size, dropped).as_int(), dropped);
   const Value normal = b_.sub(rounded, integer((kF32Bias - format.bias) << format.mantissa_bits));
-  // The last bit of this float is worth the least subnormal, so adding it rounds to one.
+  // This float's last bit equals the least subnormal of the narrow type, so adding it rounds to a multiple of that.
   const Value shifter = b_.number(Type::kF32, std::ldexp(Scalar{type, 1}.to_double(), kF32MantissaBits));
   const Value subnormal = b_.sub(b_.add(size, shifter).as_int(), shifter.as_int());
   const Value magnitude =
       b_.select(b_.less(size, b_.number(Type::kF32, std::ldexp(1, 1 - format.bias))), subnormal, normal);
 
-  // What stands for too much and for NaN, with either sign, is for the scalar conversion to say.
+  // Each format has its own codes for overflow and NaN, so they are taken from the scalar conversion.
   const Value negative = b_.less(x.as_int(), integer(0));
   const auto either_sign = [&](double value) {
     return b_.select(negative, integer(encode_narrow_float(type, -value)), integer(encode_narrow_float(type, value)));

@@ -13,13 +13,13 @@ namespace {
 
 // Takes views and negations off `x`, and notes each change of sign.
 Value without_views_and_signs(Value x, bool& is_negated) {
-  constexpr int kMaxDepth = 8;
-  for (int i = 0; i < kMaxDepth && (family(x->op) == hlo::Family::kView || x.is(Op::kNegate)); ++i, x = x.operand(0))
+  for (int i = 0; i < hlo::kSearchDepth && (family(x->op) == hlo::Family::kView || x.is(Op::kNegate));
+       ++i, x = x.operand(0))
     is_negated ^= x.is(Op::kNegate);
   return x;
 }
 
-// Whether a sum is a difference of two products, as in a determinant or a cross product. Equal products must give zero,
+// Whether a sum has the form a * b - c * d, as in a determinant or a cross product. Equal terms must give zero,
 // which they do only if both are rounded.
 bool products_may_cancel(Value sum) {
   bool is_difference = sum.is(Op::kSubtract), has_negated_factor = false;
@@ -190,7 +190,8 @@ Element NestBuilder::compute(Value x, const Place& at) {
   }
 }
 
-// A product with other uses stays whole: rounding it for one user and not for another would make x - max(x) positive.
+// A multiply with other uses is not fused into the add: rounding it for one user and not for another would make x -
+// max(x) positive.
 bool NestBuilder::is_fusible_product(Value x) const {
   if (exact() || !x.is(Op::kMultiply) || (x.type() != ElementType::kF32 && x.type() != ElementType::kF64)) return false;
   return in_body() ? scope_->uses[x.id()] == 1 : context_.uses[x.id()] == 1 && !context_.in_memory[x.id()];

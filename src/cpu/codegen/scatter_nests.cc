@@ -101,7 +101,7 @@ class Scatter {
     CANTER_TRY(add([&](NestBuilder& b) {
       const Update u = loop_over_updates(b, /*whole_windows=*/false);
       Element leader = b.elements.convert(b.read(0, marks, mark(b, u)), leaders_shape.type);
-      // A window that is out of bounds keeps to its own state.
+      // A window that is out of bounds shares its state with no other.
       if (u.target.guard) leader = b.elements.select(u.target.guard, leader, {leader.type, b.to_integer(u.window)});
       b.write(leaders, leaders_shape, b.flat_place(u.window), leader);
     }));

@@ -108,14 +108,19 @@ bool has_wide_values(const Nest& nest, const Schedule& s) {
   return false;
 }
 
+// The cost of an instruction on a whole vector, leaving aside how memory is addressed.
+Cost arithmetic_cost(const Nest& nest, const Inst& inst, int lanes) {
+  if (inst.op == Op::kCall && inst.in.back() == kNoId)
+    return cost::kCall * (nest.body.calls[inst.imm].is_vector ? 1 : lanes);
+  if (inst.op == Op::kDiv || inst.op == Op::kSqrt) return cost::kDivision;
+  return inst.op == Op::kLoopIndex || vir::is_given(inst.op) ? 0 : cost::kSimple;
+}
+
 // The cost of one vector's worth of an instruction, or infinity if it cannot be vectorized this way.
 Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine) {
   const Inst& inst = nest.body.insts[id];
-  if (inst.op == Op::kCall && inst.in.back() == kNoId)
-    return cost::kCall * (nest.body.calls[inst.imm].is_vector ? 1 : s.lanes);
-  if (inst.op == Op::kDiv || inst.op == Op::kSqrt) return cost::kDivision;
   const Affine* index = index_in(nest, inst);
-  if (!index || !s.varies(id)) return inst.op == Op::kLoopIndex || vir::is_given(inst.op) ? 0 : cost::kSimple;
+  if (!index || !s.varies(id)) return arithmetic_cost(nest, inst, s.lanes);
 
   const Id lane_index = nest.loops[s.vector_loop].index;
   const bool is_irregular = std::ranges::any_of(
@@ -239,6 +244,15 @@ Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, Cost tota
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine) {
   if (access.is_write && (stride < 0 || !machine.has(kMaskedStores))) return false;
   return !machine.is_interpreted && 4 * std::abs(stride) <= std::max(3 * lanes, 16) && access.size <= INT32_MAX / 4;
+}
+
+Cost least_cost(const Nest& nest, const Machine& machine) {
+  const int lanes = machine.lanes(sizeof(float));
+  Cost total = 0;
+  for (const Inst& inst : nest.body.insts)
+    total += inst.op == Op::kRead || inst.op == Op::kWrite ? cost::kAccess : arithmetic_cost(nest, inst, lanes);
+  for (const Nest::Loop& loop : nest.loops) total *= static_cast<double>(loop.extent);
+  return total / lanes;
 }
 
 Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {

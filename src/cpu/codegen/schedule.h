@@ -59,6 +59,9 @@ struct Schedule {
 // Short strides are read and written with whole vectors and permutes, which beats a gather or a scatter.
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine);
 
+// What a nest would cost with full vectors of consecutive elements. It is for choices that come before its schedule.
+Cost least_cost(const Nest& nest, const Machine& machine);
+
 // Merges the loops of `nest` that step through memory as one, and schedules the result.
 Schedule schedule(Nest& nest, const Machine& machine, Cut cut);
 

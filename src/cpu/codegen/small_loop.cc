@@ -12,10 +12,8 @@ using hlo::NodeId;
 using hlo::Op;
 using hlo::Value;
 
-// More scalar ops than this take longer than the few kernels that they would replace.
-constexpr int64_t kMaxWork = 1500;
-// The scalar ops after which the function returns, so that a run can be stopped: a few milliseconds' worth.
-constexpr int64_t kWorkPerCall = 1 << 22;
+// A step of more scalar code than this is slower than the dozen vectorized kernels that it would replace.
+constexpr Cost kMaxStepCost = 12 * cost::kKernelStart;
 
 bool is_small(const Shape& shape) { return shape.count() <= kMaxScalarElements; }
 
@@ -26,7 +24,7 @@ bool is_updated_in_place(const Graph& step, size_t i, const std::vector<uint32_t
          is_small(root.operand(1).shape());
 }
 
-// The scalar ops that a body comes to, if it is fit. Large arrays may only be looked into.
+// The number of scalar ops in a body, or nothing if it cannot be scalar code. It may only read parts of large arrays.
 std::optional<int64_t> scalar_work(const Graph& body) {
   int64_t work = 0;
   for (NodeId id = 0; id < body.size(); ++id) {
@@ -56,7 +54,8 @@ bool is_small_loop(Value loop) {
   const Graph& step = loop->bodies[1];
   const auto test_work = scalar_work(loop->bodies[0]);
   const auto step_work = scalar_work(step);
-  if (!test_work || !step_work || *test_work + *step_work > kMaxWork) return false;
+  if (!test_work || !step_work || cost::kSimple * static_cast<double>(*test_work + *step_work) > kMaxStepCost)
+    return false;
   const std::vector<uint32_t> uses = count_uses(step);
   for (size_t i = 0; i < step.roots.size(); ++i) {
     if (!is_small(loop->tuple[i]) && !is_invariant(step, i) && !is_updated_in_place(step, i, uses)) return false;
@@ -65,7 +64,8 @@ bool is_small_loop(Value loop) {
 }
 
 int64_t steps_per_call(Value loop) {
-  return kWorkPerCall / (1 + scalar_work(loop->bodies[0]).value_or(0) + scalar_work(loop->bodies[1]).value_or(0));
+  const int64_t ops = 1 + scalar_work(loop->bodies[0]).value_or(0) + scalar_work(loop->bodies[1]).value_or(0);
+  return static_cast<int64_t>(cost::kBetweenStopChecks / cost::kSimple) / ops;
 }
 
 Result<BoundNest> small_loop_nest(const NestContext& context, Value loop) {

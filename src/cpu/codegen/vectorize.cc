@@ -237,7 +237,7 @@ class Vectorizer {
         const Value variable = operand(inst(id), 0, copy);
         Value next = operand(inst(id), 1, copy).as(variable.type);
         if (masks && tail(copy)) next = b_.select(tail(copy), next, variable);
-        // All change at once, so one that takes another's old value needs a copy of it.
+        // All accumulators are assigned at once, so one that takes another's old value needs a copy of it.
         if (next.id != variable.id)
           moves.emplace_back(variable, b_[next].op == Op::kVariable ? b_.variable(next) : next);
       }

@@ -1,4 +1,4 @@
-// Products of small integers on the matrix kernel. Floats hold every sum of whole numbers exactly, in any order, as
+// Matmuls of small integers on the float kernel. Floats hold every sum of whole numbers exactly, in any order, as
 // long as none can pass 2^24 in f32 or 2^53 in f64.
 #include <cmath>
 
@@ -34,7 +34,7 @@ Value unwidened(Value x) {
 }
 
 // A bound on the absolute value of the elements, which sees through views and the subtraction of a zero point.
-double magnitude(Value x, int depth = 6) {
+double magnitude(Value x, int depth = hlo::kSearchDepth) {
   x = unwidened(x);
   const double most = type_magnitude(x.type());
   if (const std::optional<Scalar> value = hlo::splat_value(x)) return std::fabs(value->to_double());

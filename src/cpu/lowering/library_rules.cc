@@ -13,9 +13,10 @@ using hlo::Rewriter;
 using hlo::Value;
 using hlo::Values;
 
-// Below this many multiplications for each batch, calling the matrix kernel costs more than the product.
+// Below this many multiplications for each batch, calling the matrix kernel costs more than the matmul.
 constexpr int64_t kMaxInlineProduct = 128;
-// A matrix that is made on the spot is best summed as it is made, if it meets no more columns than this.
+// A large left operand that is computed from smaller arrays is summed as it is computed, and never stored, if the
+// matmul has no more columns than this.
 constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
 
 // The kernels have no float narrower than f32.
@@ -45,14 +46,14 @@ bool is_expanded(Value x, int& budget) {
          (x.is(Op::kDot) || family(x->op) == hlo::Family::kElementwise);
 }
 
-// A dot that is no work for the matrix kernel is a sum of products, which fuses with its neighbours.
+// A dot that is too small or thin for the matmul kernel becomes a multiply and a reduce, which fuse with neighbours.
 Values dot_as_reduction(Rewriter& rw, Value x) {
   const auto& dims = x->as<DotDims>();
   const Value a = x.operand(0);
   const Value b = x.operand(1);
   const int64_t depth = product(pick(a.sizes(), dims.lhs_contracting));
   const int64_t results = x.shape().count() / product(pick(a.sizes(), dims.lhs_batch));
-  int budget = 64;
+  int budget = hlo::kSearchBudget;
   const bool is_streamed = a.shape().count() >= kMinStreamedElements && family(a->op) == hlo::Family::kElementwise &&
                            x.shape().count() <= kMaxStreamedColumns * (a.shape().count() / depth) &&
                            is_expanded(a, budget);
@@ -92,13 +93,13 @@ Values softmax_by_reciprocal(Rewriter& rw, Value x) {
 
 // Whether generated code for a convolution will have its lanes along the input features.
 bool sums_in_lanes(Value x) {
-  constexpr int64_t kMinFeatures = 8;
+  constexpr int64_t kMinFeatures = 8;  // With fewer, over half of the widest vector would be empty.
   const ConvDims& dims = x->as<Convolution>().dims;
   return is_generated_convolution(x) && dims.input_feature == x.rank() - 1 &&
          x.operand(1).sizes()[dims.kernel_input_feature] >= kMinFeatures;
 }
 
-// Those must then be the last dimension of the kernel too.
+// Such a convolution wants the input features as the last dimension of its filter too.
 Values put_kernel_features_last(Rewriter& rw, Value x) {
   Convolution config = x->as<Convolution>();
   ConvDims& dims = config.dims;
@@ -112,9 +113,9 @@ Values put_kernel_features_last(Rewriter& rw, Value x) {
   return {rw.convolution(x.operand(0), kernel, std::move(config), x.type())};
 }
 
-// Unless its lanes share each tap's test for padding, generated code runs faster on a padded copy.
+// Generated code tests each tap for padding. Where that test differs between lanes, a padded copy is faster.
 Values pad_before_convolution(Rewriter& rw, Value x) {
-  constexpr int64_t kMinTaps = 9;
+  constexpr int64_t kMinTaps = 9;  // From a 3 x 3 window on, the tests that are saved pay for the copy.
   Convolution config = x->as<Convolution>();
   Window& window = config.window;
   const Value input = x.operand(0);

@@ -47,7 +47,7 @@ int64_t position_of(const Dims& labels, int64_t label) { return std::ranges::fin
 
 // The labels of a dot's two operands and of its result, given the axes of one of the three.
 struct DotLabels {
-  static constexpr int kResult = 2;
+  static constexpr int kResult = 2;  // After the operands, which are 0 and 1.
 
   DotLabels(Value dot, int known, const Dims& axes) {
     const auto& dims = dot->as<DotDims>();

@@ -15,13 +15,17 @@ using hlo::Values;
 using hlo::ValuesView;
 
 // A reduction with few results is done in two stages from this many elements on, so that threads can share the first.
-// Its neighbours are shared from about this size, and one thread would have to fetch their data from the other caches.
+// The kernels around it use all threads from about this size, so a single thread would have to fetch its input from
+// the other cores' caches.
 constexpr int64_t kMinSplitElements = 1 << 15;
-constexpr int64_t kMinPairwiseElements = 1 << 17;
+// With more results than this, threads can share those.
 constexpr int64_t kMaxSplitResults = 256;
-constexpr int64_t kMaxParts = 64;
-constexpr int64_t kMinParts = 8;
+// The parts fix the order of the sum, so their number cannot follow the machine. These keep 8 threads evenly busy.
+constexpr int64_t kMinParts = 8, kMaxParts = 64;
+// A row this long hides the cost of combining its lanes.
 constexpr int64_t kMinRowLength = 512;
+// Below this, the kernel that copies the coordinates apart costs more than it saves.
+constexpr int64_t kMinPairwiseElements = 1 << 17;
 
 // For a vector that is a flattened array, or an elementwise op on such vectors: the same elements in the array's shape.
 Value unflattened(Rewriter& rw, Value x) {
@@ -83,10 +87,12 @@ Values split_long_reduction(Rewriter& rw, Value x) {
   return rw.reduce(Values{partial}, Values{x.operand(1)}, {kept_before}, x->bodies[0]);
 }
 
-// Lanes go down the columns of a reduction that keeps its last dimensions, and use a few cache lines of each row.
-// Memory keeps up with that only in a short band of rows, which is then read nearly in order.
+// A reduction down the columns of a large matrix reads a few cache lines of each row, and then jumps to the next row.
+// Reducing short bands of rows first reads the matrix nearly in order, which memory delivers much faster.
 Values split_column_reduction(Rewriter& rw, Value x) {
+  // A smaller array stays in the cache, shorter rows are read nearly in order anyway, and fewer rows need no bands.
   constexpr int64_t kMinBytes = 1 << 20, kMinRowBytes = 512, kMinRows = 256;
+  // Shorter bands write too many partial results, and prefetchers follow about 32 streams.
   constexpr int64_t kShortestBand = 12, kLongestBand = 32;
   const auto op = hlo::commutative_op(x->bodies[0]);
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
@@ -98,7 +104,7 @@ Values split_column_reduction(Rewriter& rw, Value x) {
   if (row_bytes < kMinRowBytes || input.shape().count() / x.shape().count() < kMinRows || length < kShortestBand)
     return {};
   // Without an array that is read as it lies, there is only arithmetic.
-  if (int budget = 32; !reads_whole_array(input, budget)) return {};
+  if (int budget = hlo::kSearchBudget; !reads_whole_array(input, budget)) return {};
 
   int64_t band = std::min(length, kLongestBand);
   while (band >= kShortestBand && length % band != 0) --band;
@@ -134,8 +140,8 @@ class CoordinateSplitter {
 
  private:
   static bool holds_points(Value x) {
-    constexpr int64_t kMaxCoordinates = 128;
-    constexpr int64_t kMinReads = 32;
+    constexpr int64_t kMaxCoordinates = 128;  // More fill the lanes by themselves.
+    constexpr int64_t kMinReads = 32;         // Of each point, to pay for its copy.
     if (!x.is(Op::kBroadcast) || !x->dimensions().contains(x.rank() - 1) || !x->dimensions().contains(x.rank() - 2))
       return false;
     const Value points = x.operand(0);
@@ -152,7 +158,7 @@ class CoordinateSplitter {
   }
 
   Rewriter& rw_;
-  int budget_ = 16;
+  int budget_ = hlo::kSearchBudget / 4;  // `rebuild` copies what is searched, once for each path.
   bool has_points_ = false;
 };
 
@@ -164,9 +170,10 @@ Values split_coordinates(Rewriter& rw, Value x) {
 
 // A window that slides far over itself in one of several dimensions is reduced along that one first. The work for an
 // element is then the sum of the window's sizes, not their product, and a summed-area table is two running totals.
-// Reads that stride over padding in the last dimension are dear, so any other dimension that shrinks goes first too.
+// Strided reads over padding in the last dimension are slow. To make fewer of them, any other dimension that shrinks
+// goes first too.
 Values separate_window(Rewriter& rw, Value x) {
-  constexpr int64_t kMinOverlap = 8;
+  constexpr int64_t kMinOverlap = 8;  // With less, the extra pass costs more than the reads that it saves.
   const auto start = hlo::commutative_op(x->bodies[0]) ? hlo::splat_value(x.operand(1)) : std::nullopt;
   // Each stage brings the initial value in again.
   if (!start || hlo::evaluate_body(x->bodies[0], std::array{*start, *start}) != std::vector{*start}) return {};

@@ -42,7 +42,7 @@ std::optional<Graph> key_function(const Graph& less, int side, int parity) {
 
 // sort(x) by f(a) < f(b) -> sort(f(x), x) by its first operand.
 Values extract_sort_key(hlo::Rewriter& rw, Value x) {
-  constexpr hlo::NodeId kMaxComparatorNodes = 500;
+  constexpr hlo::NodeId kMaxComparatorNodes = 500;  // Bounds the recursion of `key_function`.
   const Graph& less = x->bodies[0];
   const Value test = less.root(0);
   if (match_sort_key(x) || !is_strict_comparison(test) || less.size() > kMaxComparatorNodes) return {};

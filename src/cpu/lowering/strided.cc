@@ -6,7 +6,9 @@ namespace {
 using hlo::Op;
 using hlo::Value;
 
+// Bounds the search for an operand through transposes, slices and reshapes, which is quadratic in their number.
 constexpr int kMaxViews = 8;
+// With this many rows at one stride, the matmul kernel fills its tiles without a copy.
 constexpr int64_t kMinEvenRows = 32;
 // With 32 columns, copying gained where up to 8 rows lay together, and lost 30% with 12.
 constexpr int64_t kColumnsPerCopiedRow = 4;

@@ -174,7 +174,7 @@ Value all_finite(Builder& b, Value x) {
 // With the scales moved, a sum can overflow where the dot does not, and a weight that is not finite goes unnoticed. In
 // those rare cases this takes the dot as it was written, though slowly, so that the weights need no memory.
 Value checked(Builder& b, Value quick, Value dot, int side, const ScaledCodes& match) {
-  constexpr double kLargestCode = 128;
+  constexpr double kLargestCode = 128;  // The magnitude of an i8.
   const Value scales = match.scales.operand(0);
   const Value largest_weights = b.binary(Op::kMultiply, scales, b.splat_like(scales, kLargestCode));
   const Value is_right = b.binary(Op::kAnd, all_finite(b, quick), all_finite(b, largest_weights));

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // The back end's one estimate of time. Fusion, scheduling, the grouping of kernels and the executor all count in it.
-// It knows nothing of memory, so it can be a hundred times too low for a kernel that waits for that.
+// It knows little of memory, so it can be a hundred times too low for a kernel that waits for that.
 namespace canter::cpu {
 
 // Time on one core, in simple instructions such as a vector addition.
@@ -17,14 +17,15 @@ inline constexpr Cost kMicrosecond = 1000 * kNanosecond;
 
 // Instructions. A vector costs as much as a scalar.
 inline constexpr Cost kSimple = 1;
-inline constexpr Cost kAccess = 2;        // A load or store of consecutive elements, with its address.
-inline constexpr Cost kLaneLoad = 4;      // For each lane of a gather.
-inline constexpr Cost kLaneStore = 6;     // For each lane of a scatter.
-inline constexpr Cost kLatency = 4;       // For an instruction that must wait for the one before.
-inline constexpr Cost kLoopStart = 4;     // Setting up a loop.
-inline constexpr Cost kDivision = 8;      // Or a square root.
-inline constexpr Cost kAcrossLanes = 40;  // Combining the lanes of a vector.
-inline constexpr Cost kCall = 100;        // Of a library function, with the registers that it makes us save.
+inline constexpr Cost kAccess = 2;          // A load or store of consecutive elements, with its address.
+inline constexpr Cost kUncachedAccess = 7;  // The same in an array that no cache holds.
+inline constexpr Cost kLaneLoad = 4;        // For each lane of a gather.
+inline constexpr Cost kLaneStore = 6;       // For each lane of a scatter.
+inline constexpr Cost kLatency = 4;         // For an instruction that must wait for the one before.
+inline constexpr Cost kLoopStart = 4;       // Setting up a loop.
+inline constexpr Cost kDivision = 8;        // Or a square root.
+inline constexpr Cost kAcrossLanes = 40;    // Combining the lanes of a vector.
+inline constexpr Cost kCall = 100;          // Of a library function, with the registers that it makes us save.
 
 // Starting a kernel from the executor.
 inline constexpr Cost kKernelStart = 20 * kNanosecond;

@@ -1,4 +1,5 @@
 #include "cpu/plan/arena.h"
+#include "cpu/machine/machine.h"
 
 #include <algorithm>
 #include <map>
@@ -13,8 +14,9 @@
 namespace canter::cpu {
 namespace {
 
-constexpr int64_t kAlignment = 64;
-// Only large ranges look for a host, and only among the largest hosts, which keeps the search short.
+// So that no two arrays share a cache line, and vector loads are aligned.
+constexpr int64_t kAlignment = kCacheLine;
+// Only large temporaries are put into results that are still idle, and only into the largest, to keep the search short.
 constexpr int64_t kMinHostedBytes = 32 << 10;
 constexpr size_t kMaxHosts = 32;
 constexpr int64_t kMinRepackedBytes = 1 << 20;
@@ -85,8 +87,8 @@ std::vector<int> order_by(size_t count, Key key) {
 
 int64_t size_of(const LiveRange& range) { return round_up(range.bytes, kAlignment); }
 
-// Going by time leaves gaps that are just too small. This puts the largest range first, each as low as it fits, which
-// packs better but takes quadratic time. It changes the ranges only if they end below `to_beat`.
+// Placing ranges in order of time leaves gaps that are too small to use. This puts the largest range first, each as low
+// as it fits, which packs better but takes quadratic time. It changes the ranges only if they end below `to_beat`.
 int64_t repack_largest_first(std::vector<LiveRange*> ranges, int64_t to_beat) {
   std::ranges::sort(ranges, {}, [](LiveRange* range) { return std::pair(-range->bytes, range); });
   std::vector<std::pair<int64_t, LiveRange*>> placed;  // By offset.

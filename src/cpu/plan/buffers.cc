@@ -79,7 +79,7 @@ bool BufferPlan::try_take_over(ArrayId array, Location dying, bool is_update) {
   const int index = slot_of_[dying.array];
   if (index < 0 || !dies_now(dying.array) || list_.arrays[dying.array].bytes != list_.arrays[array].bytes) return false;
   Slot& slot = slots_[index];
-  // Anything else in the state's memory would keep its next value out.
+  // Only the next value of a loop's state may take the state's memory. Any other array there would force a copy.
   const bool is_welcome = slot.kind == Slot::Kind::kState && (is_update || list_.roots[slot.state].array == array);
   if (slot.kind != Slot::Kind::kLocal && slot.kind != Slot::Kind::kDonated && !is_welcome) return false;
   slot_of_[array] = index;

@@ -62,7 +62,7 @@ class BufferPlan {
 
   // Ends `block` with what brings the roots to their destinations.
   void deliver_roots(Block& block);
-  // Then this puts the temporaries in results that are still idle, or else in a new arena, and gives that.
+  // Call this last. It puts temporaries into results that are still idle, or else into a new arena, which it returns.
   BufferId pack_temporaries(bool keeps_apart);
 
  private:

@@ -3,6 +3,7 @@
 #include "cpu/kernels/transpose.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/strided.h"
+#include "cpu/machine/cost.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -20,13 +21,18 @@ constexpr int64_t kMaxFusedReduction = 4;
 // A fused concatenation or update computes all its parts for every element, so it must be small, or only load.
 constexpr int64_t kMaxFusedChoiceElements = 128;
 constexpr size_t kMaxFusedParts = 4;
-// Repeating this many simple ops costs no more than a store and a load.
-constexpr int kMaxRepeatedOps = 4;
-// More, for an array that would not fit in the cache and is made from smaller ones.
-constexpr int kMaxExpandingOps = 12;
-// Gathers do for a transpose that is smaller.
+// Computing an element again is worth it as long as that costs no more than storing and loading it.
+constexpr Cost kMaxRepeatedCost = 2 * cost::kAccess;
+// The same for an array that is made from smaller ones, and would be written to memory beyond the caches.
+constexpr Cost kMaxExpandingCost = 2 * cost::kUncachedAccess;
+// Windows and padding overlap a little. Up to this factor, that does not count as repeated work or more traffic.
+constexpr double kOverlapAllowed = 1.25;
+// An array with at most one part in this many of another's elements is small beside it: keeping it costs little.
+constexpr int64_t kSmallShare = 4;
+// A smaller transpose is fused into its reader, as a gather, since its kernel would not repay an extra pass.
 constexpr int64_t kMinKernelTransposeElements = 4096;
-// Bounds on one kernel, for its compile time, its frame and the recursion that builds it.
+// These bound one kernel: its compile time, the recursion that builds it, the lists that are kept for each node, and
+// the registers that hold the addresses of its outputs.
 constexpr int kMaxKernelNodes = 2000;
 constexpr int kMaxKernelDepth = 300;
 constexpr size_t kMaxUses = 8;
@@ -34,8 +40,8 @@ constexpr size_t kMaxExtraOutputs = 7;
 
 int64_t reduced_count(Value reduce) { return product(pick(reduce.operand(0).sizes(), reduce->dimensions())); }
 
-// Whether a masked load, or a constant, gives a part of a concatenation. If what is sliced is computed, it is wanted
-// for more elements than it has, and goes to memory.
+// Whether a part of a concatenation is a masked load or a constant. A fused concatenation evaluates every part for
+// every element. So a slice of a computed array is stored first, not recomputed.
 bool is_plain_load(Value part) { return part.is(Op::kSlice) || part.is(Op::kParameter) || hlo::splat_value(part); }
 
 bool is_fusible(Value x) {
@@ -99,7 +105,7 @@ class Chooser {
   }
 
  private:
-  // One kernel's need for a node at one index expression.
+  // A kernel reads a node at one index expression.
   struct Use {
     uint32_t place;  // Equal for equal expressions. A kernel's own id stands for the index of a scalar.
     NodeId kernel;
@@ -116,7 +122,7 @@ class Chooser {
     bool is_absorbed = false;            // A custom call that decodes an operand of a dot.
     // What computing it again from memory would cost.
     bool is_cheap = false;
-    int ops = 0;
+    Cost cost = 0;
     double bytes = 0;
     // If it is a kernel: the nodes in it, and the place that its loops step through once, in order.
     int kernel_size = 0;
@@ -158,19 +164,19 @@ class Chooser {
     const bool divides =
         op_def(x->op).work == hlo::Work::kDivision && (x.type() == ElementType::kF32 || x.type() == ElementType::kF64);
     if (x.is(Op::kIota) || is_view || is_simple(x) || divides) {
-      state.ops = divides ? kMaxRepeatedOps + 1 : !is_view && !x.is(Op::kIota);
+      state.cost = divides ? cost::kDivision : is_view || x.is(Op::kIota) ? 0 : cost::kSimple;
       for (const Value operand : x.operands()) {
         const double share = static_cast<double>(x.shape().count()) / static_cast<double>(operand.shape().count());
-        state.ops += nodes_[operand.id()].ops;
+        state.cost += nodes_[operand.id()].cost;
         state.bytes += nodes_[operand.id()].bytes * std::min(1.0, share);
       }
       const bool expands = x.shape().bytes() >= machine_.uncached_array_bytes() && 2 * state.bytes < own_bytes;
-      state.is_cheap =
-          is_view || (state.ops <= (expands ? kMaxExpandingOps : kMaxRepeatedOps) && state.bytes <= 1.25 * own_bytes);
+      state.is_cheap = is_view || (state.cost <= (expands ? kMaxExpandingCost : kMaxRepeatedCost) &&
+                                   state.bytes <= kOverlapAllowed * own_bytes);
     }
     if (state.is_cheap) return;
-    // If it is wanted twice it will be in memory.
-    state.ops = 0;
+    // A node that is not cheap is stored if it is read twice, so its readers only pay for a load.
+    state.cost = 0;
     state.bytes = x.is(Op::kConstant) && x.rank() == 0 ? 0 : own_bytes;
   }
 
@@ -179,33 +185,33 @@ class Chooser {
     if (state.first_reader != hlo::kNoNode && !x->is_tuple) return Obstacle::kReader;
     if (!is_fusible(x)) return Obstacle::kOp;
     if (x.is(Op::kIota) || (x.is(Op::kBroadcast) && x.operand(0).rank() == 0)) return Obstacle::kNone;
-    // A look into an array that is updated in place has to happen before the update, not inside some later kernel.
+    // A small slice of an array that is updated in place is read before the update, and not inside a later kernel.
     const bool peeks = x.is(Op::kDynamicSlice) || x.is(Op::kGather) || x.is(Op::kSlice);
-    if (peeks && nodes_[x->operands[0]].is_updated && 4 * x.shape().count() <= x.operand(0).shape().count())
+    if (peeks && nodes_[x->operands[0]].is_updated && kSmallShare * x.shape().count() <= x.operand(0).shape().count())
       return Obstacle::kUpdate;
     double elements = 0;
     for (const Use& use : state.uses) {
       if (!has_room(use)) return Obstacle::kSize;
       elements += use.elements;
     }
-    const bool repeats = state.has_more_uses || elements > 1.25 * static_cast<double>(x.shape().count());
+    const bool repeats = state.has_more_uses || elements > kOverlapAllowed * static_cast<double>(x.shape().count());
     return repeats && !state.is_cheap ? Obstacle::kRepeats : Obstacle::kNone;
   }
 
-  // Lanes cannot run along both arrays of a transpose. That does not hurt a reduction, which writes little.
+  // A fused transpose cannot both load and store consecutive elements. A reduction stores few, so it does not mind.
   bool needs_transpose_kernel(Value x) const {
     if (!x.is(Op::kTranspose) || x.shape().count() < kMinKernelTransposeElements) return false;
     const State& state = nodes_[x.id()];
     double elements = 0;
     for (const Use& use : state.uses) elements += graph_[use.kernel].op == Op::kReduce ? 0 : use.elements;
     const bool is_wanted = state.first_reader != hlo::kNoNode || 2 * elements >= static_cast<double>(x.shape().count());
-    return is_wanted && 4 * state.bytes > static_cast<double>(x.shape().bytes()) &&
+    return is_wanted && kSmallShare * state.bytes > static_cast<double>(x.shape().bytes()) &&
            TransposeKernel::suits(x.operand(0).shape(), x->dimensions());
   }
 
   Realization realize(Value x) {
     if (x.is(Op::kParameter) || x.is(Op::kConstant)) return kGiven;
-    // Lowering has left only the decoding that a dot reads through.
+    // Any decoding of quantized weights that is still here is done by the matmul that reads them.
     if (x.is(Op::kCustomCall) ? nodes_[x.id()].is_absorbed : decoding_of(x) != Encoding::kDense) {
       nodes_[x->operands[0]].is_absorbed = x.is(Op::kElement);
       return kFused;
@@ -236,7 +242,7 @@ class Chooser {
     const size_t updated = updated_operands(x);
     for (size_t i = 0; i < updated; ++i) need_in_memory(x->operands[i], x.id());
     for (size_t i = updated; updated > 0 && i < x->operands.size(); ++i) {
-      int budget = 64;
+      int budget = hlo::kSearchBudget;
       if (may_read_updated(x.operand(i), budget)) need_in_memory(x->operands[i], x.id());
     }
     const Shape& domain = updated ? x.operand(x.is(Op::kScatter) ? updated + 1 : 1).shape() : x->results()[0];
@@ -253,7 +259,7 @@ class Chooser {
     if (!is_fusible(x) || --budget < 0) return false;
     return std::ranges::any_of(x.operands(), [&](Value operand) {
       if (!nodes_[operand.id()].is_updated) return may_read_updated(operand, budget);
-      return 4 * x.shape().count() > operand.shape().count();
+      return kSmallShare * x.shape().count() > operand.shape().count();
     });
   }
 

@@ -80,7 +80,7 @@ Result<Collective> collective_action(Value x, CodeBuilder& code) {
   const hlo::Values terms{b.parameter(flat), b.parameter(flat)};
   b.finish(hlo::Values{b.binary(x->bodies[0].root(0)->op, terms[0], terms[1])});
   CANTER_ASSIGN(TaskList list, make_tasks(graph, code.machine(), true));
-  // The nest of one element has no loop to cut.
+  // A nest over one element has no loop that could be divided into rows.
   action.combine = code.add(std::move(list.tasks[0].nests[0].nest), {.rows = flat.count() > 1 ? flat.count() : 0});
   return action;
 }

@@ -4,7 +4,7 @@
 
 #include "cpu/plan/tiling.h"
 
-// Finds the groups in which a mask makes whole runs of columns alike, so that they need not be computed.
+// Finds tiled runs that can skip the columns that a mask hides, as causal attention can.
 namespace canter::cpu {
 
 // The mask behind the input of a row's extreme, as in max(select(mask, scores, constant)), if rows are long.
@@ -24,7 +24,7 @@ struct MaskedGroup {
   std::vector<Part> parts;
 };
 
-// Nothing if a column that was left out could be missed. `is_private` is as for lay_out_tiles.
+// Gives nothing if some task needs a column that would be skipped. `is_private` is as for lay_out_tiles.
 std::optional<MaskedGroup> match_masked_group(const TaskList& list, const Group& group,
                                               const std::function<bool(ArrayId)>& is_private);
 

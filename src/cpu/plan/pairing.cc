@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cpu/machine/cost.h"
+#include "cpu/codegen/schedule.h"
 
 namespace canter::cpu {
 namespace {
@@ -41,16 +41,10 @@ bool can_finish(const Task& reader, ArrayId result, int64_t rows, int64_t column
 
 // Nothing for a task that must run alone.
 std::optional<Cost> cost_of(const Task& task, const Machine& machine) {
-  double ops = 0;
-  if (task.matmul) {
-    ops = static_cast<double>(task.node.shape().count()) * static_cast<double>(task.matmul->shape.k);
-  } else if (is_plain_nest(task)) {
-    ops = static_cast<double>(task.nests[0].nest.body.insts.size());
-    for (const Nest::Loop& loop : task.nests[0].nest.loops) ops *= static_cast<double>(loop.extent);
-  } else {
-    return std::nullopt;
-  }
-  return cost::kKernelStart + ops / machine.lanes(4);
+  if (is_plain_nest(task)) return cost::kKernelStart + least_cost(task.nests[0].nest, machine);
+  if (!task.matmul) return std::nullopt;
+  const double terms = static_cast<double>(task.node.shape().count()) * static_cast<double>(task.matmul->shape.k);
+  return cost::kKernelStart + cost::kSimple * terms / machine.lanes(byte_width(task.node.type()));
 }
 
 // Consecutive small tasks, by the length of the longest chain of them that leads to each.

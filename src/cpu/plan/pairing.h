@@ -2,7 +2,7 @@
 
 #include "cpu/plan/tiling.h"
 
-// Two ways to make one group of tasks that tiling has left on their own.
+// Two more ways to group the tasks that are in no tiled run.
 namespace canter::cpu {
 
 // Joins a large matmul or convolution to the elementwise task that first reads its result.

@@ -417,7 +417,7 @@ class Planner {
       parts.push_back({part.takes_columns});
       if (part.terms) parts.back() = {part.takes_columns, buffers_.ref({part.array}).buffer, part.terms.type()};
       if (task.matmul) {
-        // An FFT is planned for blocks that do not start afresh with each batch.
+        // An FFT is planned for equal blocks of rows, so the blocks must run on across the ends of batches.
         const bool in_run = matmuls[i]->rows_per_b() && !has_fft && !buffers_.is_loop_invariant(task.inputs[1].array);
         run.steps.push_back(matmul_step(
             task, {*matmuls[i], in_run ? Matmul::Right::kPackedInRun : Matmul::Right::kPacked}, operands_of(task)));

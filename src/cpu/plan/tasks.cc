@@ -37,7 +37,8 @@ void delay_updates(TaskList& list) {
       }
     }
   }
-  std::vector<std::pair<size_t, size_t>> order;  // A time, and a task. Odd times lie between the original ones.
+  std::vector<std::pair<size_t, size_t>>
+      order;  // Pairs of a sort key and a task. Tasks that stay have even keys, so a task that moves fits between two.
   for (size_t i = 0; i < list.tasks.size(); ++i) {
     const Task& task = list.tasks[i];
     const bool is_update = task.starts_as.size() == 1 && !task.node.is(Op::kWhile);
@@ -90,7 +91,7 @@ class TaskMaker {
     return list_.arrays.size() - 1;
   }
 
-  // A value of another graph is a constant in a body.
+  // If a value belongs to another graph, it is a constant in the body of an op.
   Location locate(Value x) {
     return &x.graph() == &graph_ ? results_[first_result_[x.id()]] : Location{add_array(x.shape(), x)};
   }
@@ -125,7 +126,7 @@ class TaskMaker {
 
   // Whether a few equal parts share each cache line, as coordinates or colours do.
   static bool is_interleaved(Value concatenation) {
-    constexpr size_t kMaxParts = 8;  // Each is a further store in the one kernel.
+    constexpr size_t kMaxParts = 8;  // Each part adds a store to the same kernel.
     constexpr int64_t kMaxRunBytes = kCacheLine / 2;
     const Shape& first = concatenation.operand(0).shape();
     const int64_t run = product(DimsView(first.dims).subspan(concatenation->dimension()));

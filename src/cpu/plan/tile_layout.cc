@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kWantedBlocks = 16;
 // Matmuls amortize reading their right operand over this many rows; more gains nothing.
 constexpr int64_t kMaxMatmulRows = 192;
-// With fewer they wait for it, which is worse than tiles that overflow the cache.
+// With fewer rows a matmul waits for its right operand, which is worse than tiles that overflow the cache.
 constexpr int64_t kMinMatmulRows = 24;
 
 }  // namespace
@@ -46,10 +46,11 @@ TileLayout lay_out_tiles(const TaskList& list, const Group& group, const std::fu
     }
   }
 
-  // Loops alone run from the first cache. With library kernels, half of the second is left for their own data.
+  // Tiles that only generated kernels use should fit the L1 cache. With library kernels they get half of L2.
   const int64_t budget = row_multiple ? machine.caches.l2 / 2 : machine.caches.l1 / 2;
   std::vector<LiveRange> wide = ranges;
-  constexpr int64_t kProbeRows = 64;  // So many that alignment does not count.
+  constexpr int64_t kProbeRows =
+      64;  // Sizes are measured for so many rows that the padding between tiles is negligible.
   for (LiveRange& range : wide) range.bytes *= kProbeRows;
   const int64_t row_bytes = std::max(widest_row, pack(wide) / kProbeRows);
   const bool has_matmul =

@@ -103,7 +103,7 @@ class GroupFormer {
     return task.node.is(Op::kReduce) ? std::max(bytes, task.node.operand(0).shape().bytes()) : bytes;
   }
 
-  // Siblings that go through the same large array find each block of it in the cache.
+  // Tasks that read the same large array are grouped too, so that each block of it is fetched once.
   bool shares_input(const Task& task) const {
     return std::ranges::any_of(task.inputs, [&](Location at) { return large_inputs_.contains(at.array); });
   }

@@ -9,7 +9,7 @@ struct Group {
   enum class Kind : uint8_t {
     kAlone,
     // Each task treats `rows` rows independently, and a block of rows goes through all of them before the next begins.
-    // What only they read then never exists whole, and stays in the cache.
+    // An array that only these tasks read is never stored whole: its current block stays in the cache.
     kTiled,
     kEpilogue,    // The second task runs on each block of the first one's result, which has `rows` rows.
     kConcurrent,  // Each task runs on one thread.
@@ -20,7 +20,7 @@ struct Group {
   int64_t rows = 0;
 };
 
-// Groups tasks into groups from the way that they index their arrays, in an order in which they can run.
+// Groups the tasks by the way that they index their arrays, and gives the groups in an order in which they can run.
 std::vector<Group> form_groups(const TaskList& list, const Machine& machine);
 
 // Whether a task may write an output over an array that it reads, given that nothing later needs that.

@@ -90,7 +90,7 @@ class Explainer {
   }
 
   std::string results_of(const Step& step) const {
-    constexpr int kShown = 4;
+    constexpr int kShown = 4;  // A title should fit in a line.
     std::string text;
     for (int count = 0; const Operand& operand : step.operands) {
       if (!operand.is_written || program_.buffers[operand.at.buffer].origin.op.empty()) continue;

@@ -134,10 +134,9 @@ bool is_counting(Value x, int depth) {
 // trunc(a + b) -> trunc(a) + trunc(b), for sums and products of iotas and constants. Random bits are drawn from 64-bit
 // counters made this way, which would halve the lanes of every op fused with them.
 Values narrow_counter(Rewriter& rw, Value x) {
-  constexpr int kDepth = 6;
   const Value wide = x.operand(0);
   if (!is_integer(x.type()) || !is_integer(wide.type()) || bit_width(x.type()) >= bit_width(wide.type())) return {};
-  if (splat_value(wide) || !is_counting(wide, kDepth)) return {};
+  if (splat_value(wide) || !is_counting(wide, kSearchDepth)) return {};
   if (wide.is(Op::kIota)) return {rw.iota(x.shape(), wide->dimension())};
   const Value a = rw.convert(wide.operand(0), x.type());
   return {rw.binary(wide->op, a, rw.convert(wide.operand(1), x.type()))};

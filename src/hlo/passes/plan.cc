@@ -9,6 +9,7 @@
 namespace canter::hlo {
 namespace {
 
+// Passes that undo each other are reported after so many rounds, which nested repeats multiply.
 constexpr int kMaxRounds = 50;
 constexpr size_t kMaxNesting = 4;
 constexpr std::string_view kRepeat = "repeat";

@@ -63,7 +63,7 @@ class Driver final : public Rewriter {
 
   Status run() {
     for (const NodeId id : graph().ids()) {
-      constexpr NodeId kAhead = 4;
+      constexpr NodeId kAhead = 4;  // Visiting these takes about as long as a read from memory.
       if (id + kAhead < originals_) prefetch_parts(graph()[id + kAhead]);
       CANTER_TRY(visit(id));
     }

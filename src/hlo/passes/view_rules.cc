@@ -39,8 +39,8 @@ Values merge_reshapes(Rewriter& rw, Value x) {
 // transpose(transpose(x, p), q) -> transpose(x, r), where r[i] = p[q[i]].
 Values merge_transposes(Rewriter& rw, Value x) {
   const Value inner = x.operand(0);
-  return inner.is(Op::kTranspose) ? Values{rw.transpose(inner.operand(0), pick(inner->dimensions(), x->dimensions()))}
-                                  : Values{};
+  if (!inner.is(Op::kTranspose)) return {};
+  return {rw.transpose(inner.operand(0), pick(inner->dimensions(), x->dimensions()))};
 }
 
 // A broadcast or an iota can be made in any layout.

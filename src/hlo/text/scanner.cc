@@ -7,7 +7,7 @@ namespace canter::hlo::text {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n";
-constexpr size_t kLongestQuote = 40;
+constexpr size_t kLongestQuote = 40;  // Of the text in a message.
 
 bool starts_word(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_'; }
 bool continues_word(char c) { return starts_word(c) || is_digit(c) || c == '.' || c == '-'; }

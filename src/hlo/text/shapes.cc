@@ -6,7 +6,7 @@
 namespace canter::hlo::text {
 namespace {
 
-constexpr int kMaxTupleDepth = 100;
+constexpr int kMaxTupleDepth = 100;  // Bounds the recursion.
 constexpr int64_t kUnknown = WrittenShape::kUnknown;
 
 void append_arrays(const WrittenShape& shape, std::vector<const WrittenShape*>& arrays) {
