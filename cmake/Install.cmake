@@ -16,6 +16,11 @@ canter_archive(canter_stablehlo_archive canter-stablehlo base stablehlo)
 canter_archive(canter_archive canter ${back_end})
 add_custom_target(canter_package DEPENDS canter canter_plugin canter_c canter_stablehlo_archive canter_archive)
 
+# So that the linker can leave out what a program that only builds or converts does not call.
+foreach(layer base stablehlo)
+  target_compile_options(canter_${layer} PRIVATE $<$<CONFIG:Release>:-ffunction-sections -fdata-sections>)
+endforeach()
+
 # The same name for a project that adds Canter as a subdirectory.
 add_library(canter_all INTERFACE)
 add_library(canter::canter ALIAS canter_all)
@@ -47,6 +52,6 @@ function(canter_pkg_config name description libraries)
 endfunction()
 
 list(JOIN CANTER_SYSTEM_LIBRARIES " " system)
-canter_pkg_config(canter-stablehlo "Build, read and write StableHLO programs from C++20" -lcanter-stablehlo)
+canter_pkg_config(canter-stablehlo "Build, read and write StableHLO programs from C++20" "-lcanter-stablehlo -Wl,--gc-sections")
 canter_pkg_config(canter "Build, compile and run StableHLO programs from C++20" "-lcanter -lcanter-stablehlo ${system}")
 canter_pkg_config(canter-c "Build, compile and run StableHLO programs from C" "-Wl,-rpath,\${libdir} -lcanter_c")

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "stablehlo/defined.h"
+
 namespace canter::reference {
 
 using enum stablehlo::OpKind;
@@ -67,7 +69,7 @@ class Formula::Reader {
       return callee && depth < kMaxCallDepth ? read(callee.body(), operands, depth + 1) : std::nullopt;
     }
     Slots unknown(op.results().size(), kUnknown);
-    if (!stablehlo::can_evaluate(op.kind()))
+    if (!stablehlo::can_evaluate(op.kind()) || !check_defined(op).ok())
       return op.kind() == kOptimizationBarrier ? std::optional(unknown) : std::nullopt;
     if (!is_scalar(op.result()) || operands.contains(kUnknown)) return unknown;
     if (op.kind() == kBroadcastInDim || op.kind() == kReshape) return operands;

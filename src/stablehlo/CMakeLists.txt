@@ -3,5 +3,5 @@ find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 target_include_directories(canter_stablehlo SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 
 # Every program that links Canter carries the rewrites, and spends little time in them.
-file(GLOB_RECURSE rewrites formula/*.cc transforms/*.cc)
+file(GLOB_RECURSE rewrites formula/*.cc transforms/*.cc vhlo/expand.cc)
 set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

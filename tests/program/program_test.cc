@@ -87,6 +87,12 @@ TEST(Verifier, FindsStepsThatShareMemoryWhileTheyRunTogether) {
   expect_fault(program, "needs %3, which was still live");
 }
 
+TEST(Verifier, FindsAStepThatReadsWhatAnotherWritesAtTheSameTime) {
+  Program program = swapping();
+  program.main.steps = {{Concurrent{program.main.steps}}};
+  expect_fault(program, "reads %4, which has not been written");
+}
+
 TEST(Verifier, FindsAWriteToAnInputThatIsNotDonated) {
   Program program = swapping();
   program.buffers[kB].within = {kFirst, 0};

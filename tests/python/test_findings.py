@@ -32,3 +32,13 @@ def test_an_op_without_a_meaning_for_complex_numbers(op, engine):
     canter("check", "-", input=program)
     done = canter("run", "-", "--engine", engine, input=program, status=1)
     assert "not defined for complex numbers" in done.stderr
+
+
+def test_a_dynamic_op_whose_static_form_is_not_valid():
+    program = """func.func @main() -> tensor<?xi1> {
+      %s = stablehlo.constant dense<[4]> : tensor<1xi64>
+      %0 = stablehlo.dynamic_iota %s, dim = 0 : (tensor<1xi64>) -> tensor<?xi1>
+      return %0 : tensor<?xi1>
+    }"""
+    done = canter("run", "-", input=program, status=1)
+    assert ":3:" in done.stderr and "i1" in done.stderr

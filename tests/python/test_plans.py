@@ -94,7 +94,8 @@ def test_an_update_waits_for_other_readers_rather_than_copy(tmp_path):
         return lax.fori_loop(0, 40, step, (table, table[0]))
 
     steps = schedule(tmp_path, fill, noise(50, 300))
-    assert not [line for line in steps if line.startswith("  copy")]
+    copied = [int(line.split()[1]) for line in steps if line.startswith("  copy")]
+    assert max(copied, default=0) <= 4  # The index alone.
 
 
 def bump(x, i):

@@ -56,6 +56,7 @@ Result<Code> Code::load(const Program& program) {
     return error("cannot make generated code executable: {}", std::strerror(reason))
         .coded(reason == ENOMEM ? StatusCode::kResourceExhausted : StatusCode::kFailedPrecondition);
   }
+  __builtin___clear_cache(reinterpret_cast<char*>(base + start), reinterpret_cast<char*>(base + size));
   for (const size_t offset : entries)
     code.entries_.push_back(reinterpret_cast<vir::MachineCode::Entry>(base + start + offset));
   return code;

@@ -2,14 +2,16 @@
 
 #include "cpu/execute/frame.h"
 #include "cpu/kernels/finite.h"
+#include "cpu/machine/machine.h"
 
 namespace canter::cpu {
 namespace {
 
 // Columns are skipped in runs of this many, which is whole panels of a matmul on every instruction set.
 constexpr int64_t kColumnRun = 64;
-// Packed operands stay in the workers' caches if there is about this much of them for each: half of a second cache.
-constexpr int64_t kPackedBytesPerWorker = 512 << 10;
+
+// Packed operands stay in the workers' caches if there is about this much of them for each.
+int64_t packed_bytes_per_worker() { return Machine().planned_cache_bytes() / 2; }
 
 // Null unless the step is a matmul whose right operand the run must pack.
 const MatmulKernel* to_pack(const Step& step) {
@@ -33,7 +35,7 @@ struct Layout {
     }
     for (const Step& step : run.steps) band_bytes += packed_bytes(step);
     if (band_bytes == 0) band_rows = run.rows;
-    more_room = std::min(kPackedBytesPerWorker, (run.rows / band_rows - 1) * band_bytes);
+    more_room = std::min(packed_bytes_per_worker(), (run.rows / band_rows - 1) * band_bytes);
   }
 
   // For one band.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/kernels/finite.h"
-#include "cpu/kernels/implicit_product.h"
+#include "cpu/kernels/implicit_gemm.h"
 
 namespace canter::cpu {
 namespace {
@@ -38,9 +38,9 @@ struct ConvolutionKernel::Plan {
   void add_phase(Isa isa, Convolution convolution, const Shape& input, DimsView counts, DimsView phase);
 
   Shape kernel, output;
-  std::optional<ImplicitProduct> whole;  // Nothing if there is no product to sum.
+  std::optional<ImplicitGemm> whole;  // Nothing if there is no matmul to sum.
   // Equal to the whole as long as the weights are finite: an infinity times a hole is NaN.
-  std::vector<ImplicitProduct> phases;
+  std::vector<ImplicitGemm> phases;
   bool has_phase_without_taps = false;
 };
 
@@ -83,7 +83,7 @@ ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, co
 
 ScratchSize ConvolutionKernel::scratch() const {
   ScratchSize size = plan_->whole ? plan_->whole->scratch() : ScratchSize{};
-  for (const ImplicitProduct& phase : plan_->phases) size = enough_for_either(size, phase.scratch());
+  for (const ImplicitGemm& phase : plan_->phases) size = enough_for_either(size, phase.scratch());
   return size;
 }
 
@@ -97,7 +97,7 @@ void ConvolutionKernel::run(const void* input, const void* kernel, void* output,
   } else {
     if (!plan.whole || plan.has_phase_without_taps)
       std::fill_n(static_cast<std::byte*>(output), plan.output.bytes(), std::byte{0});
-    for (const ImplicitProduct& phase : plan.phases) phase.run(input, kernel, output, workspace);
+    for (const ImplicitGemm& phase : plan.phases) phase.run(input, kernel, output, workspace);
   }
   const Dims& sizes = plan.output.dims;
   workspace.finish_whole(epilogue, product(DimsView(sizes).first(sizes.size() - 1)), sizes.back());

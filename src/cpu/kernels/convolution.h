@@ -9,7 +9,7 @@
 
 namespace canter::cpu {
 
-// A convolution as an implicit matrix product, in any layout. It is fastest when the features are the last dimension of
+// A convolution as an implicit GEMM, in any layout. It is fastest when the features are the last dimension of
 // the input and the output features the last of the other two. Padding and the holes of a dilated input count as zeros
 // that are multiplied, as in the spec, though holes cost no time while the kernel is finite. See workspace.h for what
 // holds of every kernel.

@@ -54,7 +54,7 @@ struct View {
 
 // A few columns of a matrix in scratch, laid out as one panel of a packed B, so that rows that are finished can update
 // other rows through the microkernel. Each complex row x is followed by i * x: then the real and imaginary parts of A
-// are just two steps along the depth of a real product. With -i * x instead, A counts as conjugated.
+// are just two steps along the depth of a real matmul. With -i * x instead, A counts as conjugated.
 template <typename T>
 class Panel {
  public:
@@ -76,7 +76,7 @@ class Panel {
 
   const View<T>& view() const { return x_; }
 
-  // Must come before any product with an A of this stride.
+  // Must come before any matmul with an A of this stride.
   void set_a_column_stride(int64_t stride) const {
     for (int64_t p = 0; p < rows_ * kParts<T>; ++p)
       depth_offsets_[p] = p / kParts<T> * stride * kParts<T> + p % kParts<T>;
@@ -112,7 +112,7 @@ class Panel {
     }
   }
 
-  // Subtracts from `rows` rows of c, at most kTileRows, the product of those of `a` and the first `depth` rows of this.
+  // Subtracts from `rows` rows of c, at most kTileRows, the matmul of those of `a` and the first `depth` rows of this.
   void subtract_product(View<const T> a, int64_t rows, int64_t depth, View<T> c) const {
     if (depth == 0) return;
     std::array<int64_t, kTileRows> row_offsets{};

@@ -5,7 +5,7 @@
 #include "cpu/kernels/workspace.h"
 #include "cpu/machine/isa.h"
 
-// Batched factorization and substitution in f32, f64, c64 and c128, blocked over the matrix product. See workspace.h
+// Batched factorization and substitution in f32, f64, c64 and c128, blocked over the matmul. See workspace.h
 // for what holds of every kernel.
 namespace canter::cpu {
 

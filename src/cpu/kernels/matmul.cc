@@ -9,7 +9,7 @@
 
 #include "base/accumulation.h"
 #include "base/shape.h"
-#include "cpu/kernels/blocked_product.h"
+#include "cpu/kernels/blocked_matmul.h"
 #include "cpu/kernels/matmul_operand.h"
 #include "cpu/kernels/matvec.h"
 
@@ -30,14 +30,14 @@ constexpr int64_t kMaxWidenedBytes = 1 << 20;
 constexpr int64_t kPackTaskBytes = 64 << 10;
 constexpr int64_t kPackTaskRows = 256;
 
-// The depth offsets of most products. A table for each would be most of the memory of a long program.
+// The depth offsets of most matmuls. A table for each would be most of the memory of a long program.
 constexpr auto kCounting = [] {
   std::array<int64_t, 1024> offsets{};
   std::iota(offsets.begin(), offsets.end(), 0);
   return offsets;
 }();
 
-// Drops what does not matter, so that equal products look alike: the strides of dimensions of size one, and trailing
+// Drops what does not matter, so that equal matmuls look alike: the strides of dimensions of size one, and trailing
 // batch dimensions that only continue the rows of A.
 MatmulShape simplified(MatmulShape shape) {
   while (!shape.batch.empty()) {
@@ -78,7 +78,7 @@ struct MatmulKernel::Plan {
   // How the depth is cut, and the loops over those blocks.
   struct Blocking {
     int64_t depth = 0;
-    BlockedProduct loops;
+    BlockedMatmul loops;
   };
 
   Plan(Isa isa, const MatmulShape& given);
@@ -88,8 +88,8 @@ struct MatmulKernel::Plan {
 
   int64_t c_bytes(int64_t rows) const { return rows * shape.n * microkernel.bytes; }
   Panels packed_panels(const std::byte* packed_b, int64_t batch, int64_t row, int64_t column) const;
-  // Completes `product`, whose c is the whole result, for some rows of the piece's batch, and runs it.
-  void multiply(const void* a, Range depth, const Piece& piece, int64_t row, int64_t rows, BlockProduct& product,
+  // Completes `matmul`, whose c is the whole result, for some rows of the piece's batch, and runs it.
+  void multiply(const void* a, Range depth, const Piece& piece, int64_t row, int64_t rows, BlockMatmul& matmul,
                 std::byte* scratch) const;
   void run_blocked(const void* a, const void* b, bool b_is_packed, void* c, const Workspace& workspace,
                    const Epilogue& epilogue) const;
@@ -135,7 +135,7 @@ MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
   packed_matrix_bytes = microkernel.packed_bytes(shape.k, shape.n);
 
   block_rows = even_block(shape.m, kMaxBlockRows, kTileRows);
-  const int64_t depth = even_block(shape.k, BlockedProduct::max_block_depth(microkernel), microkernel.lanes);
+  const int64_t depth = even_block(shape.k, BlockedMatmul::max_block_depth(microkernel), microkernel.lanes);
   choose_row_form(depth);
   for_packed_b = blocking(depth, false);
   matvec = Matvec::plan(isa, shape);
@@ -172,8 +172,8 @@ void MatmulKernel::Plan::choose_row_form(int64_t block_depth) {
 }
 
 MatmulKernel::Plan::Blocking MatmulKernel::Plan::blocking(int64_t depth, bool packs_b) const {
-  BlockedProduct loops(microkernel, {batches, shape.m, shape.n, shape.k, ceil_div(shape.m, block_rows),
-                                     ceil_div(shape.k, depth), depth});
+  BlockedMatmul loops(microkernel, {batches, shape.m, shape.n, shape.k, ceil_div(shape.m, block_rows),
+                                    ceil_div(shape.k, depth), depth});
   loops.reserve(copy_bytes, packs_b ? microkernel.packed_bytes(depth, std::min(shape.n, loops.block_columns())) : 0);
   return {depth, loops};
 }
@@ -184,18 +184,18 @@ Panels MatmulKernel::Plan::packed_panels(const std::byte* packed_b, int64_t batc
 }
 
 void MatmulKernel::Plan::multiply(const void* a, Range depth, const Piece& piece, int64_t row, int64_t rows,
-                                  BlockProduct& product, std::byte* scratch) const {
-  product.rows = rows;
-  product.depth = depth.size();
-  const MatrixView block = a_matrix(shape, a, piece.batch).block(row, depth.begin, rows, product.depth);
+                                  BlockMatmul& matmul, std::byte* scratch) const {
+  matmul.rows = rows;
+  matmul.depth = depth.size();
+  const MatrixView block = a_matrix(shape, a, piece.batch).block(row, depth.begin, rows, matmul.depth);
   if (row_form != RowForm::kInPlace)
     microkernel.copy(row_form == RowForm::kTransposed ? block.transposed() : block, scratch, copy_stride);
-  product.a = row_form == RowForm::kInPlace ? block.data : scratch;
-  product.row_offsets = row_offsets.data();
-  product.depth_offsets = depth_offsets.empty() ? kCounting.data() : depth_offsets.data();
-  product.c += c_bytes(piece.batch * shape.m + row) + piece.column * microkernel.bytes;
-  product.c_row_stride = shape.n;
-  microkernel.multiply(product);
+  matmul.a = row_form == RowForm::kInPlace ? block.data : scratch;
+  matmul.row_offsets = row_offsets.data();
+  matmul.depth_offsets = depth_offsets.empty() ? kCounting.data() : depth_offsets.data();
+  matmul.c += c_bytes(piece.batch * shape.m + row) + piece.column * microkernel.bytes;
+  matmul.c_row_stride = shape.n;
+  microkernel.multiply(matmul);
 }
 
 class MatmulKernel::Plan::Operands final : public BlockedOperands {
@@ -221,10 +221,10 @@ class MatmulKernel::Plan::Operands final : public BlockedOperands {
     return b_is_packed_ ? Upcoming{} : Upcoming::of(b_block(piece));
   }
 
-  void multiply(const Piece& piece, int64_t row_block, BlockProduct product, std::byte* scratch) const override {
+  void multiply(const Piece& piece, int64_t row_block, BlockMatmul matmul, std::byte* scratch) const override {
     const int64_t row = row_block * plan_.block_rows;
     plan_.multiply(a_, plan_.depth_block(block_depth_, piece.depth_block), piece, row,
-                   std::min(plan_.block_rows, plan_.shape.m - row), product, scratch);
+                   std::min(plan_.block_rows, plan_.shape.m - row), matmul, scratch);
   }
 
   void finish(const Piece& piece, int64_t row_block) const override {
@@ -252,7 +252,7 @@ class MatmulKernel::Plan::Operands final : public BlockedOperands {
 void MatmulKernel::Plan::run_blocked(const void* a, const void* b, bool b_is_packed, void* c,
                                      const Workspace& workspace, const Epilogue& epilogue) const {
   auto* result = static_cast<std::byte*>(c);
-  const BlockedProduct& loops = (b_is_packed ? for_packed_b : for_plain_b).loops;
+  const BlockedMatmul& loops = (b_is_packed ? for_packed_b : for_plain_b).loops;
   if (has_work) {
     loops.run(Operands(*this, a, b, b_is_packed, epilogue), result, workspace);
     if (loops.finishes_blocks()) return;
@@ -330,7 +330,7 @@ void MatmulKernel::Plan::sum_rows(const void* a, const std::byte* packed_b, std:
                                   std::byte* scratch) const {
   const int64_t m = shape.m, n = part.columns.end, k = part.depth.end;
   const int64_t block_columns = for_packed_b.loops.block_columns(), block_depth = for_packed_b.depth;
-  StopCheck is_stopped(BlockedProduct::kBlocksPerStopCheck);
+  StopCheck is_stopped(BlockedMatmul::kBlocksPerStopCheck);
   for (int64_t batch = part.rows.begin / m; batch * m < part.rows.end; ++batch) {
     const Range rows{std::max<int64_t>(part.rows.begin - batch * m, 0), std::min(part.rows.end - batch * m, m)};
     for (int64_t column = part.columns.begin; column < n; column += block_columns) {
@@ -339,11 +339,11 @@ void MatmulKernel::Plan::sum_rows(const void* a, const std::byte* packed_b, std:
         depth.end = std::min(k, round_up(depth.begin + 1, block_depth));
         for (int64_t row = rows.begin; row < rows.end; row += block_rows) {
           if (is_stopped()) return;
-          BlockProduct product{.columns = piece.columns,
-                               .b = packed_panels(packed_b, batch, depth.begin, column),
-                               .c = c,
-                               .update = depth.begin == part.depth.begin ? Update::kAssign : Update::kAdd};
-          multiply(a, depth, piece, row, std::min(block_rows, rows.end - row), product, scratch);
+          BlockMatmul matmul{.columns = piece.columns,
+                             .b = packed_panels(packed_b, batch, depth.begin, column),
+                             .c = c,
+                             .update = depth.begin == part.depth.begin ? Update::kAssign : Update::kAdd};
+          multiply(a, depth, piece, row, std::min(block_rows, rows.end - row), matmul, scratch);
         }
       }
     }

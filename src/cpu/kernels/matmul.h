@@ -29,14 +29,14 @@ struct MatmulShape {
   Encoding a_encoding = Encoding::kDense, b_encoding = Encoding::kDense;
 };
 
-// A matrix product. See workspace.h for what holds of every kernel.
+// A matmul. See workspace.h for what holds of every kernel.
 class MatmulKernel {
  public:
   MatmulKernel(Isa isa, const MatmulShape& shape);
 
   ElementType type() const;
 
-  // The whole product. scratch() serves both forms.
+  // The whole matmul. scratch() serves both forms.
   ScratchSize scratch() const;
   void run(const void* a, const void* b, void* c, const Workspace& workspace, const Epilogue& epilogue = {}) const;
   void run_packed(const void* a, const std::byte* packed_b, void* c, const Workspace& workspace,

@@ -3,7 +3,7 @@
 #include "cpu/kernels/matmul.h"
 #include "cpu/kernels/microkernel.h"
 
-// The matrices of one batch of a product.
+// The matrices of one batch of a matmul.
 namespace canter::cpu {
 
 inline int64_t batch_count(const MatmulShape& shape) {

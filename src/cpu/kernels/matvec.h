@@ -8,13 +8,13 @@
 
 namespace canter::cpu {
 
-// A product in which one side has so few vectors that reading the other side, the matrix, is all the cost. The matrix
+// A matmul in which one side has so few vectors that reading the other side, the matrix, is all the cost. The matrix
 // is read once, in the order of its memory, and never packed.
 class Matvec {
  public:
   static constexpr int kMaxVectors = 4;
 
-  // Nothing if the product, which is not empty, is of another kind.
+  // Nothing if the matmul, which is not empty, is of another kind.
   static std::optional<Matvec> plan(Isa isa, const MatmulShape& shape);
 
   const ScratchSize& scratch() const { return scratch_; }
@@ -35,7 +35,7 @@ class Matvec {
 
   const Microkernel* microkernel_;
   MatmulShape shape_;  // With the vectors as the rows of A.
-  bool swapped_;       // Whether that makes it the transpose of the product that was asked for.
+  bool swapped_;       // Whether that makes it the transpose of the matmul that was asked for.
   Routine routine_;
   int64_t block_columns_, block_depth_, part_depth_;
   PartialSums sums_;

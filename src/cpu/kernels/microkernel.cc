@@ -54,20 +54,20 @@ class Prefetcher {
 
 // Computes the tile of kRows rows from `row`, and of the panel that starts at `column`, which has kVectors vectors.
 template <typename T, int kRows, int kVectors>
-void multiply_tile(const BlockProduct& product, int64_t row, int64_t column, Prefetcher& prefetcher) {
+void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t column, Prefetcher& prefetcher) {
   const Tag<T> d;
   constexpr int kWidth = kVectors * kLanes<T>;
-  const int64_t b_stride = product.b.row_stride != 0 ? product.b.row_stride : kWidth;
-  const T* b = reinterpret_cast<const T*>(product.b.data) + column / kPanelColumns<T> * product.b.panel_stride +
-               product.b.first_row * b_stride;
-  const int64_t c_stride = product.c_row_stride;
-  T* const c = reinterpret_cast<T*>(product.c) + row * c_stride + column;
+  const int64_t b_stride = matmul.b.row_stride != 0 ? matmul.b.row_stride : kWidth;
+  const T* b = reinterpret_cast<const T*>(matmul.b.data) + column / kPanelColumns<T> * matmul.b.panel_stride +
+               matmul.b.first_row * b_stride;
+  const int64_t c_stride = matmul.c_row_stride;
+  T* const c = reinterpret_cast<T*>(matmul.c) + row * c_stride + column;
 
   const T* a[kRows];
   Vec<T> sums[kRows][kVectors];
   CANTER_UNROLL
   for (int i = 0; i < kRows; ++i) {
-    a[i] = reinterpret_cast<const T*>(product.a) + product.row_offsets[row + i];
+    a[i] = reinterpret_cast<const T*>(matmul.a) + matmul.row_offsets[row + i];
     CANTER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       sums[i][v] = hn::Zero(d);
@@ -75,8 +75,8 @@ void multiply_tile(const BlockProduct& product, int64_t row, int64_t column, Pre
     }
   }
 
-  const int64_t* offset = product.depth_offsets;
-  for (const int64_t* const end = offset + product.depth; offset != end;) {
+  const int64_t* offset = matmul.depth_offsets;
+  for (const int64_t* const end = offset + matmul.depth; offset != end;) {
     prefetcher.burst();
     const int64_t* const pause = offset + std::min(kStepsPerBurst, end - offset);
     do {
@@ -94,10 +94,10 @@ void multiply_tile(const BlockProduct& product, int64_t row, int64_t column, Pre
     } while (++offset != pause);
   }
 
-  const int64_t last_lanes = product.columns - column - (kWidth - kLanes<T>);
+  const int64_t last_lanes = matmul.columns - column - (kWidth - kLanes<T>);
   const bool ragged = last_lanes < kLanes<T>;
-  if (product.update != Update::kAssign) {
-    const Vec<T> sign = hn::Set(d, product.update == Update::kAdd ? 1 : -1);
+  if (matmul.update != Update::kAssign) {
+    const Vec<T> sign = hn::Set(d, matmul.update == Update::kAdd ? 1 : -1);
     CANTER_UNROLL
     for (int i = 0; i < kRows; ++i) {
       CANTER_UNROLL
@@ -126,7 +126,7 @@ constexpr auto kLastTileRows = [] {
   return heights;
 }();
 
-using TileFunction = void (*)(const BlockProduct&, int64_t, int64_t, Prefetcher&);
+using TileFunction = void (*)(const BlockMatmul&, int64_t, int64_t, Prefetcher&);
 
 // By (rows - 1) * kTileVectors + vectors - 1.
 template <typename T, int... kIndex>
@@ -135,17 +135,16 @@ constexpr std::array<TileFunction, sizeof...(kIndex)> tile_functions(std::intege
 }
 
 template <typename T>
-void multiply(const BlockProduct& product) {
+void multiply(const BlockMatmul& matmul) {
   static constexpr auto kTiles = tile_functions<T>(std::make_integer_sequence<int, kTileRows * kTileVectors>());
-  Prefetcher prefetcher(product.upcoming, ceil_div(product.rows, kTileRows) *
-                                              ceil_div(product.columns, kPanelColumns<T>) *
-                                              ceil_div(product.depth, kStepsPerBurst));
-  for (int64_t row = 0, rows = 0; row < product.rows; row += rows) {
-    const int64_t left = product.rows - row;
+  Prefetcher prefetcher(matmul.upcoming, ceil_div(matmul.rows, kTileRows) * ceil_div(matmul.columns, kPanelColumns<T>) *
+                                             ceil_div(matmul.depth, kStepsPerBurst));
+  for (int64_t row = 0, rows = 0; row < matmul.rows; row += rows) {
+    const int64_t left = matmul.rows - row;
     rows = left > 3 * kTileRows ? kTileRows : kLastTileRows[left];
-    for (int64_t column = 0; column < product.columns; column += kPanelColumns<T>) {
-      const int64_t vectors = std::min<int64_t>(kTileVectors, ceil_div(product.columns - column, kLanes<T>));
-      kTiles[(rows - 1) * kTileVectors + vectors - 1](product, row, column, prefetcher);
+    for (int64_t column = 0; column < matmul.columns; column += kPanelColumns<T>) {
+      const int64_t vectors = std::min<int64_t>(kTileVectors, ceil_div(matmul.columns - column, kLanes<T>));
+      kTiles[(rows - 1) * kTileVectors + vectors - 1](matmul, row, column, prefetcher);
     }
   }
 }

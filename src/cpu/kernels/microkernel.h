@@ -7,7 +7,7 @@
 #include "cpu/kernels/workspace.h"
 #include "cpu/machine/isa.h"
 
-// The vector code under matrix products, convolutions and factorizations: multiplying blocks that fit in the caches,
+// The vector code under matmuls, convolutions and factorizations: multiplying blocks that fit in the caches,
 // and copying operands into the form for that. All on the calling thread. Strides and offsets count elements.
 namespace canter::cpu {
 
@@ -63,7 +63,7 @@ enum class Update : uint8_t { kAssign, kAdd, kSubtract };
 
 // C[i, j] is updated with the sum over p, in order, of a[row_offsets[i] + depth_offsets[p]] * B[p, j]. The two tables
 // describe a matrix with any strides, and just as well the overlapping windows of a convolution.
-struct BlockProduct {
+struct BlockMatmul {
   int64_t rows, columns, depth;
   const std::byte* a;
   const int64_t* row_offsets;
@@ -92,7 +92,7 @@ struct Microkernel {
   int64_t bytes;  // Of an element.
   int64_t lanes, panel_columns;
 
-  void (*multiply)(const BlockProduct& product);
+  void (*multiply)(const BlockMatmul& matmul);
   // Writes `from`, widened, as the rows from `row` on of a packed B with `depth` rows.
   void (*pack)(const MatrixView& from, std::byte* packed, int64_t depth, int64_t row);
   // Writes `from`, widened, as rows `row_stride` apart, each filled up with zeros to whole vectors.

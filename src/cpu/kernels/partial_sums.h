@@ -5,7 +5,7 @@
 
 namespace canter::cpu {
 
-// The result of a product whose depth is cut into parts that run at the same time. The first part writes the result
+// The result of a matmul whose depth is cut into parts that run at the same time. The first part writes the result
 // itself, and each other a copy in the shared scratch. The number of parts must follow from shapes alone.
 class PartialSums {
  public:

@@ -22,7 +22,7 @@ struct Range {
   int64_t size() const { return end - begin; }
 };
 
-// Is called on each block of a product's result once that is final, while it is still in the cache. Rows run over the
+// Is called on each block of a matmul's result once that is final, while it is still in the cache. Rows run over the
 // batches too. Several threads call it at once.
 using Epilogue = std::function<void(Range rows, Range columns)>;
 

@@ -14,7 +14,7 @@ using hlo::Value;
 using hlo::Values;
 
 // Below this many multiplications for each batch, calling the matrix kernel costs more than the matmul.
-constexpr int64_t kMaxInlineProduct = 128;
+constexpr int64_t kMaxInlineMatmul = 128;
 // A large left operand that is computed from smaller arrays is summed as it is computed, and never stored, if the
 // matmul has no more columns than this.
 constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
@@ -57,7 +57,7 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
   const bool is_streamed = a.shape().count() >= kMinStreamedElements && family(a->op) == hlo::Family::kElementwise &&
                            x.shape().count() <= kMaxStreamedColumns * (a.shape().count() / depth) &&
                            is_expanded(a, budget);
-  const bool is_slight = depth == 1 || results == 1 || results <= kMaxInlineProduct / depth;
+  const bool is_slight = depth == 1 || results == 1 || results <= kMaxInlineMatmul / depth;
   if ((is_float(x.type()) || is_complex(x.type())) && !is_slight && !is_streamed) return {};
   return {sum_of_products(rw, a, b, dims, x.sizes())};
 }
@@ -93,7 +93,7 @@ Values softmax_by_reciprocal(Rewriter& rw, Value x) {
 
 // Whether generated code for a convolution will have its lanes along the input features.
 bool sums_in_lanes(Value x) {
-  constexpr int64_t kMinFeatures = 8;  // With fewer, over half of the widest vector would be empty.
+  constexpr int64_t kMinFeatures = 8;  // Fewer would not fill the narrowest f32 vector of any target.
   const ConvDims& dims = x->as<Convolution>().dims;
   return is_generated_convolution(x) && dims.input_feature == x.rank() - 1 &&
          x.operand(1).sizes()[dims.kernel_input_feature] >= kMinFeatures;
@@ -138,7 +138,7 @@ Values pad_before_convolution(Rewriter& rw, Value x) {
   return {rw.convolution(padded, x.operand(1), std::move(config), x.type())};
 }
 
-// (a + bi)(c + di) = (ac - bd) + (ad + bc)i, for any product that is linear in each operand.
+// (a + bi)(c + di) = (ac - bd) + (ad + bc)i, for a dot or a convolution, which is linear in each operand.
 Values split_complex_product(Rewriter& rw, Value x) {
   if (!is_complex(x.type())) return {};
   hlo::Node real = *x;

@@ -13,7 +13,7 @@ Status lower(hlo::Module& module, const hlo::PassOptions& options) {
 }
 
 constexpr hlo::Pass kLoweringPasses[] = {
-    {"orient", orient, "Lays out what lies between products so that it can be computed by rows"},
+    {"orient", orient, "Lays out what lies between matmuls so that it can be computed by rows"},
     {"lower", lower, "Simplifies, and brings ops into the forms that the CPU's kernels take", lowering_rules},
 };
 

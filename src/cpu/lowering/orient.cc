@@ -1,8 +1,8 @@
-// Chooses the layout of what lies between products.
+// Chooses the layout of what lies between matmuls.
 //
 // A region is a connected set of elementwise ops and transposes of one large size, such as the scores of attention. If
-// all its reductions and products leave some axes alone, it can be computed a block of rows at a time, but only with
-// those axes first and with the region on the left of each product. This pass rewrites it so. Any transposes that
+// all its reductions and matmuls leave some axes alone, it can be computed a block of rows at a time, but only with
+// those axes first and with the region on the left of each matmul. This pass rewrites it so. Any transposes that
 // remain are on the small arrays around it.
 #include "cpu/lowering/rules.h"
 #include "hlo/match.h"
@@ -122,7 +122,7 @@ struct Region {
     Dims axes;
   };
 
-  NodeIds members;  // Ascending. Products are the first of their chains.
+  NodeIds members;  // Ascending. Matmuls are the first of their chains.
   std::vector<Sink> sinks;
   NodeIds escapes;            // The members that something else reads.
   std::vector<Dims> outside;  // The axes of each array whose layout is given: an escape, or an input from memory.
@@ -211,8 +211,8 @@ class Orienter {
     // Batch axes come first, then the rows, then what is summed or reduced.
     enum Place : uint8_t { kBatch, kRow, kConsumed };
     Dims places(rank, kRow);
-    bool suits = region.is_consistent, has_product = false, gains = false;
-    const auto note_product = [&](Value dot, int side, const Dims& axes) {
+    bool suits = region.is_consistent, has_matmul = false, gains = false;
+    const auto note_matmul = [&](Value dot, int side, const Dims& axes) {
       const DotLabels labels(dot, side, axes);
       for (int i = 0; const Value array : {dot.operand(0), dot.operand(1), dot})
         suits &= i++ == side || 2 * array.shape().count() <= count;
@@ -220,23 +220,23 @@ class Orienter {
         if (!labels.of[DotLabels::kResult].contains(axis)) places[axis] = kConsumed;
         if (labels.is_batch(axis) && places[axis] == kRow) places[axis] = kBatch;
       }
-      has_product = true;
+      has_matmul = true;
       gains |= side == 1;
     };
     for (const NodeId id : region.members) {
-      if (graph_[id].op == Op::kDot) note_product(graph_.value(id), DotLabels::kResult, axes_[id]);
+      if (graph_[id].op == Op::kDot) note_matmul(graph_.value(id), DotLabels::kResult, axes_[id]);
     }
     for (const auto& [id, side, axes] : region.sinks) {
       const Value x = graph_.value(id);
       if (x.is(Op::kDot)) {
-        note_product(x, side, axes);
+        note_matmul(x, side, axes);
         continue;
       }
       const Dims reduced = labelled_only(pick(by_dimension(x.operand(0).sizes(), axes), x->dimensions()));
       for (const int64_t axis : reduced) places[axis] = kConsumed;
       suits &= reduced.size() <= 1 || hlo::commutative_op(x->bodies[0]);
     }
-    if (!suits || !has_product || !places.contains(kRow) || !places.contains(kConsumed)) return false;
+    if (!suits || !has_matmul || !places.contains(kRow) || !places.contains(kConsumed)) return false;
 
     region.order = iota_dims(rank);
     std::ranges::sort(region.order, {}, [&](int64_t axis) { return std::pair(places[axis], axis); });
@@ -327,15 +327,15 @@ class Orienter {
 };
 
 void orient_graph(Graph& graph) {
-  bool has_large_product = false;
+  bool has_large_matmul = false;
   for (const NodeId id : graph.ids()) {
     const Value x = graph.value(id);
     if (family(x->op) == hlo::Family::kControl) std::ranges::for_each(graph[id].bodies, orient_graph);
     if (!x.is(Op::kDot)) continue;
     for (const Value array : {x.operand(0), x.operand(1), x})
-      has_large_product |= array.shape().count() >= kMinElements && !array.is(Op::kParameter);
+      has_large_matmul |= array.shape().count() >= kMinElements && !array.is(Op::kParameter);
   }
-  if (has_large_product) Orienter(graph).run();
+  if (has_large_matmul) Orienter(graph).run();
 }
 
 }  // namespace

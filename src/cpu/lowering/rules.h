@@ -27,7 +27,7 @@ hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, co
 // One of the library rules, for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
 
-// Puts the axes that no reduction or product consumes first, in each large array between products.
+// Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
 
 // A sort by the total order of one of its operands.
@@ -37,7 +37,7 @@ struct SortKey {
 };
 std::optional<SortKey> match_sort_key(hlo::Value sort);
 
-// Whether a convolution is left to generated code, because it is no matrix product of floats.
+// Whether a convolution is left to generated code, because it is no matmul of floats.
 bool is_generated_convolution(hlo::Value convolution);
 
 // All of these after the simplifier's rules.

@@ -96,11 +96,11 @@ TiledFft tiled_fft_action(Value x, Isa isa, int64_t rows, int64_t block_rows) {
   return {whole, rows % block_rows ? plan(rows % block_rows) : whole, input.bytes() / rows, x.shape().bytes() / rows};
 }
 
-int64_t fft_row_multiple(Value x) {
-  // The kernel puts short transforms one to a lane of its widest vectors. Long ones fill the lanes by themselves, and
+int64_t fft_row_multiple(Value x, const Machine& machine) {
+  // The kernel puts short transforms one to a vector lane. Long ones fill the lanes by themselves, and
   // a few of them pay for the call.
-  constexpr int64_t kMaxShortLength = 512, kShortRows = 16, kLongRows = 4;
-  return product(x->as<hlo::Fft>().lengths) <= kMaxShortLength ? kShortRows : kLongRows;
+  constexpr int64_t kMaxShortLength = 512, kLongRows = 4;
+  return product(x->as<hlo::Fft>().lengths) <= kMaxShortLength ? machine.lanes(sizeof(float)) : kLongRows;
 }
 
 Status check_room_for_fft_tables(const hlo::Graph& graph) {

@@ -15,7 +15,7 @@ Result<Collective> collective_action(hlo::Value x, CodeBuilder& code);
 
 // For a tiled run, whose blocks should have a multiple of `fft_row_multiple` rows.
 TiledFft tiled_fft_action(hlo::Value x, Isa isa, int64_t rows, int64_t block_rows);
-int64_t fft_row_multiple(hlo::Value x);
+int64_t fft_row_multiple(hlo::Value x, const Machine& machine);
 
 // The FFT is the one kernel whose plan grows with its arrays: it makes its tables while it is compiled. This fails if
 // those of a graph would not fit in memory.

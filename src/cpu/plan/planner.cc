@@ -393,7 +393,7 @@ class Planner {
       const Task& task = list_.tasks[group.tasks[i]];
       if (task.matmul)
         row_multiple = std::max(row_multiple, matmuls[i].emplace(machine_.isa, task.matmul->shape).row_multiple());
-      if (task.node.is(Op::kFft)) row_multiple = std::max(row_multiple, fft_row_multiple(task.node));
+      if (task.node.is(Op::kFft)) row_multiple = std::max(row_multiple, fft_row_multiple(task.node, machine_));
       has_fft |= task.node.is(Op::kFft);
     }
     const auto is_private = [&](ArrayId array) { return !buffers_.is_read_later(array); };

@@ -86,6 +86,7 @@ class Explainer {
       last = &part;
     };
     is_control || step.as<Loop>() ? name(step) : for_each_step({&step, 1}, name);
+    if (step.as<Copy>()) entry.title = to_string(program_.buffers[step.operands[1].at.buffer].origin);
     entry.title += results_of(*last);
   }
 

@@ -33,7 +33,8 @@ constexpr Pass kOptimizationPasses[] = {
     {"hoist", hoist_invariants, "Moves what a loop does not change out of it"},
 };
 // A program without loops is spared these, since each pass over a large graph waits for memory.
-constexpr auto kLoopPasses = std::span(kOptimizationPasses).subspan<2>();
+constexpr auto kLoopPasses = std::span(kOptimizationPasses).subspan<2, 4>();
+static_assert(kLoopPasses.front().name == "trim-loop-state" && kLoopPasses.back().name == "hoist");
 
 bool has_loop(const Graph& graph) {
   for (const NodeId id : graph.ids()) {

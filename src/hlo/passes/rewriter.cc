@@ -87,7 +87,7 @@ class Driver final : public Rewriter {
   Status visit(NodeId id) {
     Node& node = graph()[id];
     if (node.op == Op::kParameter) return {};
-    // A rule may widen an array, or spell out all the terms of a product.
+    // A rule may widen an array, or spell out all the terms of a dot.
     if (!checked_bytes(node.shape))
       return error("this needs a temporary {}, which is {}", to_string(node.shape), kTooLarge).at(node.span);
     if (node.op == Op::kElement) {

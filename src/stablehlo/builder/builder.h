@@ -27,8 +27,8 @@ class Builder {
   // An unchecked op with the attributes and origin of `op`, which may be in a module whose context this one extends.
   Op& copy(const Op& op, ValuesView operands, TypesView result_types, std::span<Region* const> regions = {});
 
-  // For formulas: makes an op and gives its first result. On a failure, which `status` keeps, or with a null operand,
-  // it gives a null value.
+  // A shorthand that makes an op and gives its first result. On a failure, which `status` keeps, or with a null
+  // operand, it gives a null value.
   Value operator()(OpKind kind, std::initializer_list<Value> operands, std::initializer_list<NamedAttr> attrs = {},
                    Type result_type = {});
   Value constant(Attr elements) { return (*this)(OpKind::kConstant, {}, {{"value", elements}}); }

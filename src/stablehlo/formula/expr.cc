@@ -47,12 +47,16 @@ Expr Expr::make(OpKind kind, std::initializer_list<Expr> others, Attrs attrs, st
   return emitter_ ? emitter_->adopt(made.value()) : made;
 }
 
+Expr Expr::constant(Builder& builder, stablehlo::Attr elements) {
+  return make_op(builder, OpKind::kConstant, {}, {{"value", elements}})[0];
+}
+
 Expr Expr::constant(Builder& builder, Tensor value) {
-  return make_op(builder, OpKind::kConstant, {}, {{"value", builder.context().elements(std::move(value))}})[0];
+  return constant(builder, builder.context().elements(std::move(value)));
 }
 
 Expr Expr::splat(Builder& builder, DimsView dims, Scalar value) {
-  return make_op(builder, OpKind::kConstant, {}, {{"value", builder.context().splat(dims, value)}})[0];
+  return constant(builder, builder.context().splat(dims, value));
 }
 
 Expr Expr::iota(Builder& builder, const Shape& shape, int64_t d) {

@@ -38,6 +38,7 @@ class Expr {
   Expr(stablehlo::Builder& builder, stablehlo::Value value) : builder_(&builder), value_(value) {}
   Expr(Emitter& emitter, stablehlo::Value value) : emitter_(&emitter), value_(value) {}
   static Expr constant(stablehlo::Builder& builder, Tensor value);
+  static Expr constant(stablehlo::Builder& builder, stablehlo::Attr elements);
   static Expr splat(stablehlo::Builder& builder, DimsView dims, Scalar value);
   static Expr iota(stablehlo::Builder& builder, const Shape& shape, int64_t d);
 

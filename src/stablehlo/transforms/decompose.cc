@@ -285,7 +285,7 @@ class Decomposer {
 
   Expr constant(Builder& b, Attr value) {
     if (!is_core(value.type())) value = context_.elements(core_type(value.type()), value.stored(), value.text());
-    return {b, b.constant(value)};
+    return Expr::constant(b, value);
   }
 
   // A loop over a counter, the outputs so far and the carries.

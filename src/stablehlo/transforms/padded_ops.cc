@@ -100,7 +100,7 @@ Value window_positions(const Site& s, const Window& window, int64_t w, Value siz
 
 Result<Leaves> check(Site& s) {
   const bool against_constant = s.in.size() == 1;
-  if (against_constant) s.in.emplace_back(s.b.constant(s.op.attr("value")));
+  if (against_constant) s.in.emplace_back(Expr::constant(s.b, s.op.attr("value")));
   if (s.data(0).rank() != s.data(1).rank()) return error("the operands of this check differ in rank");
   for (const int64_t d : all_dims(s, 0)) make_op(s.b, kExpectEq, Exprs{s.size(s.in[0], d), s.size(s.in[1], d)});
   match_all(s, 2);

@@ -198,7 +198,7 @@ Result<Padded> refine_single_result(Site& s) {
   if (s.op.kind() == kDynamicReshape) return reshape(s, to);
   const Type type = result_type(s, to.capacity);
   if (s.op.kind() == kDynamicIota) {
-    return Padded(Expr(s.b, s.b(kIota, {}, {{"iota_dimension", s.op.attr("iota_dimension")}}, type)), to.sizes);
+    return Padded(make_op(s.b, kIota, {}, {{"iota_dimension", s.op.attr("iota_dimension")}}, {&type, 1})[0], to.sizes);
   }
   Tensor shape(Shape{ElementType::kI64, {type.rank()}});
   for (int64_t d = 0; d < type.rank(); ++d) shape.set(d, Scalar::from_int(shape.type(), type.dim(d)));

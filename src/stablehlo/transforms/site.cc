@@ -78,7 +78,7 @@ Padded Site::resize(const Padded& x, int64_t d, int64_t capacity) const {
   Padding padding{Dims(data.rank(), 0), Dims(data.rank(), 0), Dims(data.rank(), 0)};
   padding.high[d] = capacity - data.dim(d);
   const Type scalar = b.context().tensor_type(x.data.type().element(), {});
-  const Expr zero(b, b.constant(b.context().elements(scalar, Tensor::filled({}, Scalar{data.type()}))));
+  const Expr zero = Expr::constant(b, b.context().elements(scalar, Tensor::filled({}, Scalar{data.type()})));
   return {data.pad(zero, padding), x.sizes};
 }
 

@@ -36,7 +36,7 @@ bool fits_32_bits(int64_t value) { return value == static_cast<int32_t>(value); 
 }  // namespace
 
 std::unique_ptr<emit::Assembler> make_assembler(const Machine& machine) {
-  return machine.isa == Isa::kAvx512 ? make_avx512_emitter(machine) : make_avx2_emitter(machine);
+  return machine.vector_bytes == 64 ? make_avx512_emitter(machine) : make_avx2_emitter(machine);
 }
 
 Emitter::Emitter(const Machine& machine, uint32_t mask_registers)

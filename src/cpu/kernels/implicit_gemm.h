@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/geometry.h"
-#include "cpu/kernels/blocked_product.h"
+#include "cpu/kernels/blocked_matmul.h"
 #include "cpu/kernels/boxes.h"
 
 namespace canter::cpu {
@@ -28,14 +28,14 @@ struct Subarray {
 
 // A convolution whose kernel and output are not empty, and may be parts of larger arrays.
 //
-// Each group is a matrix product. Its rows are the output's positions, over the batch and the spatial dimensions in the
+// Each group is a matmul. Its rows are the output's positions, over the batch and the spatial dimensions in the
 // output's order. Its depth runs over the input features and the window in the kernel's order. A block of either is a
 // box, so together they need a box of the padded and dilated input: the patch. That is copied to scratch, and there an
 // element's address is the sum of an offset for its row and one for its depth, which is what the microkernel takes.
-class ImplicitProduct {
+class ImplicitGemm {
  public:
-  ImplicitProduct(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                  const Subarray& output);
+  ImplicitGemm(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
+               const Subarray& output);
 
   const ScratchSize& scratch() const { return blocked_.scratch(); }
   // Takes the addresses of the whole arrays. An epilogue sees features as columns, and needs finishes_blocks().
@@ -82,7 +82,7 @@ class ImplicitProduct {
   std::vector<int64_t> row_offsets_, depth_offsets_;
   // Empty if the microkernel can write the output directly. Otherwise a block goes there through scratch.
   std::vector<int64_t> output_offsets_;
-  BlockedProduct blocked_;
+  BlockedMatmul blocked_;
 };
 
 }  // namespace canter::cpu

@@ -72,7 +72,7 @@ Values integer_product_in_floats(Rewriter& rw, Value x) {
   if (depth < kMinDepth || reuse < kMinReuse) return {};
   const Value a = unwidened(x.operand(0)), b = unwidened(x.operand(1));
   const double term = std::max(1.0, magnitude(a) * magnitude(b));
-  const auto product_in = [&](ElementType type, Value left, Value right) {
+  const auto matmul_in = [&](ElementType type, Value left, Value right) {
     hlo::Node node = *x;
     node.shape.type = type;
     const Value sums = rw.add(std::move(node), Values{rw.convert(left, type), rw.convert(right, type)});
@@ -81,15 +81,15 @@ Values integer_product_in_floats(Rewriter& rw, Value x) {
   };
 
   const auto room = static_cast<int64_t>(0x1p24 / term);
-  if (depth <= room) return {product_in(kF32, a, b)};
+  if (depth <= room) return {matmul_in(kF32, a, b)};
   const int64_t length = b.sizes()[b_dim], step = room / (depth / length);
   if (a_dim < 0 || room < kMinPieceDepth || step == 0 || ceil_div(length, step) > kMaxPieces) {
-    return term * static_cast<double>(depth) <= 0x1p53 ? Values{product_in(kF64, a, b)} : Values{};
+    return term * static_cast<double>(depth) <= 0x1p53 ? Values{matmul_in(kF64, a, b)} : Values{};
   }
   Value total;
   for (int64_t begin = 0; begin < length; begin += step) {
     const int64_t end = std::min(length, begin + step);
-    const Value piece = product_in(kF32, rw.slice(a, a_dim, begin, end), rw.slice(b, b_dim, begin, end));
+    const Value piece = matmul_in(kF32, rw.slice(a, a_dim, begin, end), rw.slice(b, b_dim, begin, end));
     total = total ? rw.binary(Op::kAdd, total, piece) : piece;
   }
   return {total};

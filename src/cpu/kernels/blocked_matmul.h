@@ -7,7 +7,7 @@
 #include "cpu/kernels/workspace.h"
 
 // The loops around the microkernel, and their division among threads, for anything that can be seen as a batch of
-// matrix products. A worker packs a block of B that fits in its own L2 cache and runs blocks of rows of A past it, so
+// matmuls. A worker packs a block of B that fits in its own L2 cache and runs blocks of rows of A past it, so
 // workers share nothing that is written and never wait for each other.
 namespace canter::cpu {
 
@@ -22,17 +22,17 @@ class BlockedOperands {
   virtual Panels load_b(const Piece& piece, std::byte* scratch) const = 0;
   // What load_b will read.
   virtual Upcoming locate_b(const Piece& piece) const = 0;
-  // Multiplies one block of rows by the piece. `product` has its columns, b, update and upcoming set, and its c is the
+  // Multiplies one block of rows by the piece. `matmul` has its columns, b, update and upcoming set, and its c is the
   // start of the whole result.
-  virtual void multiply(const Piece& piece, int64_t row_block, BlockProduct product, std::byte* scratch) const = 0;
-  // Follows the last multiply of a block, if the product finishes_blocks().
+  virtual void multiply(const Piece& piece, int64_t row_block, BlockMatmul matmul, std::byte* scratch) const = 0;
+  // Follows the last multiply of a block, if the matmul finishes_blocks().
   virtual void finish(const Piece& piece, int64_t row_block) const = 0;
 
  protected:
   ~BlockedOperands() = default;
 };
 
-class BlockedProduct {
+class BlockedMatmul {
  public:
   // No count is zero.
   struct Sizes {
@@ -48,8 +48,8 @@ class BlockedProduct {
   // The depth that blocks should not exceed.
   static int64_t max_block_depth(const Microkernel& microkernel);
 
-  BlockedProduct() = default;
-  BlockedProduct(const Microkernel& microkernel, const Sizes& sizes);
+  BlockedMatmul() = default;
+  BlockedMatmul(const Microkernel& microkernel, const Sizes& sizes);
 
   // The most columns that a piece has.
   int64_t block_columns() const { return block_panels_ * microkernel_->panel_columns; }

@@ -1,4 +1,4 @@
-#include "cpu/kernels/implicit_product.h"
+#include "cpu/kernels/implicit_gemm.h"
 
 #include <algorithm>
 #include <cstring>
@@ -21,7 +21,7 @@ Dims erased(Dims values, int64_t position) {
 
 // Moves a finished block to the output, whose rows start at `row_offsets`.
 template <typename T>
-void scatter_block(const BlockProduct& block, Update update, std::byte* output, const int64_t* row_offsets,
+void scatter_block(const BlockMatmul& block, Update update, std::byte* output, const int64_t* row_offsets,
                    int64_t column_stride) {
   const T* from = reinterpret_cast<const T*>(block.c);
   T* to = reinterpret_cast<T*>(output);
@@ -39,19 +39,19 @@ void scatter_block(const BlockProduct& block, Update update, std::byte* output, 
 
 }  // namespace
 
-ImplicitProduct::Matrix::Matrix(const Subarray& array, int64_t feature_dim, int64_t max_block)
+ImplicitGemm::Matrix::Matrix(const Subarray& array, int64_t feature_dim, int64_t max_block)
     : rows(erased(array.dims, feature_dim), max_block),
       row_strides(erased(array.strides, feature_dim)),
       run(rows.longest_run(row_strides)),
       offset(array.offset),
       column_stride(array.strides[feature_dim]) {}
 
-ImplicitProduct::ImplicitProduct(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                                 const Subarray& output)
+ImplicitGemm::ImplicitGemm(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
+                           const Subarray& output)
     : microkernel_(Microkernel::get(isa, input.type)),
       type_(input.type),
       // Boxes come in coarse sizes, so they get some leeway: a 3x3 window over 128 features stays whole.
-      kernel_(kernel, convolution.dims.kernel_output_feature, BlockedProduct::max_block_depth(microkernel_) * 5 / 4),
+      kernel_(kernel, convolution.dims.kernel_output_feature, BlockedMatmul::max_block_depth(microkernel_) * 5 / 4),
       output_(output, convolution.dims.output_feature, kMaxBlockRows) {
   const int64_t groups = convolution.feature_groups * convolution.batch_groups;
   group_features_ = output.dims[convolution.dims.output_feature] / groups;
@@ -61,15 +61,15 @@ ImplicitProduct::ImplicitProduct(Isa isa, const Convolution& convolution, const 
   const Boxes &rows = output_.rows, &depth = kernel_.rows;
   if (output_.column_stride != 1 || output_.run.size != rows.total())
     output_offsets_ = rows.offsets(output_.row_strides);
-  blocked_ = BlockedProduct(microkernel_, {groups, rows.total(), group_features_, depth.total(), rows.count(),
-                                           depth.count(), depth.box_size(), output.is_whole});
+  blocked_ = BlockedMatmul(microkernel_, {groups, rows.total(), group_features_, depth.total(), rows.count(),
+                                          depth.count(), depth.box_size(), output.is_whole});
   const int64_t columns = std::min(group_features_, blocked_.block_columns());
   blocked_.reserve(patch_bytes_ + microkernel_.packed_bytes(output_offsets_.size(), columns),
                    microkernel_.packed_bytes(depth.box_size(), columns));
 }
 
-void ImplicitProduct::describe_axes(const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                                    const Subarray& output) {
+void ImplicitGemm::describe_axes(const Convolution& convolution, const Shape& input, const Subarray& kernel,
+                                 const Subarray& output) {
   const ConvDims& dims = convolution.dims;
   const Window& window = convolution.window;
   const Dims strides = row_major_strides(input.dims);
@@ -99,7 +99,7 @@ void ImplicitProduct::describe_axes(const Convolution& convolution, const Shape&
   }
 }
 
-void ImplicitProduct::lay_out_patch() {
+void ImplicitGemm::lay_out_patch() {
   Dims row_weights(axes_.size() - 1), depth_weights(axes_.size() - 1);
   int64_t elements = 1;
   copied_axes_ = axes_.size();
@@ -134,9 +134,9 @@ void ImplicitProduct::lay_out_patch() {
   patch_bytes_ = input_in_place_ ? 0 : round_up(elements * microkernel_.bytes, kCacheLine);
 }
 
-class ImplicitProduct::Operands final : public BlockedOperands {
+class ImplicitGemm::Operands final : public BlockedOperands {
  public:
-  Operands(const ImplicitProduct& plan, const void* input, const void* kernel, const Epilogue& epilogue)
+  Operands(const ImplicitGemm& plan, const void* input, const void* kernel, const Epilogue& epilogue)
       : plan_(plan),
         epilogue_(epilogue),
         bytes_(plan.microkernel_.bytes),
@@ -158,24 +158,24 @@ class ImplicitProduct::Operands final : public BlockedOperands {
     return Upcoming::of(kernel_part(piece, range.begin, range.size));
   }
 
-  void multiply(const Piece& piece, int64_t row_block, BlockProduct product, std::byte* scratch) const override {
+  void multiply(const Piece& piece, int64_t row_block, BlockMatmul matmul, std::byte* scratch) const override {
     const Boxes::Range rows = plan_.output_.rows.range(row_block), depth = plan_.kernel_.rows.range(piece.depth_block);
-    product.rows = rows.size;
-    product.depth = depth.size;
-    product.a = find_patch({piece.batch, rows.begin, depth.begin}, scratch);
-    product.row_offsets = plan_.row_offsets_.data();
-    product.depth_offsets = plan_.depth_offsets_.data();
-    std::byte* const output = product.c + corner_offset(plan_.output_, rows.begin, piece);
+    matmul.rows = rows.size;
+    matmul.depth = depth.size;
+    matmul.a = find_patch({piece.batch, rows.begin, depth.begin}, scratch);
+    matmul.row_offsets = plan_.row_offsets_.data();
+    matmul.depth_offsets = plan_.depth_offsets_.data();
+    std::byte* const output = matmul.c + corner_offset(plan_.output_, rows.begin, piece);
     if (plan_.output_offsets_.empty()) {
-      product.c = output;
-      product.c_row_stride = plan_.output_.run.stride;
-      return plan_.microkernel_.multiply(product);
+      matmul.c = output;
+      matmul.c_row_stride = plan_.output_.run.stride;
+      return plan_.microkernel_.multiply(matmul);
     }
-    const Update update = std::exchange(product.update, Update::kAssign);
-    product.c = scratch + plan_.patch_bytes_;
-    product.c_row_stride = plan_.microkernel_.padded(piece.columns);
-    plan_.microkernel_.multiply(product);
-    (bytes_ == 4 ? scatter_block<float> : scatter_block<double>)(product, update, output, plan_.output_offsets_.data(),
+    const Update update = std::exchange(matmul.update, Update::kAssign);
+    matmul.c = scratch + plan_.patch_bytes_;
+    matmul.c_row_stride = plan_.microkernel_.padded(piece.columns);
+    plan_.microkernel_.multiply(matmul);
+    (bytes_ == 4 ? scatter_block<float> : scatter_block<double>)(matmul, update, output, plan_.output_offsets_.data(),
                                                                  plan_.output_.column_stride);
   }
 
@@ -255,15 +255,15 @@ class ImplicitProduct::Operands final : public BlockedOperands {
     }
   }
 
-  const ImplicitProduct& plan_;
+  const ImplicitGemm& plan_;
   const Epilogue& epilogue_;
   int64_t bytes_;
   const std::byte* input_;
   const std::byte* kernel_;
 };
 
-void ImplicitProduct::run(const void* input, const void* kernel, void* output, const Workspace& workspace,
-                          const Epilogue& epilogue) const {
+void ImplicitGemm::run(const void* input, const void* kernel, void* output, const Workspace& workspace,
+                       const Epilogue& epilogue) const {
   blocked_.run(Operands(*this, input, kernel, epilogue), static_cast<std::byte*>(output), workspace);
 }
 

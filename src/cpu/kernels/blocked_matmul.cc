@@ -1,4 +1,4 @@
-#include "cpu/kernels/blocked_product.h"
+#include "cpu/kernels/blocked_matmul.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ constexpr int64_t kMinStepsToShare = 30000;
 constexpr int64_t kMinStepsPerTask = 10'000;
 // Adding up a part costs about as much as 30 steps along the depth.
 constexpr int64_t kMinPartDepth = 512;
-// A result of more blocks than this is shared out as it is. Cutting made a 288x12544x64 product 1.3 times as fast.
+// A result of more blocks than this is shared out as it is. Cutting made a 288x12544x64 matmul 1.3 times as fast.
 constexpr int64_t kMaxBlocksToCutDepth = 8;
 
 // With this many tasks for each thread, their sizes need not be equal.
@@ -56,21 +56,21 @@ Upcoming share_of(Upcoming all, int64_t shares, int64_t index) {
 }  // namespace
 
 // How each batch and each part of the depth is cut further. This does not change any sum.
-struct BlockedProduct::Split {
+struct BlockedMatmul::Split {
   int64_t columns, rows;
 };
 
-struct BlockedProduct::Task {
+struct BlockedMatmul::Task {
   Piece first;
   int64_t part, depth_block_end, row_block_begin, row_block_end;
 };
 
-int64_t BlockedProduct::max_block_depth(const Microkernel& microkernel) {
+int64_t BlockedMatmul::max_block_depth(const Microkernel& microkernel) {
   const int64_t panel_depth = block_bytes() / microkernel.packed_bytes(1, microkernel.panel_columns);
   return std::clamp(panel_depth, kMaxDepthBytes / 4 / microkernel.bytes, kMaxDepthBytes / microkernel.bytes);
 }
 
-BlockedProduct::BlockedProduct(const Microkernel& microkernel, const Sizes& sizes)
+BlockedMatmul::BlockedMatmul(const Microkernel& microkernel, const Sizes& sizes)
     : microkernel_(&microkernel),
       sizes_(sizes),
       panels_(ceil_div(sizes.columns, microkernel.panel_columns)),
@@ -87,12 +87,12 @@ BlockedProduct::BlockedProduct(const Microkernel& microkernel, const Sizes& size
   scratch_.shared = sums_.scratch_bytes();
 }
 
-void BlockedProduct::reserve(int64_t multiply_bytes, int64_t b_bytes) {
+void BlockedMatmul::reserve(int64_t multiply_bytes, int64_t b_bytes) {
   b_scratch_offset_ = round_up(multiply_bytes, kCacheLine);
   scratch_.per_worker = b_scratch_offset_ + round_up(b_bytes, kCacheLine);
 }
 
-BlockedProduct::Split BlockedProduct::split_for(int threads) const {
+BlockedMatmul::Split BlockedMatmul::split_for(int threads) const {
   Split split{ceil_div(panels_, block_panels_), 1};
   while (threads > 1) {
     const int64_t tasks = sizes_.batches * sums_.parts() * split.columns * split.rows;
@@ -108,7 +108,7 @@ BlockedProduct::Split BlockedProduct::split_for(int threads) const {
   return split;
 }
 
-BlockedProduct::Task BlockedProduct::task_at(const Split& split, int64_t index) const {
+BlockedMatmul::Task BlockedMatmul::task_at(const Split& split, int64_t index) const {
   const auto next_digit = [&index](int64_t base) {
     if (base == 1) return int64_t{0};
     const int64_t digit = index % base;
@@ -133,8 +133,8 @@ BlockedProduct::Task BlockedProduct::task_at(const Split& split, int64_t index) 
 }
 
 // `following` is the first piece of the task that this worker is likely to run next, or null for no prefetching at all.
-void BlockedProduct::run_task(const BlockedOperands& operands, const Task& task, const Piece* following,
-                              std::byte* result, std::byte* scratch) const {
+void BlockedMatmul::run_task(const BlockedOperands& operands, const Task& task, const Piece* following,
+                             std::byte* result, std::byte* scratch) const {
   const int64_t prefetching = std::min(kPrefetchingRowBlocks, task.row_block_end - task.row_block_begin);
   StopCheck is_stopped(kBlocksPerStopCheck);
   for (Piece piece = task.first; piece.depth_block < task.depth_block_end; ++piece.depth_block) {
@@ -142,21 +142,21 @@ void BlockedProduct::run_task(const BlockedOperands& operands, const Task& task,
     ++next.depth_block;
     const Upcoming upcoming =
         following ? operands.locate_b(next.depth_block < task.depth_block_end ? next : *following) : Upcoming{};
-    BlockProduct product{.columns = piece.columns,
-                         .b = operands.load_b(piece, scratch + b_scratch_offset_),
-                         .c = result,
-                         .update = piece.depth_block == task.first.depth_block ? Update::kAssign : Update::kAdd};
+    BlockMatmul matmul{.columns = piece.columns,
+                       .b = operands.load_b(piece, scratch + b_scratch_offset_),
+                       .c = result,
+                       .update = piece.depth_block == task.first.depth_block ? Update::kAssign : Update::kAdd};
     for (int64_t block = task.row_block_begin; block < task.row_block_end; ++block) {
       if (is_stopped()) return;
       if (const int64_t share = block - (task.row_block_end - prefetching); following && share >= 0)
-        product.upcoming = share_of(upcoming, prefetching, share);
-      operands.multiply(piece, block, product, scratch);
+        matmul.upcoming = share_of(upcoming, prefetching, share);
+      operands.multiply(piece, block, matmul, scratch);
       if (finishes_blocks() && next.depth_block == sizes_.depth_blocks) operands.finish(piece, block);
     }
   }
 }
 
-void BlockedProduct::run(const BlockedOperands& operands, std::byte* result, const Workspace& all) const {
+void BlockedMatmul::run(const BlockedOperands& operands, std::byte* result, const Workspace& all) const {
   const Workspace workspace = all.parallel_if(vector_steps_ >= kMinStepsToShare);
   const Split split = split_for(workspace.threads());
   const int64_t tasks = sizes_.batches * sums_.parts() * split.columns * split.rows;
