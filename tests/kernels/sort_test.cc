@@ -40,7 +40,8 @@ Rank rank_of(Scalar key) {
   if (!is_float(key.type)) return {0, static_cast<long double>(key.to_int())};
   const double value = key.to_double();
   if (!std::isnan(value)) return {0, value, !std::signbit(value)};
-  const int side = !is_unsigned_float(key.type) && key.bits >> (key.type == kTF32 ? 31 : bit_width(key.type) - 1) ? -1 : 1;
+  const int side =
+      !is_unsigned_float(key.type) && key.bits >> (key.type == kTF32 ? 31 : bit_width(key.type) - 1) ? -1 : 1;
   return {side, side * static_cast<long double>(key.bits)};
 }
 

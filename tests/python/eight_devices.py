@@ -1,5 +1,6 @@
 """Sharded programs against XLA on one device. test_devices.py runs this with eight."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -241,3 +242,31 @@ def test_devices_share_out_the_batch_of_a_lapack_call():
     )
     assert "all-gather" not in compiled.as_text()
     assert_close(compiled(put(matrices, P(("a", "b")))), np.linalg.eigvalsh(matrices))
+
+
+def test_a_callback_may_wait_for_a_later_one_of_another_device():
+    last_has_spoken = threading.Event()
+
+    def listen(index):
+        return np.bool_(index == 7 or last_has_spoken.wait(60))
+
+    def speak(index, _heard):
+        if index == 7:
+            last_has_spoken.set()
+
+    def block(index):
+        heard = io_callback(listen, jax.ShapeDtypeStruct((), bool), index)
+        io_callback(speak, None, index, heard)
+        return lax.psum(heard.astype(int), "i")
+
+    assert jax.pmap(block, "i")(np.arange(8)).tolist() == [8] * 8
+
+
+def test_one_device_fails_in_a_callback():
+    def fail_on_three(index):
+        if index == 3:
+            raise ValueError("three")
+
+    run = jax.pmap(lambda index: (io_callback(fail_on_three, None, index), index)[1])
+    with pytest.raises(jax.errors.JaxRuntimeError, match="three"):
+        run(np.arange(8)).block_until_ready()

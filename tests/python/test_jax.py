@@ -368,6 +368,15 @@ def test_buffer_callback():
     assert_like_cpu(lambda x: buffer_callback(negate, x)(x + 1), X)
 
 
+def test_a_buffer_callback_has_no_stream():
+    def ask(context, out, x):
+        with pytest.raises(JaxRuntimeError):
+            _ = context.stream
+        np.asarray(out)[...] = 1
+
+    assert buffer_callback(ask, X)(X).sum() == X.size
+
+
 @pytest.mark.parametrize(
     "dtype", [jnp.int4, jnp.uint2, jnp.float4_e2m1fn, jnp.bfloat16]
 )

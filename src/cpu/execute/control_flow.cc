@@ -3,7 +3,11 @@
 // Devices have no threads of their own. They go through the steps together, so a collective never waits for one of
 // them, and any number share the pool. Where control flow parts them, each way is taken in turn by the devices that
 // chose it.
+//
+// The exception is a call into the host with side effects, which may wait for a later call of another device. Around
+// such calls, each device goes its own way on a thread of its own, until the next collective.
 #include <cstring>
+#include <future>
 
 #include "cpu/execute/frame.h"
 #include "runtime/trace.h"
@@ -13,6 +17,8 @@ namespace {
 
 // With this many devices for each thread, it does not matter that they cannot be dealt out evenly.
 constexpr int64_t kManyDevicesPerThread = 4;
+// Well below the 50 ms between the polls of a watch.
+constexpr std::chrono::milliseconds kBetweenChecks(10);
 
 size_t chosen_block(const Branch& branch, const Frame& frame) {
   uint32_t index = 0;
@@ -37,17 +43,38 @@ Status call_host(const HostCall& call, const Operands& operands, const Frame& fr
   return call.function(std::span(views).subspan(results), std::span(views).first(results), frame.device);
 }
 
+bool has_side_effect(const Step& step) { return step.as<HostCall>() && step.as<HostCall>()->has_side_effect; }
+bool is_collective(const Step& step) { return step.as<Collective>() != nullptr; }
+
+bool holds(const Step& step, bool (*test)(const Step&)) {
+  bool found = false;
+  for_each_step({&step, 1}, [&](const Step& part) { found |= test(part); });
+  return found;
+}
+
+// The first steps that need a thread for each device: from one side effect to the last before a collective.
+std::span<const Step> steps_that_may_wait(std::span<const Step> steps) {
+  size_t count = 0;
+  for (size_t i = 0; i < steps.size() && !holds(steps[i], is_collective); ++i) {
+    if (holds(steps[i], has_side_effect)) count = i + 1;
+    if (count == 0) break;
+  }
+  return steps.first(count);
+}
+
 class Executor {
  public:
   explicit Executor(const Run& run) : run_(run) {}
 
   // Checks the watch after each step, so that none reads what a stop has left unfinished.
-  Status run(const Steps& steps, const Team& team) const {
+  Status run(std::span<const Step> steps, const Team& team) const {
     for (auto step = steps.begin(); step != steps.end() && !team.empty();) {
       if (run_.timings) [[unlikely]] {
         CANTER_TRY(run_timed(*step++, team));
       } else if (!is_local(*step)) {
-        CANTER_TRY(run_together(*step++, team));
+        const auto waiting = team.size() > 1 ? steps_that_may_wait({step, steps.end()}) : std::span<const Step>();
+        CANTER_TRY(waiting.empty() ? run_together(*step, team) : run_on_threads(waiting, team));
+        step += std::max<ptrdiff_t>(std::ssize(waiting), 1);
       } else {
         // Devices need not meet between local steps.
         const auto next = team.size() == 1 ? step + 1 : std::find_if_not(step, steps.end(), is_local);
@@ -80,6 +107,36 @@ class Executor {
     });
   }
 
+  // The caller only waits, and looks for a stop. That or a device's failure stops the others.
+  Status run_on_threads(std::span<const Step> steps, const Team& team) const {
+    std::atomic<bool> is_given_up = false;
+    const Poll poll = [&] {
+      return is_given_up ? error("the run was stopped").coded(StatusCode::kCancelled) : Status();
+    };
+    const auto run_device = [&, host = runtime::current_host_run](const Frame* frame) {
+      runtime::current_host_run = host;
+      Watch watch(poll);
+      const Run alone{watch, nullptr, run_.is_here, run_.collectives};
+      const Status status = Executor(alone).run(steps, {frame});
+      return status.ok() || is_given_up.exchange(true) ? Status() : status;
+    };
+    std::vector<std::future<Status>> devices;
+    try {
+      for (const Frame* frame : team) devices.push_back(std::async(std::launch::async, run_device, frame));
+    } catch (const std::system_error& failure) {
+      is_given_up = true;
+      return error("cannot start a thread for each device: {}", failure.what()).coded(StatusCode::kResourceExhausted);
+    }
+    Status outcome;
+    for (std::future<Status>& device : devices) {
+      while (device.wait_for(kBetweenChecks) != std::future_status::ready) {
+        if (!run_.watch.check().ok()) is_given_up = true;
+      }
+      if (const Status status = device.get(); !status.ok()) outcome = status;
+    }
+    return outcome;
+  }
+
   // The steps of a chain are timed one by one.
   Status run_timed(const Step& step, const Team& team) const {
     if (const auto* chain = step.as<Chain>()) return run(chain->steps, team);
@@ -99,7 +156,6 @@ class Executor {
     if (const auto* branch = step.as<Branch>()) return run_branch(*branch, team);
     if (const auto* collective = step.as<Collective>())
       return run_collective(*collective, step.operands, run_, team).at(step.origin.span);
-    // It stays on the caller's thread, which a handler in Python needs.
     for (const Frame* frame : team)
       CANTER_TRY(call_host(*step.as<HostCall>(), step.operands, *frame).at(step.origin.span));
     return {};

@@ -233,7 +233,7 @@ class Planner {
       return error("nothing implements the custom call '{}'", x->as<hlo::CustomCall>().target).at(x->span);
     Result<runtime::HostFunction> function = context_.options.resolve_custom_call(x);
     CANTER_TRY(function.status().at(x->span));
-    HostCall call{*std::move(function), x->tuple};
+    HostCall call{*std::move(function), x->tuple, x->as<hlo::CustomCall>().has_side_effect};
     for (const Value operand : x.operands()) call.shapes.push_back(operand.shape());
     return call;
   }

@@ -195,6 +195,7 @@ struct Collective {
 struct HostCall {
   runtime::HostFunction function;
   std::vector<Shape> shapes;  // By operand.
+  bool has_side_effect = false;
 };
 
 // What only the compiler knows of a step, for `canter explain`. Steps that do one op's work in parts share it.

@@ -24,7 +24,6 @@ using Deleter = void (*)(void*);
 // XLA counts the ids of types from 1, and may be given the same types.
 std::atomic<int64_t> next_type_id = int64_t{1} << 48;
 std::atomic<int64_t> next_run_id = 1;
-thread_local const RunScope* current_run = nullptr;
 
 Error* fail(StatusCode code, Status status) { return new Error{std::move(status).coded(code)}; }
 
@@ -205,10 +204,10 @@ RunScope::RunScope(int threads, int64_t replicas, int64_t partitions, const Host
       replicas(replicas),
       partitions(partitions),
       host(host),
-      outer_(std::exchange(current_run, this)) {}
+      outer_(std::exchange(runtime::current_host_run, static_cast<const HostRun*>(this))) {}
 
-RunScope::~RunScope() { current_run = outer_; }
+RunScope::~RunScope() { runtime::current_host_run = outer_; }
 
-const RunScope* RunScope::current() { return current_run; }
+const RunScope* RunScope::current() { return static_cast<const RunScope*>(runtime::current_host_run); }
 
 }  // namespace canter::ffi

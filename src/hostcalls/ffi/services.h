@@ -8,11 +8,17 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "hostcalls/ffi/c_api.h"
+#include "runtime/host_function.h"
 
 // What a handler can ask of its caller.
 namespace canter::ffi {
 
 struct Error {
+  explicit Error(Status failure) : status(std::move(failure)) {}
+
+  // One of jaxlib's own handlers reads an error as XLA's, which is an absl::Status. This word is such a status: a code
+  // without a message, and here INTERNAL.
+  uintptr_t for_jaxlib = 13 << 2 | 1;
   Status status;
 };
 
@@ -29,7 +35,7 @@ struct HostData {
 };
 
 // While one lives, it describes the run on its thread.
-class RunScope {
+class RunScope : runtime::HostRun {
  public:
   RunScope(int threads, int64_t replicas, int64_t partitions, const HostData& host);
   ~RunScope();
@@ -45,7 +51,7 @@ class RunScope {
   const HostData host;
 
  private:
-  const RunScope* outer_;
+  const runtime::HostRun* outer_;
 };
 
 // One call, and what its stages have left for the later ones.

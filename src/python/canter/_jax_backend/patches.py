@@ -39,9 +39,8 @@ def skip_unused_cache_keys() -> None:
         if not _is_canter(backend):
             return is_used
         has_folder = jax.config.values.get("jax_compilation_cache_dir", True)
-        return is_used and bool(
-            has_folder or getattr(compilation_cache, "_cache", True)
-        )
+        has_cache = getattr(compilation_cache, "_cache", True) is not None
+        return is_used and bool(has_folder or has_cache)
 
     compilation_cache.is_cache_used = is_cache_used
 
