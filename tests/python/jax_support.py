@@ -1,6 +1,7 @@
 """What the suites of the JAX plugin share."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -42,4 +43,7 @@ def run_script(script, **env):
         command, env=inherited | env, capture_output=True, text=True, timeout=600
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout, done.stderr
+    # jaxlib 0.9 logs this whenever it loads an executable, on `cpu` too.
+    return done.stdout, re.sub(
+        r".*\] Assume version compatibility.*\n", "", done.stderr
+    )

@@ -351,6 +351,10 @@ def test_checkify():
     assert "-1 is not positive" in error.get()
 
 
+@pytest.mark.skipif(
+    "prevent_mlir_dce" not in inspect.signature(lax.dce_sink).parameters,
+    reason="this JAX never writes the sink into a program",
+)
 def test_a_dce_sink_keeps_its_operand():
     def keep(x):
         lax.dce_sink(jnp.sin(x), prevent_mlir_dce=True)

@@ -50,7 +50,7 @@ void serve_devices(Api& api) {
 
 constexpr Memory_FunctionTable kMemoryFunctions{
     .head = {sizeof(Memory_FunctionTable)},
-    .instance_struct_size = sizeof(Memory::functions) + sizeof(Memory::local_id) + sizeof(Memory::kind),
+    .instance_struct_size = sizeof(const Memory_FunctionTable*) + sizeof(Memory::local_id) + sizeof(Memory::kind),
     .get_user_data =
         [](Memory* memory, const void* key) {
           const std::lock_guard lock(memory->mutex);

@@ -1,6 +1,7 @@
 #include "pjrt/plugin/ctrl_c.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -59,7 +60,9 @@ void on_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {
 
 // A forked child has no timers, and none of the runs that had shields.
 bool make_timer() {
-  sigevent event{.sigev_value = {.sival_ptr = &retry_timer}, .sigev_signo = SIGINT, .sigev_notify = SIGEV_SIGNAL};
+  sigevent event{.sigev_value = {.sival_ptr = &retry_timer}, .sigev_signo = SIGINT, .sigev_notify = SIGEV_THREAD_ID};
+  // A press is sent to the whole process, and would be lost if a retry were pending there.
+  event._sigev_un._tid = gettid();
   return timer_create(CLOCK_MONOTONIC, &event, &retry_timer) == 0;
 }
 

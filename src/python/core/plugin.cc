@@ -63,10 +63,12 @@ class Answers final : public pjrt::Package {
   static bool attempt(std::string& reason, const Body& body) {
     const nb::gil_scoped_acquire gil;
     try {
-      body();
-      return true;
-    } catch (const nb::python_error& raised) {
-      reason = nb::str(raised.value()).c_str();
+      try {
+        body();
+        return true;
+      } catch (const nb::python_error& raised) {
+        reason = nb::str(raised.value()).c_str();  // This can raise too.
+      }
     } catch (const std::exception& exception) {
       reason = exception.what();
     }

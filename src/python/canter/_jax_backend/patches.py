@@ -4,6 +4,7 @@ JAX works without each of them, so one that does not fit a release is left out. 
 for is then slower, or fails with JAX's own error.
 """
 
+import ctypes
 import dataclasses
 import functools
 import logging
@@ -102,11 +103,16 @@ def call_exports_for_canter() -> None:
 def guard_forks() -> None:
     """jaxlib compiles on threads of its own, and a forked child would wait for them for ever."""
     from jax._src import compiler, xla_bridge
+    from jax._src.interpreters import mlir
 
     original = compiler.compile_or_get_cached
 
     def forbid_compiling() -> None:
         inherited = xla_bridge._backends.get("canter")
+        # Lowering comes first, and verifies on a pool. Freeing that would wait too.
+        if (pool := getattr(mlir, "global_thread_pool", None)) is not None:
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(pool))
+            vars(mlir).update(global_thread_pool=type(pool)())
 
         def checked(backend: Any, *args: Any, **kwargs: Any) -> Any:
             if backend is inherited:
