@@ -7,6 +7,7 @@
 #include "cpu/plan/arena.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/planner.h"
+#include "runtime/cpu_count.h"
 #ifdef __x86_64__
 #include "cpu/emit/x86/x86.h"
 #endif
@@ -50,7 +51,7 @@ Result<Program> make_program(const hlo::Module& module, const Machine& machine, 
 
 Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   static std::atomic<bool> must_interpret = false;
-  const Machine native = Machine::of(options.isa, runtime::available_cpus());
+  const Machine native = Machine::of(options.isa, runtime::cpus_in_affinity_mask());
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
   CANTER_TRY(pipeline.run(hlo::optimization_passes()));

@@ -24,14 +24,14 @@ std::optional<int> quota_in(const std::string& folder) {
   return std::min<int64_t>((quota - 1) / period + 1, std::numeric_limits<int>::max());
 }
 
+}  // namespace
+
 int cpus_in_affinity_mask() {
 #ifdef __linux__
   if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
 #endif
-  return static_cast<int>(std::thread::hardware_concurrency());
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
 }
-
-}  // namespace
 
 std::optional<int> cgroup_cpu_quota(const std::string& membership, const std::string& mount) {
   std::optional<int> tightest;
@@ -43,7 +43,7 @@ std::optional<int> cgroup_cpu_quota(const std::string& membership, const std::st
 
 int available_cpus() {
   static const std::optional<int> quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-  const int cpus = std::max(cpus_in_affinity_mask(), 1);
+  const int cpus = cpus_in_affinity_mask();
   return std::min(cpus, quota.value_or(cpus));
 }
 

@@ -5,6 +5,9 @@
 
 namespace canter::runtime {
 
+// The number of CPUs that this thread may run on. At least 1. It takes one system call, where a quota takes files.
+int cpus_in_affinity_mask();
+
 // The number of CPUs that this process may keep busy: its affinity mask, capped by its cgroup's quota. At least 1.
 int available_cpus();
 

@@ -75,9 +75,11 @@ class Executor {
         const auto waiting = team.size() > 1 ? steps_that_may_wait({step, steps.end()}) : std::span<const Step>();
         CANTER_TRY(waiting.empty() ? run_together(*step, team) : run_on_threads(waiting, team));
         step += std::max<ptrdiff_t>(std::ssize(waiting), 1);
+      } else if (team.size() == 1) {
+        run_traced(*step++, *team[0]);
       } else {
         // Devices need not meet between local steps.
-        const auto next = team.size() == 1 ? step + 1 : std::find_if_not(step, steps.end(), is_local);
+        const auto next = std::find_if_not(step, steps.end(), is_local);
         run_apart({std::exchange(step, next), next}, team);
       }
       CANTER_TRY(run_.watch.check());

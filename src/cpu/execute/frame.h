@@ -43,8 +43,13 @@ struct Run {
 // control_flow.cc
 Status run_program(const Run& run, const Team& team);
 
-// kernels.cc. A step is local if a device can run it alone and on any thread, and it cannot fail.
-bool is_local(const Step& step);
+// A step is local if a device can run it alone and on any thread, and it cannot fail.
+inline bool is_local(const Step& step) {
+  if (const auto* loop = step.as<Loop>()) return loop->whole.has_value();
+  return !step.as<Branch>() && !step.as<Collective>() && !step.as<HostCall>();
+}
+
+// kernels.cc
 void run_local(const Step& step, const Frame& frame);
 // Enough for each of the steps.
 ScratchSize scratch_for(const Program& program, const Steps& steps);

@@ -77,11 +77,6 @@ ScratchSize scratch_for(const Program& program, const Step& step) {
 
 }  // namespace
 
-bool is_local(const Step& step) {
-  if (const auto* loop = step.as<Loop>()) return loop->whole.has_value();
-  return !step.as<Branch>() && !step.as<Collective>() && !step.as<HostCall>();
-}
-
 void run_local(const Step& step, const Frame& frame) {
   const Operands& x = step.operands;
   std::visit(Overloaded{[&](const RunKernel& run) { run_kernel(run.kernel, x, frame); },
