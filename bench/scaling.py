@@ -95,19 +95,22 @@ def main() -> int:
     print_line(["---", *["---:"] * (2 + len(FIGURES))])
     first: list[float] = []
     worst = 0.0
+    made = programs()
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "program.mlir")
-        for name, (text, weights) in programs().items():
+        paths = [Path(folder, f"{i}.mlir") for i in range(len(made))]
+        for path, (text, _) in zip(paths, made.values(), strict=True):
             path.write_text(text)
-            rounds = [measure(path, options) for _ in range(options.rounds)]
-            least = [min(one[key] for one in rounds) for key in FIGURES]
-            cells = [number(figure) for figure in least]
-            for i, base in enumerate(first):
-                cells[i] += f" ({least[i] / base:.1f}x)"
-                worst = max(worst, least[i] / base)
-            ops = sum(line.lstrip().startswith("%") for line in text.splitlines())
-            print_line([name, f"{ops:,}", f"{weights:,}", *cells])
-            first = first or least
+        # The programs take turns, since a shared machine's speed drifts.
+        rounds = [[measure(x, options) for x in paths] for _ in range(options.rounds)]
+    for turn, (name, (text, weights)) in enumerate(made.items()):
+        least = [min(one[turn][key] for one in rounds) for key in FIGURES]
+        cells = [number(figure) for figure in least]
+        for i, base in enumerate(first):
+            cells[i] += f" ({least[i] / base:.1f}x)"
+            worst = max(worst, least[i] / base)
+        ops = sum(line.lstrip().startswith("%") for line in text.splitlines())
+        print_line([name, f"{ops:,}", f"{weights:,}", *cells])
+        first = first or least
     return int(worst > MOST_GROWTH)
 
 
