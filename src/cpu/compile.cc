@@ -5,6 +5,7 @@
 
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/arena.h"
+#include "cpu/plan/call_sites.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/planner.h"
 #include "runtime/cpu_count.h"
@@ -26,8 +27,8 @@ std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine) {
 }
 
 // For a lowered module.
-Result<Program> make_program(const hlo::Module& module, const Machine& machine, const CompileOptions& options,
-                             hlo::Pipeline& pipeline) {
+Result<Program> make_program(const hlo::Module& module, const CallSites& sites, const Machine& machine,
+                             const CompileOptions& options, hlo::Pipeline& pipeline) {
   const bool dumps = static_cast<bool>(options.passes.dump);
   CodeBuilder code(machine, assembler_for(machine), dumps);
   const PlanOptions how{.exact = options.passes.exact,
@@ -37,6 +38,7 @@ Result<Program> make_program(const hlo::Module& module, const Machine& machine, 
                         .keeps_temporaries_apart = static_cast<bool>(options.load.allocate)};
   CANTER_ASSIGN(Program program, plan_program(module.entry(), how, code));
   program.name = module.name.empty() ? module.functions[0].name : module.name;
+  program.call_sites = sites;
   if (dumps) {
     CANTER_TRY(pipeline.dump("schedule.txt", to_text(program)));
     CANTER_TRY(pipeline.dump("kernels.vir", code.listing()));
@@ -54,6 +56,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   const Machine native = Machine::of(options.isa, runtime::cpus_in_affinity_mask());
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
+  const CallSites sites = options.describes ? mark_call_sites(module) : CallSites();
   CANTER_TRY(pipeline.run(hlo::optimization_passes()));
   CANTER_TRY(pipeline.run(lowering_passes()));
   if (options.passes.dump || options.inspect) {
@@ -62,7 +65,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
     if (options.inspect) options.inspect(fused);
   }
   if (!must_interpret) {
-    CANTER_ASSIGN(Program program, make_program(module, native, options, pipeline));
+    CANTER_ASSIGN(Program program, make_program(module, sites, native, options, pipeline));
     Result<Executable> loaded = Executable::load(std::move(program), options.load);
     if (loaded.status().code() != StatusCode::kFailedPrecondition) return loaded;
     if (!must_interpret.exchange(true)) {
@@ -70,7 +73,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
                    loaded.status().message().c_str());
     }
   }
-  CANTER_ASSIGN(Program program, make_program(module, native.interpreted(), options, pipeline));
+  CANTER_ASSIGN(Program program, make_program(module, sites, native.interpreted(), options, pipeline));
   return Executable::load(std::move(program), options.load);
 }
 

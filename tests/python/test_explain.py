@@ -88,6 +88,90 @@ def test_a_profile_counts_the_steps_of_a_loop(tmp_path):
     assert sum(loop["ts"] < e["ts"] < loop["ts"] + loop["dur"] for e in events) >= 30
 
 
+def notes(found, kind):
+    return [
+        n["text"] for k in found["kernels"] for n in k["notes"] if n["kind"] == kind
+    ]
+
+
+def test_time_goes_to_the_line_and_scope_of_each_call(tmp_path):
+    def function(few, many):
+        with jax.named_scope("model"):
+            with jax.named_scope("light"):
+                few = jnp.sort(few[:100]), jnp.sort(few)
+            with jax.named_scope("heavy"):
+                many = lax.fori_loop(0, 20, lambda _, x: jnp.sort(jnp.sin(9 * x)), many)
+        return few, many
+
+    program = lowered(function, (4000,), (4000,))
+    found = report(program, "--profile", "--seconds", 0.02)
+    kernels = found["kernels"]
+    times = [kernels[i]["ms"] for i in found["ranking"]]
+    assert times == sorted((k["ms"] for k in kernels), reverse=True)
+
+    first = function.__code__.co_firstlineno
+    light, heavy = (f"{__file__}:{first + offset}" for offset in (3, 5))
+    sorts = {
+        (s["line"], s["scope"], k["calls"])
+        for k in kernels
+        for s in k["sources"]
+        if s["op"] == "stablehlo.sort"
+    }
+    assert sorts == {(light, "model/light", 1), (heavy, "model/heavy", 20)}
+    lines = {line["name"]: line["ms"] for line in found["lines"]}
+    scopes = {scope["name"]: scope["ms"] for scope in found["scopes"]}
+    assert sum(lines.values()) == pytest.approx(sum(times))
+    assert set(scopes) == {"model", "model/light", "model/heavy"}
+    assert scopes["model/light"] == pytest.approx(lines[light])
+    assert scopes["model"] == pytest.approx(lines[light] + scopes["model/heavy"])
+
+    for name in ("a.txt", "a.html"):
+        flags = ["--profile", "--seconds", 0, "-o", tmp_path / name]
+        canter("explain", "-", *flags, input=program)
+    text = (tmp_path / "a.txt").read_text().partition("Steps by their own time")[2]
+    assert re.search(r"% +20  #\d+ sort", text)
+    assert f"%  {heavy}, in #" in text
+    assert "%  model/heavy, in #" in text
+    page = open_in_chromium(tmp_path / "a.html")
+    assert f"<td>{heavy}</td>" in page
+    assert "<td>model/heavy</td>" in page
+
+
+def test_a_scalar_op_is_named_and_never_hidden():
+    def function(x):
+        for _ in range(30):
+            x = x * x + 1
+        return lax.rem(x.astype(jnp.float8_e4m3fn), jnp.float8_e4m3fn(3))
+
+    program = lowered(function, (5000,))
+    assert any("f8E4M3FN" in note for note in notes(report(program), "scalar"))
+    text = canter("explain", "-", input=program).stdout
+    assert "stablehlo.remainder" in text
+    assert "slow  scalar: " in text
+
+
+def test_an_ordered_reduction_is_scalar_and_serial():
+    def function(x):
+        return lax.reduce(x, np.float32(0), lambda a, b: a / 2 + b, (0,))
+
+    found = report(lowered(function, (100_000,)))
+    assert notes(found, "scalar")
+    assert notes(found, "serial")
+
+
+def test_a_copy_in_a_loop_is_noted():
+    def function(a, b):
+        return lax.fori_loop(0, 31, lambda _, x: (x[1], x[0]), (a, b))
+
+    found = notes(report(lowered(function, (1024,), (1024,))), "copy")
+    assert any("4.00 KiB" in note and "inside the loop" in note for note in found)
+
+
+def test_a_quick_kernel_has_no_notes():
+    found = report(lowered(lambda x: jnp.sin(x) * jnp.exp(x), (100_000,)))
+    assert [k["notes"] for k in found["kernels"]] == [[]]
+
+
 def test_names_stay_text(tmp_path):
     quoted = "".join(f"\\{byte:02X}" for byte in AWKWARD.encode())
     program = f"""func.func @"{quoted}"(%x: tensor<4xf32>) -> tensor<4xf32> {{

@@ -57,7 +57,7 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
     CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, timings, progress));
   }
   const cpu::Explanation explanation = cpu::explain(code->program(), timings);
-  report.describe(explanation, source, *module);
+  report.describe(explanation, Places(source, *module, code->program().call_sites));
 
   progress.finish();
   FileSet files;

@@ -16,17 +16,27 @@ constexpr std::string_view kPlaceOfData = "REPORT_DATA";
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json kernel_json(const KernelReport& kernel, bool is_profiled) {
-  Json sources = Json::array();
-  for (const auto& [name, place] : kernel.sources) sources.push_back({{"op", name}, {"place", place}});
-  Json json{{"kind", kernel.kind},     {"title", kernel.title},         {"depth", kernel.depth},
-            {"flops", kernel.flops},   {"bytes", kernel.bytes},         {"live_bytes", kernel.live_bytes},
-            {"inputs", kernel.inputs}, {"sources", std::move(sources)}, {"unfused", kernel.unfused}};
+  Json sources = Json::array(), notes = Json::array();
+  for (const auto& [name, place, line, scope, share] : kernel.sources)
+    sources.push_back({{"op", name}, {"place", place}, {"line", line}, {"scope", scope}, {"share", share}});
+  for (const auto& [kind, text] : kernel.notes) notes.push_back({{"kind", kind}, {"text", text}});
+  Json json{{"kind", kernel.kind},      {"title", kernel.title},         {"depth", kernel.depth},
+            {"flops", kernel.flops},    {"bytes", kernel.bytes},         {"live_bytes", kernel.live_bytes},
+            {"inputs", kernel.inputs},  {"sources", std::move(sources)}, {"unfused", kernel.unfused},
+            {"notes", std::move(notes)}};
   if (is_profiled) {
     json["calls"] = kernel.calls_per_run;
     json["ms"] = 1e3 * kernel.own_seconds;
     json["limit_ms"] = 1e3 * kernel.least_seconds;
   }
   return json;
+}
+
+Json shares_json(std::span<const TimeShare> shares) {
+  Json list = Json::array();
+  for (const auto& [name, seconds, kernels] : shares)
+    list.push_back({{"name", name}, {"ms", 1e3 * seconds}, {"kernels", kernels}});
+  return list;
 }
 
 }  // namespace
@@ -41,6 +51,9 @@ std::string to_json(const Report& report) {
   }
   if (report.profile) {
     json["run_ms"] = 1e3 * report.profile->seconds;
+    json["ranking"] = report.ranking;
+    json["lines"] = shares_json(report.lines);
+    json["scopes"] = shares_json(report.scopes);
     json["threads"] = report.profile->threads;
     json["peak_flops"] = report.profile->limits.f32_flops_per_second;
     for (const auto& [bytes, rate] : report.profile->limits.levels) {

@@ -1,55 +1,67 @@
 #include "cli/explain/report.h"
 
 #include <algorithm>
-#include <set>
-
-#include "base/lines.h"
-#include "stablehlo/artifact.h"
-#include "stablehlo/location.h"
-#include "translate/raise.h"
+#include <map>
 
 namespace canter::cli {
 namespace {
 
 using cpu::Explanation;
-using stablehlo::Attr;
 
-class Places {
+// Five times what the executor takes to be worth a second thread.
+constexpr double kLeastSerialSeconds = 20e-6;
+
+// Adds up times by name.
+class Tally {
  public:
-  Places(const api::Source& source, const stablehlo::Module& module) : origins_(module) {
-    const std::string_view text = stablehlo::is_bytecode(source.bytes()) ? "" : source.bytes();
-    const char line_break = line_break_of(text);
-    for (size_t at = 0; at < text.size(); at = std::min(text.find(line_break, at), text.size()) + 1)
-      starts_.push_back(at);
+  void add(std::string_view name, int kernel, double seconds) {
+    if (!name.empty()) parts_[name][kernel] += seconds;
   }
 
-  // Each source op once, in the order of the program.
-  std::vector<SourceOp> sources_of(std::span<const cpu::Origin> ops) const {
-    std::set<uint32_t> offsets;
-    for (const cpu::Origin& op : ops) offsets.insert(op.span.begin);
-    std::vector<SourceOp> sources;
-    for (const uint32_t offset : offsets) {
-      if (const stablehlo::Op* op = origins_.find({offset})) sources.push_back({std::string(op->name()), place(*op)});
+  std::vector<TimeShare> ranked() const {
+    std::vector<TimeShare> shares;
+    for (const auto& named : parts_) {
+      TimeShare& share = shares.emplace_back(TimeShare{std::string(named.first)});
+      for (const auto [kernel, seconds] : named.second) {
+        share.seconds += seconds;
+        share.kernels.push_back(kernel);
+      }
+      std::ranges::sort(share.kernels, {}, [&](int kernel) { return std::pair(-named.second.at(kernel), kernel); });
     }
-    return sources;
+    std::ranges::sort(shares, {}, [](const TimeShare& x) { return std::pair(-x.seconds, std::string_view(x.name)); });
+    return shares;
   }
 
  private:
-  std::string place(const stablehlo::Op& op) const {
-    std::string text;
-    const auto add = [&](std::string_view part) { text.append(text.empty() ? "" : ", ").append(part); };
-    if (!starts_.empty())
-      add(fmt::format("line {}", std::ranges::upper_bound(starts_, op.span().begin) - starts_.begin()));
-    if (const Attr line = innermost_line(op.location()); !line.dims().empty()) {
-      add(fmt::format("{}:{}", line.text(), line.dims()[0]));
-    }
-    if (op.location().is(stablehlo::AttrKind::kNameLoc)) add(op.location().text());
-    return text;
-  }
-
-  translate::Origins origins_;
-  std::vector<size_t> starts_;  // Of the lines, if the program is text.
+  std::map<std::string_view, std::map<int, double>> parts_;
 };
+
+void add_rankings(Report& report) {
+  Tally lines, scopes;
+  for (int i = 0; i < report.kernels.size(); ++i) {
+    KernelReport& kernel = report.kernels[i];
+    if (kernel.calls_per_run == 0) continue;
+    report.ranking.push_back(i);
+    // The compiler's estimate knows little of memory, and nothing of how often a loop steps.
+    if (kernel.is_unshared && !kernel.has_note("serial") &&
+        kernel.own_seconds >= kLeastSerialSeconds * kernel.calls_per_run)
+      kernel.notes.push_back({"serial", "takes long enough to share among threads, but runs on one"});
+    for (const SourceOp& source : kernel.sources) {
+      const double seconds = source.share * kernel.own_seconds;
+      lines.add(source.line, i, seconds);
+      const std::string_view scope = source.scope;
+      int depth = 0;
+      for (size_t end = 0; end < scope.size(); ++end) {
+        depth += (scope[end] == '(') - (scope[end] == ')');
+        if (scope[end] == '/' && depth <= 0) scopes.add(scope.substr(0, end), i, seconds);
+      }
+      scopes.add(scope, i, seconds);
+    }
+  }
+  std::ranges::sort(report.ranking, {}, [&](int i) { return std::pair(-report.kernels[i].own_seconds, i); });
+  report.lines = lines.ranked();
+  report.scopes = scopes.ranked();
+}
 
 void add_memory(Report& report, std::span<const Explanation::Block> blocks) {
   std::vector<int64_t> change(report.kernels.size() + 1);
@@ -74,8 +86,7 @@ void add_memory(Report& report, std::span<const Explanation::Block> blocks) {
 
 }  // namespace
 
-void Report::describe(const Explanation& explanation, const api::Source& source, const stablehlo::Module& module) {
-  const Places places(source, module);
+void Report::describe(const Explanation& explanation, const Places& places) {
   for (const Explanation::Entry& step : explanation.entries) {
     const bool is_inner = step.parent != Explanation::kNone;
     KernelReport kernel{step, is_inner ? kernels[step.parent].depth + 1 : 0, places.sources_of(step.ops)};
@@ -89,6 +100,7 @@ void Report::describe(const Explanation& explanation, const api::Source& source,
     kernels.push_back(std::move(kernel));
   }
   add_memory(*this, explanation.blocks);
+  add_rankings(*this);
 }
 
 }  // namespace canter::cli

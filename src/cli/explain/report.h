@@ -4,18 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "api/source.h"
+#include "cli/explain/places.h"
 #include "cpu/kernels/peak.h"
 #include "cpu/program/explanation.h"
 
 // What `canter explain` shows, and the forms in which it does.
 namespace canter::cli {
-
-// One op of the program as it was read.
-struct SourceOp {
-  std::string name;
-  std::string place;  // Its line in the program, and the user's line and name that its location gives.
-};
 
 struct KernelReport : cpu::Explanation::Entry {
   int depth = 0;
@@ -32,6 +26,13 @@ struct Profile {
   cpu::MachineLimits limits;
 };
 
+// The time of one run that goes to a source line, or to a scope and those in it.
+struct TimeShare {
+  std::string name;
+  double seconds = 0;
+  std::vector<int> kernels;  // Those that it has a part in, the longest part first.
+};
+
 struct Report {
   std::string program, function;
   std::vector<KernelReport> kernels;
@@ -39,9 +40,12 @@ struct Report {
   int peak_kernel = cpu::Explanation::kNone;
   std::vector<cpu::Explanation::Block> live_at_peak;  // The largest first.
   std::optional<Profile> profile;
+  // With a profile, the slowest first.
+  std::vector<int> ranking;  // The kernels that ran.
+  std::vector<TimeShare> lines, scopes;
 
-  // Fills in the kernels and the memory. Set `profile` first.
-  void describe(const cpu::Explanation& explanation, const api::Source& source, const stablehlo::Module& module);
+  // Fills in the rest. Set `profile` first.
+  void describe(const cpu::Explanation& explanation, const Places& places);
 };
 
 std::string to_text(const Report& report);

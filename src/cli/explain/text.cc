@@ -7,7 +7,7 @@
 namespace canter::cli {
 namespace {
 
-constexpr size_t kShownSources = 12, kShownBlocks = 10;
+constexpr size_t kShownSources = 12, kShownBlocks = 10, kShownRanks = 20, kShownShares = 12, kShownKernelsOfShare = 4;
 
 std::string flops(double count) {
   constexpr std::string_view kUnits[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"};
@@ -31,6 +31,16 @@ std::string figures(const Report& report, const KernelReport& kernel) {
   return text;
 }
 
+// The `count` sources that take most of a kernel's time, in the order of the program.
+std::vector<const SourceOp*> main_sources(const KernelReport& kernel, size_t count) {
+  std::vector<const SourceOp*> sources;
+  for (const SourceOp& source : kernel.sources) sources.push_back(&source);
+  std::ranges::stable_sort(sources, std::greater(), &SourceOp::share);
+  sources.resize(std::min(count, sources.size()));
+  std::ranges::sort(sources);
+  return sources;
+}
+
 std::string kernel_text(const Report& report, int index) {
   const KernelReport& kernel = report.kernels[index];
   const std::string margin(4 * kernel.depth, ' ');
@@ -39,15 +49,16 @@ std::string kernel_text(const Report& report, int index) {
     text += fmt::format("{}    {:6}{}\n", margin, what, printable(rest));
   };
   line("work", figures(report, kernel));
+  for (const auto& [kind, why] : kernel.notes) line("slow", fmt::format("{}: {}", kind, why));
   std::string inputs;
   for (const int input : kernel.inputs) inputs += fmt::format("{}#{}", inputs.empty() ? "" : " ", input);
   if (!inputs.empty()) line("reads", inputs);
-  for (size_t i = 0; i < std::min(kernel.sources.size(), kShownSources); ++i) {
-    const auto& [name, place] = kernel.sources[i];
-    line(i == 0 ? "from" : "", place.empty() ? name : fmt::format("{} ({})", name, place));
+  for (int i = 0; const SourceOp* source : main_sources(kernel, kShownSources)) {
+    line(i++ == 0 ? "from" : "",
+         source->place.empty() ? source->name : fmt::format("{} ({})", source->name, source->place));
   }
   if (kernel.sources.size() > kShownSources)
-    line("", fmt::format("and {} more", kernel.sources.size() - kShownSources));
+    line("", fmt::format("and {} more, with less work", kernel.sources.size() - kShownSources));
   for (const std::string& reason : kernel.unfused) line(&reason == kernel.unfused.data() ? "ends" : "", reason);
   return text;
 }
@@ -63,6 +74,48 @@ std::string memory_text(const Report& report) {
   }
   if (report.live_at_peak.size() <= kShownBlocks) return text;
   return text + fmt::format("    and {} more\n", report.live_at_peak.size() - kShownBlocks);
+}
+
+// The first two columns of a ranking.
+std::string time_columns(const Report& report, double seconds) {
+  return fmt::format("{:10.4f} {:5.1f}%", 1e3 * seconds, 100 * seconds / report.profile->seconds);
+}
+
+std::string ranking_text(const Report& report) {
+  std::string text = fmt::format("Steps by their own time\n{:>10} {:>6} {:>9}\n", "ms", "share", "calls");
+  const auto line = [&](const std::string& start, const std::string& rest) {
+    text += fmt::format("{:27}  {}\n", start, printable(rest));
+  };
+  double hidden = 0;
+  for (size_t rank = 0; const int index : report.ranking) {
+    const KernelReport& kernel = report.kernels[index];
+    if (rank++ >= kShownRanks) {
+      hidden += kernel.own_seconds;
+      continue;
+    }
+    line(fmt::format("{} {:9.7g}", time_columns(report, kernel.own_seconds), kernel.calls_per_run),
+         fmt::format("#{} {}: {}", index, kernel.kind, kernel.title));
+    for (const SourceOp* source : main_sources(kernel, 1)) {
+      line("", fmt::format("  {}{}{}{}{}{}", kernel.sources.size() > 1 ? "above all " : "", source->name,
+                           source->line.empty() ? "" : " at ", source->line, source->scope.empty() ? "" : " in ",
+                           source->scope));
+    }
+    for (const auto& [kind, why] : kernel.notes) line("", fmt::format("  {}: {}", kind, why));
+  }
+  if (report.ranking.size() > kShownRanks)
+    line(time_columns(report, hidden), counted(report.ranking.size() - kShownRanks, "quicker step"));
+  return text + "\n";
+}
+
+std::string shares_text(const Report& report, std::string_view heading, std::span<const TimeShare> shares) {
+  if (shares.empty()) return "";
+  std::string text = fmt::format("{}\n", heading);
+  for (const auto& [name, seconds, kernels] : shares.first(std::min(shares.size(), kShownShares))) {
+    text += fmt::format("{}  {}, in", time_columns(report, seconds), printable(name));
+    for (size_t i = 0; i < std::min(kernels.size(), kShownKernelsOfShare); ++i) text += fmt::format(" #{}", kernels[i]);
+    text += kernels.size() > kShownKernelsOfShare ? " ...\n" : "\n";
+  }
+  return text + "\n";
 }
 
 std::string profile_text(const Report& report) {
@@ -100,7 +153,11 @@ std::string dot_escaped(const std::string& text) {
 std::string to_text(const Report& report) {
   std::string text = fmt::format("@{}: {}\n\n", printable(report.function), counted(report.kernels.size(), "step"));
   for (int i = 0; i < report.kernels.size(); ++i) text += kernel_text(report, i) + "\n";
-  return text + memory_text(report) + (report.profile ? profile_text(report) : "");
+  text += memory_text(report);
+  if (!report.profile) return text;
+  // These come last, where a terminal leaves them in sight.
+  return text + "\n" + ranking_text(report) + shares_text(report, "Source lines by time", report.lines) +
+         shares_text(report, "Scopes by time, each with those in it", report.scopes) + profile_text(report);
 }
 
 std::string to_dot(const Report& report) {
@@ -110,10 +167,8 @@ std::string to_dot(const Report& report) {
     const KernelReport& kernel = report.kernels[i];
     text +=
         fmt::format(R"(  k{0} [label="#{0} {1}: {2}\l{3}\l)", i, kernel.kind, kernel.title, figures(report, kernel));
-    for (const auto& [name, place] :
-         std::span(kernel.sources).first(std::min(kernel.sources.size(), kSourcesInALabel))) {
-      text += fmt::format("{} {}\\l", name, dot_escaped(place));
-    }
+    for (const SourceOp* source : main_sources(kernel, kSourcesInALabel))
+      text += fmt::format("{} {}\\l", source->name, dot_escaped(source->place));
     text += kernel.sources.size() > kSourcesInALabel ? "...\\l\"];\n" : "\"];\n";
     for (const int input : kernel.inputs) text += fmt::format("  k{} -> k{};\n", input, i);
     if (kernel.depth > 0 && kernel.inputs.empty())

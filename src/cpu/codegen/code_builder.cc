@@ -1,5 +1,7 @@
 #include "cpu/codegen/code_builder.h"
 
+#include "cpu/codegen/traits.h"
+
 namespace canter::cpu {
 namespace {
 
@@ -35,6 +37,8 @@ Kernel CodeBuilder::add(Nest nest, Cut cut) {
   if (!is_new) return entry->second;
   const Schedule plan = schedule(nest, machine_, cut);
   entry->second = {count_++, plan.partition.units, plan.partition.granule, plan.partition.cost};
+  traits_.resize(count_);
+  traits_.back() = traits_of(nest, plan);
   vir::Function function = vectorize(nest, plan, machine_);
   if (keep_listing_) {
     listing_ += fmt::format("kernel {}: {} lanes, unrolled {} times, {} units\n{}\n", entry->second.number, plan.lanes,
@@ -61,6 +65,7 @@ int CodeBuilder::add(std::span<const emit::ChainPart> chain) {
 
 void CodeBuilder::finish(Program& program) {
   program.functions = std::move(functions_);
+  program.traits = std::move(traits_);
   if (assembler_) program.machine_code = assembler_->finish();
 }
 

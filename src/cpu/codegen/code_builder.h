@@ -33,6 +33,7 @@ class CodeBuilder {
   const bool keep_listing_;
   int count_ = 0;
   std::vector<vir::Function> functions_;
+  std::vector<KernelTraits> traits_;
   std::unordered_map<std::string, Kernel> kernels_;
   std::string listing_;
 };

@@ -18,34 +18,59 @@ bool holds_steps(const Task& task) {
   return task.node.is(Op::kConditional) || (task.node.is(Op::kWhile) && task.nests.empty());
 }
 
-void add_ops(Value x, std::vector<Origin>& ops) {
-  if (x.is(Op::kParameter) || x.is(Op::kConstant) || x.is(Op::kElement)) return;
-  ops.push_back(origin_of(x));
-  if (!x.is(Op::kWhile)) return;
-  for (const hlo::Graph& body : x->bodies) {
-    for (NodeId id = 0; id < body.size(); ++id) add_ops(body.value(id), ops);
-  }
-}
-
 // The operand of an update that holds the new elements; null for other ops.
 Value update_of(Value x) {
   return x.is(Op::kDynamicUpdateSlice) ? x.operand(1) : x.is(Op::kScatter) ? x.operands().back() : Value();
 }
 
+// As if it ran on scalars.
+Cost rough_cost(Value x) {
+  constexpr Cost kElementaryFunction = 16;  // A polynomial, with its range reduction.
+  constexpr Cost kMatrixFlop = 0.25;        // Two to an instruction, on operands that are in registers.
+  if (x.is(Op::kWhile) || x.is(Op::kConditional) || x.is(Op::kBroadcast) || x.is(Op::kReshape)) return cost::kSimple;
+  const hlo::Cost work = estimate_cost(x);
+  const Cost each = op_def(x->op).has(hlo::kMatrixAlgebra)       ? kMatrixFlop
+                    : op_def(x->op).work == hlo::Work::kDivision ? cost::kDivision
+                                                                 : cost::kSimple;
+  double written = 1;
+  for (const Shape& shape : update_of(x) ? std::span(&update_of(x).shape(), 1) : x->results())
+    written += static_cast<double>(shape.count());
+  const Cost each_written = x.is(Op::kGather) ? cost::kLaneLoad : x.is(Op::kScatter) ? cost::kLaneStore : cost::kSimple;
+  return std::max(each * work.flops + kElementaryFunction * work.transcendentals, each_written * written);
+}
+
+void add_ops(Value x, std::vector<Details::Part>& ops) {
+  if (x.is(Op::kParameter) || x.is(Op::kConstant) || x.is(Op::kElement)) return;
+  ops.push_back({origin_of(x), rough_cost(x)});
+  if (!x.is(Op::kWhile) && !x.is(Op::kConditional)) return;
+  for (const hlo::Graph& body : x->bodies) {
+    for (NodeId id = 0; id < body.size(); ++id) add_ops(body.value(id), ops);
+  }
+}
+
+bool rearranges(const hlo::Node& node) {
+  return (family(node.op) == hlo::Family::kView && node.op != Op::kBroadcast) || node.op == Op::kConcatenate ||
+         node.op == Op::kPad;
+}
+
 }  // namespace
 
 Details Describer::describe(const Group& group) const {
-  Details details;
+  Details details{.only_rearranges = true};
   for (const uint32_t i : group.tasks) add_task(list_.tasks[i], group, details);
   return details;
 }
 
 void Describer::add_task(const Task& task, const Group& group, Details& details) const {
   const Value x = task.node;
-  if (holds_steps(task)) return details.ops.push_back(origin_of(x));
+  if (holds_steps(task)) {
+    details.only_rearranges = false;
+    return details.ops.push_back({origin_of(x), cost::kSimple});
+  }
   const std::vector<NodeId> members = kernel_members(x, fusions_);
   for (const NodeId id : members) {
     add_ops(graph_.value(id), details.ops);
+    details.only_rearranges &= rearranges(graph_[id]);
     const hlo::Cost cost = estimate_cost(graph_.value(id));
     const int64_t times = graph_[id].op == Op::kWhile ? trip_count(graph_.value(id)).value_or(1) : 1;
     details.flops += static_cast<double>(times) * (cost.flops + cost.transcendentals);

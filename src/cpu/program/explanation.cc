@@ -2,10 +2,18 @@
 
 #include <map>
 
+#include "base/wording.h"
+
 namespace canter::cpu {
 namespace {
 
 constexpr int kNone = Explanation::kNone;
+// A smaller array is copied in about the time that it takes to start a step.
+constexpr double kLeastNotedBytes = 1 << 10;
+
+void add_note(Explanation::Entry& entry, Explanation::Note note) {
+  if (std::ranges::count(entry.notes, note) == 0) entry.notes.push_back(std::move(note));
+}
 
 // Whether it is a loop around one kernel that does a stretch of the loop's steps in each call.
 bool is_fused_loop(const Step& step) {
@@ -66,7 +74,10 @@ class Explainer {
       out_.entries[number].calls = timings_.totals[step.number].calls;
       out_.entries[number].seconds += timings_.totals[step.number].seconds;
     }
-    if (!is_control) return for_each_step({&step, 1}, [&](const Step& part) { note_operands(part, number); });
+    if (!is_control) {
+      note_slowness(step, out_.entries[number]);
+      return for_each_step({&step, 1}, [&](const Step& part) { note_operands(part, number); });
+    }
     if (const auto* branch = step.as<Branch>()) note_read(branch->index.buffer, number);
     note_operands(step, number);
     for (const Steps* steps : step.inner()) add(*steps, number);
@@ -77,6 +88,7 @@ class Explainer {
     Explanation::Entry& entry = out_.entries.emplace_back();
     if (step.details) static_cast<Details&>(entry) = *step.details;
     if (const auto* copy = step.as<Copy>()) entry.bytes = 2 * static_cast<double>(copy->bytes);
+    if (!step.details) entry.ops = {{step.as<Copy>() ? cause_of_copy(step) : step.origin, cost::kSimple}};
     entry.kind = kind_of(step);
     entry.parent = parent;
     const Step* last = &step;
@@ -88,6 +100,48 @@ class Explainer {
     is_control || step.as<Loop>() ? name(step) : for_each_step({&step, 1}, name);
     if (step.as<Copy>()) entry.title = to_string(program_.buffers[step.operands[1].at.buffer].origin);
     entry.title += results_of(*last);
+  }
+
+  // The op whose result a copy fills, or else the one whose result it saves.
+  const Origin& cause_of_copy(const Step& copy) const {
+    const Origin& target = program_.buffers[copy.operands[0].at.buffer].origin;
+    return target.op.empty() ? program_.buffers[copy.operands[1].at.buffer].origin : target;
+  }
+
+  void note_slowness(const Step& step, Explanation::Entry& entry) const {
+    for_each_step({&step, 1}, [&](const Step& part) {
+      if (const auto* run = part.as<RunKernel>()) note_traits(program_.traits[run->kernel.number], part, entry);
+      if (const auto* sort = part.as<Sort>(); sort && std::holds_alternative<Sort::ByComparator>(sort->order))
+        add_note(entry, {"scalar", "calls its comparator for one pair at a time"});
+    });
+    if (const auto* run = step.as<RunKernel>(); run && !is_fused_loop(step)) {
+      entry.is_unshared = run->kernel.cost < cost::kLeastShared || run->kernel.most_shares() <= 1;
+      if (run->kernel.cost >= cost::kLeastShared && run->kernel.most_shares() <= 1)
+        add_note(entry, {"serial", "is long enough to share among threads, but its loops cannot be split"});
+    }
+    entry.is_unshared |= is_fused_loop(step);
+    if ((step.as<Copy>() || entry.only_rearranges) && entry.bytes >= 2 * kLeastNotedBytes) {
+      int loop = entry.parent;
+      while (loop != kNone && out_.entries[loop].kind != "while") loop = out_.entries[loop].parent;
+      const std::string size = size_text(entry.bytes / 2);
+      std::string text = step.as<Copy>()
+                             ? fmt::format("copies a whole array of {} for {}", size, to_string(cause_of_copy(step)))
+                             : "only rearranges " + size;
+      if (loop != kNone) text += fmt::format(", inside the loop #{}", loop);
+      add_note(entry, {"copy", std::move(text)});
+    }
+  }
+
+  // An op that calls the scalar library takes most of its kernel's time.
+  static void note_traits(const KernelTraits& traits, const Step& kernel, Explanation::Entry& entry) {
+    if (traits.lacks_lanes) add_note(entry, {"scalar", to_string(kernel.origin) + " runs without vector lanes"});
+    for (const auto& [op, type] : traits.scalar_calls) {
+      const size_t known = entry.notes.size();
+      add_note(entry, {"scalar", fmt::format("{} of {} calls the scalar library for every lane", op, name(type))});
+      for (Details::Part& part : entry.ops) {
+        if (entry.notes.size() > known && part.origin.op == op) part.cost *= cost::kCall;
+      }
+    }
   }
 
   std::string results_of(const Step& step) const {

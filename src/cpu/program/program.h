@@ -1,11 +1,24 @@
 #pragma once
 
 #include "base/tensor.h"
+#include "cpu/program/call_sites.h"
 #include "cpu/program/step.h"
 #include "cpu/vir/function.h"
 #include "cpu/vir/machine_code.h"
 
 namespace canter::cpu {
+
+// What may make a generated kernel slow.
+struct KernelTraits {
+  struct ScalarCall {
+    std::string_view op;
+    ElementType type;
+    friend bool operator==(const ScalarCall&, const ScalarCall&) = default;
+  };
+
+  bool lacks_lanes = false;              // It has long loops, and none of them is vectorized.
+  std::vector<ScalarCall> scalar_calls;  // What it leaves to the scalar library, for every lane.
+};
 
 // A compiled program as plain data. The executor runs it, and the verifier, the printer and `explain` read it. None of
 // them knows HLO.
@@ -22,6 +35,10 @@ struct Program {
   // The generated kernels, by number. They are either functions for the evaluator, or machine code.
   std::vector<vir::Function> functions;
   vir::MachineCode machine_code;
+
+  // For `explain`.
+  std::vector<KernelTraits> traits;  // By kernel.
+  CallSites call_sites;
 
   // Where a buffer lies, in one that lies in no other.
   Ref root_of(BufferId buffer) const;

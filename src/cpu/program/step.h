@@ -200,8 +200,14 @@ struct HostCall {
 
 // What only the compiler knows of a step, for `canter explain`. Steps that do one op's work in parts share it.
 struct Details {
-  std::vector<Origin> ops;  // All that is fused into it.
+  struct Part {
+    Origin origin;
+    Cost cost;  // A rough figure, by which the step's time is shared out among its ops.
+  };
+
+  std::vector<Part> ops;  // All that is fused into it.
   double flops = 0, bytes = 0;
+  bool only_rearranges = false;  // It computes nothing, as a transpose or a concatenation of stored arrays does.
   // For each result that goes to memory, why it is not computed inside its readers.
   std::vector<std::string> unfused;
 };
