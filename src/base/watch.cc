@@ -1,8 +1,9 @@
 #include "base/watch.h"
 
 #include <chrono>
-#include <ctime>
 #include <utility>
+
+#include "base/clock.h"
 
 namespace canter {
 namespace {
@@ -12,13 +13,6 @@ constexpr int64_t kIntervalNanoseconds = 50'000'000;
 
 // Its address also tells one thread from another.
 thread_local Watch* current_watch = nullptr;
-
-// This clock moves every few milliseconds, and is several times as quick to read as a precise one.
-int64_t coarse_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "cpu/plan/call_sites.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/planner.h"
+#include "cpu/plan/prelude.h"
 #include "runtime/cpu_count.h"
 #ifdef __x86_64__
 #include "cpu/emit/x86/x86.h"
@@ -26,9 +27,22 @@ std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine) {
 #endif
 }
 
-// For a lowered module.
-Result<Program> make_program(const hlo::Module& module, const CallSites& sites, const Machine& machine,
-                             const CompileOptions& options, hlo::Pipeline& pipeline) {
+// What the planner takes.
+struct Lowered {
+  const hlo::Module& module;
+  const hlo::Graph& prelude;
+  const CallSites& call_sites;
+};
+
+bool has_placed_arenas(const Program& program) {
+  return std::ranges::all_of(std::array{program.arena, program.prelude.arena}, [&](BufferId arena) {
+    return arena == kNoBuffer || program.buffers[arena].bytes < kUnplacedBytes;
+  });
+}
+
+Result<Program> make_program(const Lowered& lowered, const Machine& machine, const CompileOptions& options,
+                             hlo::Pipeline& pipeline) {
+  const hlo::Module& module = lowered.module;
   const bool dumps = static_cast<bool>(options.passes.dump);
   CodeBuilder code(machine, assembler_for(machine), dumps);
   const PlanOptions how{.exact = options.passes.exact,
@@ -36,16 +50,19 @@ Result<Program> make_program(const hlo::Module& module, const CallSites& sites, 
                         .donated = options.donated,
                         .describes = options.describes,
                         .keeps_temporaries_apart = static_cast<bool>(options.load.allocate)};
-  CANTER_ASSIGN(Program program, plan_program(module.entry(), how, code));
+  CANTER_ASSIGN(Program program, plan_program(module.entry(), lowered.prelude, how, code));
   program.name = module.name.empty() ? module.functions[0].name : module.name;
-  program.call_sites = sites;
+  program.call_sites = lowered.call_sites;
   if (dumps) {
     CANTER_TRY(pipeline.dump("schedule.txt", to_text(program)));
     CANTER_TRY(pipeline.dump("kernels.vir", code.listing()));
     CANTER_TRY(pipeline.dump("code.bin", program.machine_code.instructions));
+    if (!lowered.prelude.roots.empty()) {
+      CANTER_TRY(pipeline.dump("prelude", hlo::Module{module.name, {{"prelude", lowered.prelude}}}));
+      CANTER_TRY(pipeline.dump("rest", module));
+    }
   }
-  if (pipeline.verifies() && program.buffers[program.arena].bytes < kUnplacedBytes)
-    CANTER_TRY(verify(program).prefixed("the program is broken"));
+  if (pipeline.verifies() && has_placed_arenas(program)) CANTER_TRY(verify(program).prefixed("the program is broken"));
   return program;
 }
 
@@ -56,7 +73,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   const Machine native = Machine::of(options.isa, runtime::cpus_in_affinity_mask());
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
-  const CallSites sites = options.describes ? mark_call_sites(module) : CallSites();
+  const CallSites call_sites = options.describes ? mark_call_sites(module) : CallSites();
   CANTER_TRY(pipeline.run(hlo::optimization_passes()));
   CANTER_TRY(pipeline.run(lowering_passes()));
   if (options.passes.dump || options.inspect) {
@@ -64,8 +81,10 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
     CANTER_TRY(pipeline.dump("fusion", fused));
     if (options.inspect) options.inspect(fused);
   }
+  const hlo::Graph prelude = split_prelude(module.entry());
+  const Lowered lowered{module, prelude, call_sites};
   if (!must_interpret) {
-    CANTER_ASSIGN(Program program, make_program(module, sites, native, options, pipeline));
+    CANTER_ASSIGN(Program program, make_program(lowered, native, options, pipeline));
     Result<Executable> loaded = Executable::load(std::move(program), options.load);
     if (loaded.status().code() != StatusCode::kFailedPrecondition) return loaded;
     if (!must_interpret.exchange(true)) {
@@ -73,7 +92,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
                    loaded.status().message().c_str());
     }
   }
-  CANTER_ASSIGN(Program program, make_program(module, sites, native.interpreted(), options, pipeline));
+  CANTER_ASSIGN(Program program, make_program(lowered, native.interpreted(), options, pipeline));
   return Executable::load(std::move(program), options.load);
 }
 

@@ -51,7 +51,9 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
     CANTER_ASSIGN(arguments, inputs_for_timing(callable, flags.inputs));
   }
   CANTER_ASSIGN(const std::optional<cpu::Executable> code, executable.cpu_code(arguments));
-  report.temp_bytes = code->footprint(pool.threads()).temp_bytes;
+  const cpu::Footprint footprint = code->footprint(pool.threads());
+  report.temp_bytes = footprint.temp_bytes;
+  report.kept_bytes = footprint.kept_bytes;
   Timings timings;
   if (runs) {
     CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, timings, progress));

@@ -42,8 +42,9 @@ Json shares_json(std::span<const TimeShare> shares) {
 }  // namespace
 
 std::string to_json(const Report& report) {
-  Json json{{"program", report.program},       {"function", report.function},       {"kernels", Json::array()},
-            {"temp_bytes", report.temp_bytes}, {"peak_kernel", report.peak_kernel}, {"live_at_peak", Json::array()}};
+  Json json{{"program", report.program},       {"function", report.function},     {"kernels", Json::array()},
+            {"temp_bytes", report.temp_bytes}, {"kept_bytes", report.kept_bytes}, {"peak_kernel", report.peak_kernel},
+            {"live_at_peak", Json::array()}};
   for (const KernelReport& kernel : report.kernels)
     json["kernels"].push_back(kernel_json(kernel, report.profile.has_value()));
   for (const auto& [contents, bytes, first, last] : report.live_at_peak) {

@@ -36,7 +36,8 @@ struct TimeShare {
 struct Report {
   std::string program, function;
   std::vector<KernelReport> kernels;
-  int64_t temp_bytes = 0;  // The arena and the kernels' scratch.
+  int64_t temp_bytes = 0;  // The arena, the kernels' scratch and `kept_bytes`.
+  int64_t kept_bytes = 0;  // The results of the prelude.
   int peak_kernel = cpu::Explanation::kNone;
   std::vector<cpu::Explanation::Block> live_at_peak;  // The largest first.
   std::optional<Profile> profile;

@@ -35,7 +35,7 @@ std::string figures(const Report& report, const KernelReport& kernel) {
 std::vector<const SourceOp*> main_sources(const KernelReport& kernel, size_t count) {
   std::vector<const SourceOp*> sources;
   for (const SourceOp& source : kernel.sources) sources.push_back(&source);
-  std::ranges::stable_sort(sources, std::greater(), &SourceOp::share);
+  std::ranges::sort(sources, {}, [](const SourceOp* source) { return std::pair(-source->share, source); });
   sources.resize(std::min(count, sources.size()));
   std::ranges::sort(sources);
   return sources;
@@ -64,7 +64,8 @@ std::string kernel_text(const Report& report, int index) {
 }
 
 std::string memory_text(const Report& report) {
-  std::string text = fmt::format("Temporary memory: {}, with the kernels' scratch\n", size_text(report.temp_bytes));
+  std::string text = fmt::format("Temporary memory: {}, with the kernels' scratch{}\n", size_text(report.temp_bytes),
+                                 report.kept_bytes ? " and what the prelude keeps" : "");
   if (report.live_at_peak.empty()) return text;
   text += fmt::format("Peak: {} of arrays are live at #{}\n", size_text(report.kernels[report.peak_kernel].live_bytes),
                       report.peak_kernel);

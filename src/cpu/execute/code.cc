@@ -15,7 +15,7 @@ namespace {
 // By function: the first node that uses it.
 std::vector<std::string> kernel_names(const Program& program) {
   std::vector<std::string> names(program.machine_code.entries.size());
-  for_each_step(program.main.steps, [&](const Step& step) {
+  for_each_step(program, [&](const Step& step) {
     const auto name = [&](const Kernel& kernel) {
       if (names[kernel.number].empty()) names[kernel.number] = to_string(step.origin);
     };
@@ -62,10 +62,7 @@ Result<Code> Code::load(const Program& program) {
   return code;
 }
 
-void Code::run(int function, const uintptr_t* arguments) const {
-  if (entries_.empty()) return vir::evaluate(functions_[function], arguments);
-  entries_[function](arguments, mapping_.get());
-}
+void Code::evaluate(int function, const uintptr_t* arguments) const { vir::evaluate(functions_[function], arguments); }
 
 Status Code::write_perf_map(const Program& program) const {
   if (entries_.empty()) return {};

@@ -14,7 +14,9 @@ class Code {
   static Result<Code> load(const Program& program);
 
   // Thread-safe.
-  void run(int function, const uintptr_t* arguments) const;
+  void run(int function, const uintptr_t* arguments) const {
+    entries_.empty() ? evaluate(function, arguments) : entries_[function](arguments, mapping_.get());
+  }
   // Of the machine code and its constants.
   int64_t bytes() const { return bytes_; }
 
@@ -22,6 +24,8 @@ class Code {
   Status write_perf_map(const Program& program) const;
 
  private:
+  void evaluate(int function, const uintptr_t* arguments) const;
+
   std::span<const vir::Function> functions_;  // For the evaluator, which is used if there are no entries.
   std::vector<vir::MachineCode::Entry> entries_;
   std::shared_ptr<std::byte> mapping_;  // The constants, then the instructions.

@@ -1,4 +1,4 @@
-// Takes the devices of a process through a program, whether there is one or many.
+// Takes the devices of a process through a program. A lone device that is not timed goes to one_device.cc.
 //
 // Devices have no threads of their own. They go through the steps together, so a collective never waits for one of
 // them, and any number share the pool. Where control flow parts them, each way is taken in turn by the devices that
@@ -6,7 +6,6 @@
 //
 // The exception is a call into the host with side effects, which may wait for a later call of another device. Around
 // such calls, each device goes its own way on a thread of its own, until the next collective.
-#include <cstring>
 #include <future>
 
 #include "cpu/execute/frame.h"
@@ -20,12 +19,6 @@ constexpr int64_t kManyDevicesPerThread = 4;
 // Well below the 50 ms between the polls of a watch.
 constexpr std::chrono::milliseconds kBetweenChecks(10);
 
-size_t chosen_block(const Branch& branch, const Frame& frame) {
-  uint32_t index = 0;
-  std::memcpy(&index, frame[branch.index], sizeof index);
-  return std::min<size_t>(index, branch.blocks.size() - 1);
-}
-
 template <typename Test>
 Team those_where(const Team& team, const Test& holds) {
   Team part;
@@ -35,48 +28,21 @@ Team those_where(const Team& team, const Test& holds) {
   return part;
 }
 
-Status call_host(const HostCall& call, const Operands& operands, const Frame& frame) {
-  std::vector<Tensor> views;
-  for (size_t i = 0; i < operands.size(); ++i)
-    views.emplace_back(call.shapes[i], std::shared_ptr<std::byte>(std::shared_ptr<void>(), frame[operands[i]]));
-  const auto results = static_cast<size_t>(std::ranges::count(operands, true, &Operand::is_written));
-  return call.function(std::span(views).subspan(results), std::span(views).first(results), frame.device);
-}
-
-bool has_side_effect(const Step& step) { return step.as<HostCall>() && step.as<HostCall>()->has_side_effect; }
-bool is_collective(const Step& step) { return step.as<Collective>() != nullptr; }
-
-bool holds(const Step& step, bool (*test)(const Step&)) {
-  bool found = false;
-  for_each_step({&step, 1}, [&](const Step& part) { found |= test(part); });
-  return found;
-}
-
-// The first steps that need a thread for each device: from one side effect to the last before a collective.
-std::span<const Step> steps_that_may_wait(std::span<const Step> steps) {
-  size_t count = 0;
-  for (size_t i = 0; i < steps.size() && !holds(steps[i], is_collective); ++i) {
-    if (holds(steps[i], has_side_effect)) count = i + 1;
-    if (count == 0) break;
-  }
-  return steps.first(count);
-}
-
 class Executor {
  public:
   explicit Executor(const Run& run) : run_(run) {}
 
   // Checks the watch after each step, so that none reads what a stop has left unfinished.
   Status run(std::span<const Step> steps, const Team& team) const {
+    if (team.size() == 1 && !run_.timings) return run_on_one_device(steps, run_, *team[0]);
     for (auto step = steps.begin(); step != steps.end() && !team.empty();) {
-      if (run_.timings) [[unlikely]] {
+      if (run_.timings) {
         CANTER_TRY(run_timed(*step++, team));
+      } else if (const int waiting = run_.facts[step->number].may_wait) {
+        CANTER_TRY(run_on_threads({step, step + waiting}, team));
+        step += waiting;
       } else if (!is_local(*step)) {
-        const auto waiting = team.size() > 1 ? steps_that_may_wait({step, steps.end()}) : std::span<const Step>();
-        CANTER_TRY(waiting.empty() ? run_together(*step, team) : run_on_threads(waiting, team));
-        step += std::max<ptrdiff_t>(std::ssize(waiting), 1);
-      } else if (team.size() == 1) {
-        run_traced(*step++, *team[0]);
+        CANTER_TRY(run_together(*step++, team));
       } else {
         // Devices need not meet between local steps.
         const auto next = std::find_if_not(step, steps.end(), is_local);
@@ -88,14 +54,8 @@ class Executor {
   }
 
  private:
-  static void run_traced(const Step& step, const Frame& frame) {
-    const runtime::TraceSpan span(step.origin.op, step.origin.node);
-    run_local(step, frame);
-  }
-
   // Either each device has a thread, or each in turn has them all.
   static void run_apart(std::span<const Step> steps, const Team& team) {
-    if (team.size() == 1) return run_traced(steps[0], *team[0]);
     const Workspace& all = team[0]->workspace;
     const int64_t devices = std::ssize(team);
     const bool by_device = devices % all.threads() == 0 || devices >= kManyDevicesPerThread * all.threads();
@@ -103,7 +63,8 @@ class Executor {
       Frame frame = *team[i];
       frame.workspace = frame.workspace.parallel_if(!by_device);
       for (const Step& step : steps) {
-        run_traced(step, frame);
+        const runtime::TraceSpan span(step.origin.op, step.origin.node);
+        run_local(step, frame);
         if (run_is_stopped()) return;
       }
     });
@@ -118,8 +79,8 @@ class Executor {
     const auto run_device = [&, host = runtime::current_host_run](const Frame* frame) {
       runtime::current_host_run = host;
       Watch watch(poll);
-      const Run alone{watch, nullptr, run_.is_here, run_.collectives};
-      const Status status = Executor(alone).run(steps, {frame});
+      const Run alone{run_.facts, watch, nullptr, run_.is_here, run_.collectives};
+      const Status status = run_on_one_device(steps, alone, *frame);
       return status.ok() || is_given_up.exchange(true) ? Status() : status;
     };
     std::vector<std::future<Status>> devices;
@@ -158,8 +119,7 @@ class Executor {
     if (const auto* branch = step.as<Branch>()) return run_branch(*branch, team);
     if (const auto* collective = step.as<Collective>())
       return run_collective(*collective, step.operands, run_, team).at(step.origin.span);
-    for (const Frame* frame : team)
-      CANTER_TRY(call_host(*step.as<HostCall>(), step.operands, *frame).at(step.origin.span));
+    for (const Frame* frame : team) CANTER_TRY(call_host(step, *frame));
     return {};
   }
 
@@ -170,7 +130,7 @@ class Executor {
     }
     while (!team.empty()) {
       CANTER_TRY(loop.condition.empty() ? run_.watch.check() : run(loop.condition, team));
-      team = those_where(team, [&](const Frame& frame) { return *frame[loop.goes_on] != std::byte{0}; });
+      team = those_where(team, [&](const Frame& frame) { return frame.goes_on(loop); });
       CANTER_TRY(run(loop.body.steps, team));
     }
     return {};
@@ -180,9 +140,9 @@ class Executor {
   Status run_branch(const Branch& branch, Team waiting) const {
     while (!waiting.empty()) {
       size_t first = SIZE_MAX;
-      for (const Frame* frame : waiting) first = std::min(first, chosen_block(branch, *frame));
-      const Team going = those_where(waiting, [&](const Frame& frame) { return chosen_block(branch, frame) == first; });
-      waiting = those_where(waiting, [&](const Frame& frame) { return chosen_block(branch, frame) != first; });
+      for (const Frame* frame : waiting) first = std::min(first, frame->chosen_block(branch));
+      const Team going = those_where(waiting, [&](const Frame& frame) { return frame.chosen_block(branch) == first; });
+      waiting = those_where(waiting, [&](const Frame& frame) { return frame.chosen_block(branch) != first; });
       CANTER_TRY(run(branch.blocks[first].steps, going));
     }
     return {};
@@ -193,9 +153,9 @@ class Executor {
 
 }  // namespace
 
-Status run_program(const Run& run, const Team& team) {
+Status run_steps(std::span<const Step> steps, const Run& run, const Team& team) {
   CANTER_TRY(run.watch.check());
-  return team.empty() ? Status() : Executor(run).run(team[0]->program.main.steps, team);
+  return Executor(run).run(steps, team);
 }
 
 }  // namespace canter::cpu

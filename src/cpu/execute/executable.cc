@@ -1,10 +1,17 @@
 #include "cpu/execute/executable.h"
 
+#include <atomic>
+
 #include "base/memory.h"
 #include "cpu/execute/frame.h"
 #include "runtime/allocator.h"
 
 namespace canter::cpu {
+namespace {
+
+constexpr bool kOneDevice[] = {true};
+
+}  // namespace
 
 class Executable::Loaded {
  public:
@@ -14,10 +21,20 @@ class Executable::Loaded {
     std::vector<Tensor> results;
     std::shared_ptr<std::byte> arena;  // With the scratch after it.
     std::vector<std::shared_ptr<std::byte>> apart;
+
+    void put(BufferId root, const std::byte* at) { addresses[root] = reinterpret_cast<uintptr_t>(at); }
   };
 
-  Loaded(Program given, const LoadOptions& options) : program(std::move(given)), allocate_(options.allocate) {
-    scratch_ = scratch_for(program, program.main.steps);
+  // By array of the prelude.
+  using Kept = std::vector<std::shared_ptr<std::byte>>;
+
+  Loaded(Program given, const LoadOptions& options)
+      : program(std::move(given)), facts(find_facts(program)), allocate_(options.allocate) {
+    main_ = {program.buffers[program.arena].bytes, scratch_for(program, program.main.steps), program.arena};
+    if (const Program::Prelude& first = program.prelude; !first.kept.empty()) {
+      prelude_ = {program.buffers[first.arena].bytes, scratch_for(program, first.block.steps), first.arena};
+      for (const BufferId kept : first.kept) kept_bytes += program.buffers[kept].bytes;
+    }
     roots_.reserve(program.buffers.size());
     for (BufferId id = 0; id < program.buffers.size(); ++id) {
       roots_.push_back(program.root_of(id));
@@ -29,22 +46,45 @@ class Executable::Loaded {
     }
   }
 
-  int64_t temp_bytes(int threads) const { return arena_bytes() + scratch_.total(threads); }
+  Loaded(const Loaded&) = delete;
+  Loaded& operator=(const Loaded&) = delete;
+  ~Loaded() { delete kept_.load(); }
+
+  int64_t temp_bytes(int threads) const {
+    return add_bytes(kept_bytes, std::max(main_.bytes(threads), prelude_.bytes(threads)));
+  }
+
+  // Runs the prelude, unless an earlier run has. First runs that overlap each do so rather than wait: a wait could not
+  // end if the other run were this thread's own, which is polling, or had been left behind by a fork.
+  Status prepare(runtime::ThreadPool& pool, Watch& watch) const {
+    if (program.prelude.kept.empty() || kept_.load(std::memory_order_acquire)) return {};
+    CANTER_TRY(runtime::check_room("the program", add_bytes(kept_bytes, prelude_.bytes(pool.threads()))));
+    auto kept = std::make_unique<Kept>();
+    for (const BufferId buffer : program.prelude.kept) {
+      CANTER_ASSIGN(kept->emplace_back(), allocate(program.buffers[buffer].bytes));
+    }
+    Memory memory;
+    memory.addresses.resize(roots_.size());
+    CANTER_TRY(bind_the_rest(prelude_, kept.get(), pool, memory));
+    const Frame alone = frame(prelude_, memory, pool, 0);
+    const Run run{facts, watch, nullptr, kOneDevice, runtime::in_process_collectives()};
+    CANTER_TRY(run_steps(program.prelude.block.steps, run, {&alone}));
+    const Kept* none = nullptr;
+    const Kept* const made = kept.release();
+    if (!kept_.compare_exchange_strong(none, made, std::memory_order_acq_rel)) delete made;
+    return {};
+  }
 
   Status check_room(int64_t devices, const runtime::ThreadPool& pool) const {
-    const int64_t each = add_bytes(result_bytes_, temp_bytes(pool.threads()));
+    const int64_t each = add_bytes(result_bytes_, main_.bytes(pool.threads()));
     int64_t total = 0;
     for (int64_t i = 0; i < devices; ++i) total = add_bytes(total, each);
     return runtime::check_room("the program", total);
   }
 
   Status bind(std::span<const Tensor> inputs, const runtime::ThreadPool& pool, Memory& memory) const {
-    const auto put = [&](BufferId root, const std::byte* at) {
-      memory.addresses[root] = reinterpret_cast<uintptr_t>(at);
-    };
     memory.addresses.resize(roots_.size());
-    for (size_t i = 0; i < inputs.size(); ++i) put(program.inputs[i], inputs[i].data());
-    for (const auto& [buffer, literal] : program.constants) put(buffer, literal.data());
+    for (size_t i = 0; i < inputs.size(); ++i) memory.put(program.inputs[i], inputs[i].data());
     memory.results.reserve(program.results.size());
     for (const BufferId result : program.results) {
       const Shape& shape = program.buffers[result].shape;
@@ -54,30 +94,49 @@ class Executable::Loaded {
         continue;
       }
       CANTER_ASSIGN(auto bytes, allocate(shape.bytes()));
-      put(result, bytes.get());
+      memory.put(result, bytes.get());
       memory.results.emplace_back(shape, std::move(bytes));
     }
+    return bind_the_rest(main_, kept_.load(std::memory_order_acquire), pool, memory);
+  }
+
+  Frame frame(const Memory& memory, runtime::ThreadPool& pool, int64_t device) const {
+    return frame(main_, memory, pool, device);
+  }
+
+  const Program program;
+  const std::vector<StepFacts> facts;
+  Code code;
+  int64_t reused_bytes = 0, kept_bytes = 0;
+
+ private:
+  // The temporary memory of the main block, or of the prelude.
+  struct Room {
+    int64_t arena_bytes = 0;
+    ScratchSize scratch;
+    BufferId arena = kNoBuffer;
+
+    int64_t bytes(int threads) const { return arena_bytes + scratch.total(threads); }
+  };
+
+  // All but the inputs and the results.
+  Status bind_the_rest(const Room& room, const Kept* kept, const runtime::ThreadPool& pool, Memory& memory) const {
+    for (const auto& [buffer, literal] : program.constants) memory.put(buffer, literal.data());
+    for (size_t i = 0; kept && i < kept->size(); ++i) memory.put(program.prelude.kept[i], (*kept)[i].get());
     for (const BufferId temporary : apart_) {
       CANTER_ASSIGN(memory.apart.emplace_back(), allocate(round_up(program.buffers[temporary].bytes, kCacheLine)));
-      put(temporary, memory.apart.back().get());
+      memory.put(temporary, memory.apart.back().get());
     }
-    CANTER_ASSIGN(memory.arena, allocate(temp_bytes(pool.threads())));
-    put(program.arena, memory.arena.get());
+    CANTER_ASSIGN(memory.arena, allocate(room.bytes(pool.threads())));
+    memory.put(room.arena, memory.arena.get());
     for (size_t i = 0; i < roots_.size(); ++i)
       memory.addresses[i] = memory.addresses[roots_[i].buffer] + roots_[i].offset;
     return {};
   }
 
-  Frame frame(const Memory& memory, runtime::ThreadPool& pool, int64_t device) const {
-    return {program, code, memory.addresses.data(), {&pool, memory.arena.get() + arena_bytes()}, device};
+  Frame frame(const Room& room, const Memory& memory, runtime::ThreadPool& pool, int64_t device) const {
+    return {program, code, memory.addresses.data(), {&pool, memory.arena.get() + room.arena_bytes}, device};
   }
-
-  const Program program;
-  Code code;
-  int64_t reused_bytes = 0;
-
- private:
-  int64_t arena_bytes() const { return program.buffers[program.arena].bytes; }
 
   Result<std::shared_ptr<std::byte>> allocate(int64_t bytes) const {
     return allocate_ ? allocate_(bytes) : runtime::allocate(bytes);
@@ -86,8 +145,9 @@ class Executable::Loaded {
   decltype(LoadOptions::allocate) allocate_;
   std::vector<Ref> roots_;       // By buffer.
   std::vector<BufferId> apart_;  // The temporaries that lie in no arena.
-  ScratchSize scratch_;
-  int64_t result_bytes_ = 0;  // Of those that no input holds.
+  Room main_, prelude_;
+  mutable std::atomic<const Kept*> kept_ = nullptr;  // Set once, and owned.
+  int64_t result_bytes_ = 0;                         // Of those that no input holds.
 };
 
 Result<Executable> Executable::load(Program program, const LoadOptions& options) {
@@ -102,7 +162,7 @@ Result<Executable> Executable::load(Program program, const LoadOptions& options)
 const Program& Executable::program() const { return loaded_->program; }
 
 Footprint Executable::footprint(int threads) const {
-  return {loaded_->temp_bytes(threads), loaded_->code.bytes(), loaded_->reused_bytes};
+  return {loaded_->temp_bytes(threads), loaded_->code.bytes(), loaded_->reused_bytes, loaded_->kept_bytes};
 }
 
 Status Executable::check(std::span<const Tensor> inputs) const {
@@ -119,20 +179,22 @@ Status Executable::check(std::span<const Tensor> inputs) const {
 Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs, runtime::ThreadPool& pool, const Poll& poll,
                                             Timings* timings) const {
   CANTER_TRY(check(inputs));
+  Watch watch(poll);
+  CANTER_TRY(loaded_->prepare(pool, watch));
   CANTER_TRY(loaded_->check_room(1, pool));
   Loaded::Memory memory;
   CANTER_TRY(loaded_->bind(inputs, pool, memory));
-  Watch watch(poll);
   const Frame frame = loaded_->frame(memory, pool, 0);
-  constexpr bool kIsHere[] = {true};
-  CANTER_TRY(run_program({watch, timings, kIsHere, runtime::in_process_collectives()}, {&frame}));
+  const Run run{loaded_->facts, watch, timings, kOneDevice, runtime::in_process_collectives()};
+  CANTER_TRY(run_steps(loaded_->program.main.steps, run, {&frame}));
   return std::move(memory.results);
 }
 
 Result<DeviceArrays> Executable::run(const DeviceArrays& inputs, const LocalDevices& devices, runtime::ThreadPool& pool,
                                      const Poll& poll, Timings* timings) const {
-  CANTER_TRY(loaded_->check_room(std::ssize(inputs), pool));
   Watch watch(poll);
+  CANTER_TRY(loaded_->prepare(pool, watch));
+  CANTER_TRY(loaded_->check_room(std::ssize(inputs), pool));
   std::vector<Loaded::Memory> memories(inputs.size());
   std::vector<Frame> frames;
   SmallVector<bool, 64> is_here(devices.in_all);
@@ -144,7 +206,8 @@ Result<DeviceArrays> Executable::run(const DeviceArrays& inputs, const LocalDevi
   }
   Team team;
   for (const Frame& frame : frames) team.push_back(&frame);
-  CANTER_TRY(run_program({watch, timings, is_here, devices.collectives}, team));
+  CANTER_TRY(
+      run_steps(loaded_->program.main.steps, {loaded_->facts, watch, timings, is_here, devices.collectives}, team));
   DeviceArrays results;
   for (Loaded::Memory& memory : memories) results.push_back(std::move(memory.results));
   return results;

@@ -24,9 +24,10 @@ struct LoadOptions {
 
 // What a program takes beyond its inputs and results, and what it saves.
 struct Footprint {
-  int64_t temp_bytes = 0;    // The kernels' scratch included.
+  int64_t temp_bytes = 0;    // The kernels' scratch and `kept_bytes` included.
   int64_t code_bytes = 0;    // Machine code.
   int64_t reused_bytes = 0;  // Results that lie in donated inputs.
+  int64_t kept_bytes = 0;    // What the first run works out from constants, for all later ones.
 };
 
 // For each device, its inputs or its results.
@@ -39,7 +40,8 @@ struct LocalDevices {
   runtime::Collectives& collectives;
 };
 
-// A program that is ready to run. It is immutable: copies share it, and any number of threads may run it at once.
+// A program that is ready to run. Copies share it, and any number of threads may run it at once. Nothing in it changes
+// but the results of the prelude, which the first run to finish that leaves for all later ones.
 class Executable {
  public:
   // Fails with kFailedPrecondition if the program has machine code, and the system forbids executable memory.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <cstring>
+
 #include "cpu/execute/code.h"
 #include "cpu/program/timings.h"
 #include "runtime/collectives.h"
@@ -27,21 +30,51 @@ struct Frame {
     for (const Operand& operand : operands) all.push_back(addresses[operand.at.buffer] + operand.at.offset);
     return all;
   }
+
+  // Whether no part has stopped it.
+  bool run_chain(int function, int64_t times) const {
+    const uintptr_t arguments[] = {reinterpret_cast<uintptr_t>(addresses), reinterpret_cast<uintptr_t>(&times)};
+    code.run(function, arguments);
+    return times == 0;
+  }
+
+  bool goes_on(const Loop& loop) const { return *(*this)[loop.goes_on] != std::byte{0}; }
+  size_t chosen_block(const Branch& branch) const {
+    uint32_t index = 0;
+    std::memcpy(&index, (*this)[branch.index], sizeof index);
+    return std::min<size_t>(index, branch.blocks.size() - 1);
+  }
 };
 
 // The devices of this process that have reached a step.
 using Team = SmallVector<const Frame*, 8>;
 
+// What the executor works out about a step when it loads the program.
+struct StepFacts {
+  // Infinite unless it is generated code or a copy that is too small to share among threads.
+  Cost cost = INFINITY;
+  // How many steps from this one need a thread for each device: from a side effect to the last before a collective.
+  int may_wait = 0;
+};
+
 // What the devices of a run share.
 struct Run {
+  std::span<const StepFacts> facts;  // By step.
   Watch& watch;
   Timings* timings;
   std::span<const bool> is_here;  // For each device of the program: whether it is in this process.
   runtime::Collectives& collectives;
 };
 
+// step_facts.cc
+std::vector<StepFacts> find_facts(const Program& program);
+
 // control_flow.cc
-Status run_program(const Run& run, const Team& team);
+Status run_steps(std::span<const Step> steps, const Run& run, const Team& team);
+
+// one_device.cc. It times nothing.
+Status run_on_one_device(std::span<const Step> steps, const Run& run, const Frame& frame);
+Status call_host(const Step& step, const Frame& frame);
 
 // A step is local if a device can run it alone and on any thread, and it cannot fail.
 inline bool is_local(const Step& step) {

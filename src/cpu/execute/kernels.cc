@@ -28,17 +28,10 @@ void run_copy(std::byte* to, const std::byte* from, int64_t bytes, const Workspa
   });
 }
 
-// Whether no part has stopped it.
-bool run_chain(int function, int64_t times, const Frame& frame) {
-  const uintptr_t arguments[] = {reinterpret_cast<uintptr_t>(frame.addresses), reinterpret_cast<uintptr_t>(&times)};
-  frame.code.run(function, arguments);
-  return times == 0;
-}
-
 void run_whole_loop(const Loop& loop, const Frame& frame) {
   const auto [function, times_per_call] = *loop.whole;
   for (int64_t left = loop.count.value_or(INT64_MAX); left > 0; left -= times_per_call) {
-    if (!run_chain(function, std::min(left, times_per_call), frame) || run_is_stopped()) return;
+    if (!frame.run_chain(function, std::min(left, times_per_call)) || run_is_stopped()) return;
   }
 }
 
@@ -88,7 +81,7 @@ void run_local(const Step& step, const Frame& frame) {
                         [&](const Sort& sort) { run_sort(sort, x, frame); },
                         [&](const TiledRun& run) { run_tiled(run, frame); },
                         [&](const Concurrent& concurrent) { run_concurrent(concurrent, frame); },
-                        [&](const Chain& chain) { run_chain(chain.function, 1, frame); },
+                        [&](const Chain& chain) { frame.run_chain(chain.function, 1); },
                         [&](const Loop& loop) { run_whole_loop(loop, frame); },
                         [&](const DeviceNumber&) {
                           const auto number = static_cast<uint32_t>(frame.device);

@@ -461,17 +461,30 @@ Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface
 
 }  // namespace
 
-Result<Program> plan_program(const hlo::Graph& graph, const PlanOptions& options, CodeBuilder& code) {
+Result<Program> plan_program(const hlo::Graph& graph, const hlo::Graph& prelude, const PlanOptions& options,
+                             CodeBuilder& code) {
   CANTER_TRY(check_room_for_fft_tables(graph));
+  CANTER_TRY(check_room_for_fft_tables(prelude));
   Program program{.donated = options.donated};
   Interface interface{.donated = options.donated};
   const auto add = [&](Buffer::Kind kind, Value x) {
     return add_buffer(program, {.kind = kind, .bytes = x.shape().bytes(), .shape = x.shape(), .origin = origin_of(x)});
   };
-  for (const hlo::NodeId id : graph.parameters())
+  for (const hlo::NodeId id : std::span(graph.parameters()).first(graph.parameters().size() - prelude.roots.size()))
     interface.parameters.push_back({program.inputs.emplace_back(add(Buffer::Kind::kInput, graph.value(id)))});
   for (const hlo::NodeId id : graph.roots)
     interface.results.emplace_back(program.results.emplace_back(add(Buffer::Kind::kResult, graph.value(id))));
+  if (!prelude.roots.empty()) {
+    Interface once;
+    for (const hlo::NodeId id : prelude.roots) {
+      const BufferId kept = program.prelude.kept.emplace_back(add(Buffer::Kind::kKept, prelude.value(id)));
+      once.results.emplace_back(kept);
+      interface.parameters.push_back({kept});
+    }
+    CANTER_ASSIGN(GraphPlan plan, plan_graph(prelude, once, {options, code, program}));
+    program.prelude.block = std::move(plan.block);
+    program.prelude.arena = plan.arena;
+  }
   CANTER_ASSIGN(GraphPlan plan, plan_graph(graph, interface, {options, code, program}));
   program.main = std::move(plan.block);
   program.arena = plan.arena;

@@ -19,7 +19,9 @@ struct PlanOptions {
   bool keeps_temporaries_apart = false;
 };
 
-// Turns a lowered graph into a program: fusion, tiling, the buffer plan and code.
-Result<Program> plan_program(const hlo::Graph& graph, const PlanOptions& options, CodeBuilder& code);
+// Turns a lowered graph into a program: fusion, tiling, the buffer plan and code. The last parameters of the graph
+// are the roots of `prelude`, as `split_prelude` leaves them.
+Result<Program> plan_program(const hlo::Graph& graph, const hlo::Graph& prelude, const PlanOptions& options,
+                             CodeBuilder& code);
 
 }  // namespace canter::cpu

@@ -31,6 +31,7 @@ struct Buffer {
     kInput,
     kResult,  // If it lies in anything, that is a donated input.
     kConstant,
+    kKept,       // The prelude writes it, and then it is a constant to every run.
     kArena,      // Holds the temporaries.
     kTemporary,  // Lies in an arena, or in a result that has not been written yet. If in nothing, a run allocates it.
     kAlias,      // Has the memory of the buffer that it lies in.

@@ -46,6 +46,7 @@ class Explainer {
   Explanation run() && {
     add(program_.main.steps, kNone);
     for (auto& [buffer, block] : blocks_) out_.blocks.push_back(std::move(block));
+    if (!program_.prelude.kept.empty()) add_prelude();
     for (const auto& [step, begin, end] : timings_.events) {
       if (entry_of_[step] != kNone) out_.events.push_back({entry_of_[step], begin, end});
     }
@@ -53,6 +54,18 @@ class Explainer {
   }
 
  private:
+  // It comes last, since it is no part of the runs that are timed, nor of their memory.
+  void add_prelude() {
+    int64_t bytes = 0;
+    for (const BufferId kept : program_.prelude.kept) bytes += program_.buffers[kept].bytes;
+    outermost_ = static_cast<int>(out_.entries.size());
+    Explanation::Entry& entry = out_.entries.emplace_back();
+    entry.kind = "prelude";
+    entry.title = fmt::format("once, at the first run; keeps {} in {}", size_text(static_cast<double>(bytes)),
+                              counted(program_.prelude.kept.size(), "array"));
+    add(program_.prelude.block.steps, outermost_);
+  }
+
   void add(const Steps& steps, int parent) {
     for (const Step& step : steps) {
       if (const auto* chain = step.as<Chain>()) {

@@ -20,7 +20,7 @@ struct Explanation {
     friend bool operator==(const Note&, const Note&) = default;
   };
 
-  // A step with all that it holds, or control flow around the later entries.
+  // A step with all that it holds, or control flow or the prelude around the later entries.
   struct Entry : Details {
     std::string kind;   // Such as "fusion", "tiled", "dot" or "while".
     std::string title;  // The ops that write its results, and the types of the last one's.

@@ -26,6 +26,7 @@ class Printer {
   explicit Printer(const Program& program) : program_(program) {}
 
   std::string print() && {
+    if (!program_.prelude.kept.empty()) add_under("once, at the first run", program_.prelude.block.steps, 0);
     add(program_.main.steps, 0);
     text_ += '\n';
     for (BufferId id = 0; id < program_.buffers.size(); ++id) add_buffer(id);
@@ -94,7 +95,7 @@ class Printer {
 
   void add_buffer(BufferId id) {
     // By Buffer::Kind.
-    constexpr std::string_view kKinds[] = {"input",     "result", "constant", "arena",
+    constexpr std::string_view kKinds[] = {"input",     "result", "constant", "kept", "arena",
                                            "temporary", "alias",  "tiles",    "tile"};
     const Buffer& buffer = program_.buffers[id];
     std::string text = fmt::format("%{}: {} of {} bytes", id, kKinds[static_cast<int>(buffer.kind)], buffer.bytes);

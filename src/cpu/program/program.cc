@@ -36,7 +36,7 @@ Ref Program::root_of(BufferId buffer) const {
 void Program::number_steps() {
   step_count = 0;
   // The steps are this program's own.
-  for_each_step(main.steps, [&](const Step& step) { const_cast<Step&>(step).number = step_count++; });
+  for_each_step(*this, [&](const Step& step) { const_cast<Step&>(step).number = step_count++; });
 }
 
 std::string to_string(const Origin& origin) {

@@ -23,6 +23,13 @@ struct KernelTraits {
 // A compiled program as plain data. The executor runs it, and the verifier, the printer and `explain` read it. None of
 // them knows HLO.
 struct Program {
+  // Work on constants alone. It is done at the first run, before `main`, on one device for all of them.
+  struct Prelude {
+    Block block;
+    std::vector<BufferId> kept;  // Its results. There are none if the program has no prelude.
+    BufferId arena = kNoBuffer;
+  };
+
   std::string name;
   std::vector<Buffer> buffers;
   std::vector<BufferId> inputs, results;
@@ -30,6 +37,7 @@ struct Program {
   std::vector<std::pair<BufferId, Tensor>> constants;
   BufferId arena = kNoBuffer;
   Block main;
+  Prelude prelude;
   int step_count = 0;
 
   // The generated kernels, by number. They are either functions for the evaluator, or machine code.
@@ -53,6 +61,13 @@ void for_each_step(std::span<const Step> steps, const Visit& visit) {
     visit(step);
     for (const Steps* inner : step.inner()) for_each_step(*inner, visit);
   }
+}
+
+// The same for all the steps of a program, those of the prelude last.
+template <typename Visit>
+void for_each_step(const Program& program, const Visit& visit) {
+  for_each_step(program.main.steps, visit);
+  for_each_step(program.prelude.block.steps, visit);
 }
 
 // Such as "dot.12".

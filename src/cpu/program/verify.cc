@@ -63,8 +63,10 @@ class Verifier {
       if (outer != kNoBuffer && (offset < 0 || offset + buffer.bytes > program_.buffers[outer].bytes))
         return error("%{} does not fit in %{}", id, outer);
       is_fixed_[id] = buffer.kind == Buffer::Kind::kInput || buffer.kind == Buffer::Kind::kConstant;
-      if (is_fixed_[id]) memory_.write(id);
+      if (buffer.kind == Buffer::Kind::kConstant) memory_.write(id);
     }
+    if (!program_.prelude.kept.empty()) CANTER_TRY(check_prelude());
+    for (const BufferId input : program_.inputs) memory_.write(input);
     for (const int64_t i : program_.donated) is_fixed_[program_.inputs[i]] = false;
     CANTER_TRY(check(program_.main));
     for (const BufferId result : program_.results) CANTER_TRY(read(result).prefixed("the caller"));
@@ -72,6 +74,20 @@ class Verifier {
   }
 
  private:
+  // It sees no input. Nothing of its work outlives it but what is kept, which no later step may write.
+  Status check_prelude() {
+    Memory afterwards = memory_;
+    CANTER_TRY(check(program_.prelude.block));
+    for (const BufferId kept : program_.prelude.kept) {
+      CANTER_TRY(read(kept).prefixed("the end of the prelude"));
+      if (program_.root_of(kept).buffer != kept) return error("%{} is kept, but lies in another buffer", kept);
+      is_fixed_[kept] = true;
+      afterwards.write(kept);
+    }
+    memory_ = std::move(afterwards);
+    return {};
+  }
+
   Status read(BufferId buffer) const {
     return memory_.holds(buffer) ? Status() : error("reads %{}, which {}", buffer, memory_.what_became_of(buffer));
   }

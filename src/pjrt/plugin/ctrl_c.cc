@@ -8,6 +8,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/clock.h"
 #include "pjrt/plugin/python.h"
 
 namespace canter::pjrt::ctrl_c {
@@ -31,13 +32,6 @@ bool has_timer = false;
 int64_t watched_at = 0;
 uint64_t handled = 0;
 bool may_have_missed = false;
-
-// It moves every few milliseconds, and is quick to read.
-int64_t coarse_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 // Zero stops the timer.
 void retry_in(int64_t nanoseconds) {
