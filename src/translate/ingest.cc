@@ -250,7 +250,8 @@ class FunctionIngest {
     const bool hid_constants = std::exchange(hides_constants_, false);
     CANTER_ASSIGN(std::vector<Graph> graphs, bodies(scope, op, captures));
     hides_constants_ = hid_constants;
-    return lower_op_with_scalar_bodies(scope.builder(), op, operands, std::move(graphs), captures.values, results);
+    results = lower_op_with_scalar_bodies(scope.builder(), op, operands, std::move(graphs), captures.values);
+    return {};
   }
 
   Job& job_;

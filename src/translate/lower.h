@@ -7,15 +7,15 @@
 #include "stablehlo/module.h"
 
 // The part of `ingest` that looks at one op alone. `operands` are the op's arrays in the builder's graph, and each
-// function appends the arrays of its results to `results`.
+// function gives the arrays of its results, or appends them to `results`.
 namespace canter::translate {
 
 // Any op that neither has regions nor names a function, collectives aside.
 Status lower_plain_op(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands, hlo::Values& results);
 
 // map, reduce, reduce_window, scatter, select_and_scatter or sort. The bodies take `captured` as their last parameters.
-Status lower_op_with_scalar_bodies(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands,
-                                   std::vector<hlo::Graph> bodies, hlo::ValuesView captured, hlo::Values& results);
+hlo::Values lower_op_with_scalar_bodies(hlo::Builder& b, const stablehlo::Op& op, hlo::ValuesView operands,
+                                        std::vector<hlo::Graph> bodies, hlo::ValuesView captured);
 
 // `body` is that of a collective which reduces.
 Status lower_collective(hlo::Builder& b, const stablehlo::Op& op, hlo::DeviceGrid grid, hlo::ValuesView operands,

@@ -1,5 +1,7 @@
 // A scalar body in HLO sees nothing but elements of its op's inputs. So a run-time scalar that it captures becomes one
-// more input, with that value everywhere, and the extra result is dropped.
+// more input, with that value everywhere, and the extra result is dropped. An op whose body captures more becomes a
+// loop.
+#include "hlo/element_loops.h"
 #include "stablehlo/accessors.h"
 #include "translate/lower.h"
 
@@ -52,18 +54,43 @@ Graph comparator(Graph body, int64_t inputs, int64_t captured) {
   return rewired(body, sources, 0);
 }
 
+// As the types of a body's first parameters.
+Values converted(Builder& b, ValuesView arrays, const Graph& body) {
+  Values all;
+  for (const Value array : arrays) all.push_back(b.convert(array, body[body.parameters()[all.size()]].shape.type));
+  return all;
+}
+
+Values lower_to_loops(Builder& b, const stablehlo::Op& op, ValuesView operands, std::span<const Graph> bodies,
+                      ValuesView captured) {
+  const Graph& body = bodies[0];
+  if (op.kind() == OpKind::kMap) return {map_in_loop(b, operands, body, captured)};
+  if (op.kind() == OpKind::kSort) return sort_in_loop(b, operands, stablehlo::sort_dimension(op), body, captured);
+  if (op.kind() == OpKind::kSelectAndScatter) {
+    const Values scattered = converted(b, operands.subspan(1), bodies[1]);
+    return {select_and_scatter_in_loop(b, converted(b, operands.first(1), body)[0], scattered[0], scattered[1],
+                                       stablehlo::window(op), body, bodies[1], captured)};
+  }
+  const size_t n = op.results().size();
+  const Values inputs = converted(b, operands.first(n), body), others = converted(b, operands.last(n), body);
+  if (op.kind() == OpKind::kReduce)
+    return reduce_in_loop(b, inputs, others, Dims(op.dims("dimensions")), body, captured);
+  if (op.kind() == OpKind::kReduceWindow)
+    return reduce_window_in_loop(b, inputs, others, stablehlo::window(op), body, captured);
+  return scatter_in_loop(b, inputs, operands[n], others, stablehlo::indexing_dims(op), body, captured);
+}
+
 }  // namespace
 
-Status lower_op_with_scalar_bodies(Builder& b, const stablehlo::Op& op, ValuesView operands, std::vector<Graph> bodies,
-                                   ValuesView captured, Values& results) {
-  for (const Value value : captured) {
-    if (value.rank() > 0 || value.type() == ElementType::kToken || op.kind() == OpKind::kSelectAndScatter) {
-      return error("the fast engine does not support a {} whose body uses a run-time {} from outside it", op.name(),
-                   to_string(value.shape()));
-    }
-  }
+Values lower_op_with_scalar_bodies(Builder& b, const stablehlo::Op& op, ValuesView operands, std::vector<Graph> bodies,
+                                   ValuesView captured) {
+  const auto fits_in_input = [&](Value value) {
+    return value.rank() == 0 && value.type() != ElementType::kToken && op.kind() != OpKind::kSelectAndScatter;
+  };
+  if (!std::ranges::all_of(captured, fits_in_input)) return lower_to_loops(b, op, operands, bodies, captured);
   const size_t n = op.results().size(), k = captured.size();
   Graph& body = bodies[0];
+  Values results;
   if (op.kind() == OpKind::kMap) {
     results = {b.map(extended(b, operands, captured), std::move(body))};
   } else if (op.kind() == OpKind::kSelectAndScatter) {
@@ -85,7 +112,7 @@ Status lower_op_with_scalar_bodies(Builder& b, const stablehlo::Op& op, ValuesVi
     }
   }
   results.resize(n);
-  return {};
+  return results;
 }
 
 }  // namespace canter::translate

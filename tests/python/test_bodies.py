@@ -1,4 +1,7 @@
-"""Reducers and scatter bodies that hold loops and sorts, against NumPy."""
+"""Bodies that hold loops and sorts, or use arrays from outside, against NumPy."""
+
+import tempfile
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -89,3 +92,86 @@ def test_a_map_with_a_loop(tmp_path):
     }"""
     (got,) = run_canter(tmp_path, program, [X])
     np.testing.assert_array_equal(got, -(-100 // X) * X)
+
+
+TABLE = np.random.default_rng(1).integers(0, 9, 50, dtype=np.int32)
+SCALAR = "tensor<i32>"
+LOOK_UP = f"""
+  func.func private @look_up(%table: tensor<50xi32>, %i: {SCALAR}) -> {SCALAR} {{
+    %one = stablehlo.dynamic_slice %table, %i, sizes = [1] : (tensor<50xi32>, {SCALAR}) -> tensor<1xi32>
+    %r = stablehlo.reshape %one : (tensor<1xi32>) -> {SCALAR}
+    return %r : {SCALAR}
+  }}"""
+START = f"""{{ ^bb0(%a: {SCALAR}, %b: {SCALAR}):
+    %ta = func.call @look_up(%table, %a) : (tensor<50xi32>, {SCALAR}) -> {SCALAR}
+    %tb = func.call @look_up(%table, %b) : (tensor<50xi32>, {SCALAR}) -> {SCALAR}"""
+# a + table[b], and table[a] < table[b].
+ADD = f"""{START}
+    %sum = stablehlo.add %a, %tb : {SCALAR}
+    stablehlo.return %sum : {SCALAR} }}"""
+LESS = f"""{START}
+    %less = stablehlo.compare LT, %ta, %tb : ({SCALAR}, {SCALAR}) -> tensor<i1>
+    stablehlo.return %less : tensor<i1> }}"""
+PAIRS = "window_dimensions = array<i64: 1, 2, 1>"
+
+
+def run_with_table(folder, op, operands, bodies, attributes, shape):
+    """The result of an op on arrays, whose bodies look into TABLE."""
+
+    def type_of(sizes):
+        return "tensor<" + "".join(f"{size}x" for size in sizes) + "i32>"
+
+    types = [type_of(x.shape) for x in operands]
+    names = [f"%x{i}" for i in range(len(operands))]
+    parameters = ", ".join(f"{n}: {t}" for n, t in zip(names, types, strict=True))
+    program = f"""{LOOK_UP}
+    func.func @main(%table: tensor<50xi32>, {parameters}) -> {type_of(shape)} {{
+      %r = "stablehlo.{op}"({", ".join(names)}) ({", ".join(bodies)}) {{{attributes}}}
+        : ({", ".join(types)}) -> {type_of(shape)}
+      return %r : {type_of(shape)}
+    }}"""
+    return run_canter(Path(tempfile.mkdtemp(dir=folder)), program, [TABLE, *operands])[
+        0
+    ]
+
+
+@pytest.mark.parametrize("x", [X, X[:, :0]], ids=["full", "empty"])
+def test_a_map_a_reduction_and_a_sort_with_a_table(tmp_path, x):
+    every = "dimensions = array<i64: 0, 1, 2>"
+    got = run_with_table(tmp_path, "map", [-x, x], [ADD], every, x.shape)
+    np.testing.assert_array_equal(got, TABLE[x] - x)
+
+    middle = "dimensions = array<i64: 1>"
+    got = run_with_table(tmp_path, "reduce", [x, ZERO], [ADD], middle, (5, 3))
+    np.testing.assert_array_equal(got, TABLE[x].sum(1))
+
+    for axis in range(3):
+        how = f"dimension = {axis} : i64, is_stable = true"
+        got = run_with_table(tmp_path, "sort", [x], [LESS], how, x.shape)
+        order = np.argsort(TABLE[x], axis, kind="stable")
+        np.testing.assert_array_equal(got, np.take_along_axis(x, order, axis))
+
+
+def test_windows_with_a_table(tmp_path):
+    first, second = TABLE[X[:, :-1]], TABLE[X[:, 1:]]
+    got = run_with_table(tmp_path, "reduce_window", [X, ZERO], [ADD], PAIRS, (5, 3, 3))
+    np.testing.assert_array_equal(got, first + second)
+
+    source = X[:, 1:] // 2
+    got = run_with_table(
+        tmp_path, "select_and_scatter", [X, source, ZERO], [LESS, ADD], PAIRS, X.shape
+    )
+    want = np.zeros_like(X)
+    want[:, :-1] += np.where(first < second, TABLE[source], 0)
+    want[:, 1:] += np.where(first < second, 0, TABLE[source])
+    np.testing.assert_array_equal(got, want)
+
+
+def test_a_scatter_with_a_table(tmp_path):
+    rows = np.array([[1], [3], [1], [7], [-1]], np.int32)
+    how = """scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1, 2],
+      inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>"""
+    got = run_with_table(tmp_path, "scatter", [X, rows, X], [ADD], how, X.shape)
+    want = X.copy()
+    np.add.at(want, rows[:3, 0], TABLE[X[:3]])
+    np.testing.assert_array_equal(got, want)
