@@ -155,6 +155,56 @@ Vars running_total(Generator& g, const Var& x) {
   return reduce_windows(g, x, window);
 }
 
+// A long window that slides far over itself, along one dimension.
+Vars moving_window(Generator& g, const Var& x) {
+  const bool has_blocks = g.one_in(3);
+  const Dims sizes = has_blocks ? Dims{g.random.between(60, 90), g.random.between(16, 18)}
+                                : Dims{g.random.between(1, 3), g.random.between(40, 150), g.random.between(1, 2)};
+  const int64_t d = has_blocks ? 0 : 1;
+  const Dims ones(sizes.size(), 1), zeros(sizes.size());
+  Window window{ones, ones, zeros, zeros, ones, ones};
+  window.sizes[d] = has_blocks ? g.random.between(64, 80) : g.random.between(12, 70);
+  for (Dims* field : {&window.strides, &window.base_dilations, &window.window_dilations}) (*field)[d] += g.one_in(5);
+  window.pad_low[d] = g.random.between(-2, window.sizes[d] + 2);
+  window.pad_high[d] = window.sizes[d] - window.pad_low[d] + g.random.between(-3, 3);
+  const Combiner combiner(g, x.type(), window.sizes[d], Freedom::kGrouping, 1);
+  const Vars inputs = combiner.inputs(g, g.fitted(x, {x.type(), sizes}));
+  return combiner.emit(g, "reduce_window", followed_by(inputs, combiner.initial_values(g, true)),
+                       window_positions(window, sizes),
+                       fmt::format("{}, base_dilations = {}, window_dilations = {}", window_attrs(window),
+                                   index_array(window.base_dilations), index_array(window.window_dilations)));
+}
+
+// An op whose body looks into a table from outside it.
+Vars with_table(Generator& g, const Var& any) {
+  if (any.rank() == 0) return {};
+  const Var x = g.convert(any, kI32), table = g.any({kI32, {g.random.between(1, 40)}}), init = g.any({kI32});
+  const auto look_up = [&](const Var& at) {
+    return g.reshape(g.move("dynamic_slice", {table, at}, 1, {1}, "slice_sizes = " + index_array(Dims{1})), {});
+  };
+  const std::string combine = g.region(scalars({x}, 2), Sees::kNothing,
+                                       [&](const Vars& p) { return Vars{g.binary("add", p[0], look_up(p[1]))}; });
+  const std::string less = g.region(scalars({x}, 2), Sees::kNothing,
+                                    [&](const Vars& p) { return Vars{g.compare("LT", look_up(p[0]), look_up(p[1]))}; });
+  const Window window = some_window(g, x.dims(), false);
+  const Shape pooled{kI32, window_positions(window, x.dims())};
+  const Dims dims = g.some_of(x.rank());
+  const Shape reduced{kI32, pick(x.dims(), complement(x.rank(), dims))};
+  if (pooled.count() * product(window.sizes) > g.max_work() / 4 || reduced.count() > g.max_count()) return {};
+  switch (g.random.between(0, 4)) {
+    case 0:
+      return g.emit("map", {x, g.any(x.shape)}, {x.shape}, "dimensions = " + index_array(iota_dims(x.rank())),
+                    {combine});
+    case 1: return g.emit("reduce", {x, init}, {reduced}, "dimensions = " + index_array(dims), {combine});
+    case 2: return g.emit("reduce_window", {x, init}, {pooled}, window_attrs(window), {combine});
+    case 3:
+      return g.emit("select_and_scatter", {x, g.any(pooled), init}, {x.shape}, window_attrs(window), {less, combine});
+    default:
+      return g.emit("sort", {x}, {x.shape},
+                    fmt::format("dimension = {} : i64, is_stable = true", g.random.between(0, x.rank() - 1)), {less});
+  }
+}
+
 // A long sum of f64 that is not spelled as one. Both engines must take it in the same groups.
 Vars disguised_sum(Generator& g, const Var& x) {
   if (x.rank() == 0 || x.count() > g.max_work() / 16) return {};
@@ -238,7 +288,7 @@ constexpr Step kSteps[] = {{pairwise, 0, 6},      {long_reduce, 0, 6},   {column
                            {reduce, 9, 8},        {normalize, 3, 12},    {arg_extreme, 3, 2},
                            {reduce_window, 5, 2}, {running_total, 3, 1}, {select_and_scatter, 3, 1},
                            {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
-                           {disguised_sum, 8, 2}};
+                           {disguised_sum, 8, 2}, {moving_window, 2, 0}, {with_table, 3, 0}};
 
 }  // namespace
 

@@ -1,4 +1,5 @@
 #include "cpu/lowering/rules.h"
+#include "hlo/element_loops.h"
 #include "hlo/evaluate.h"
 #include "hlo/match.h"
 #include "hlo/passes/arg_extreme.h"
@@ -6,13 +7,11 @@
 namespace canter::cpu {
 namespace {
 
-using hlo::Builder;
 using hlo::Graph;
 using hlo::Op;
 using hlo::Rewriter;
 using hlo::Value;
 using hlo::Values;
-using hlo::ValuesView;
 
 // A reduction with few results is done in two stages from this many elements on, so that threads can share the first.
 // The kernels around it use all threads from about this size, so a single thread would have to fetch its input from
@@ -202,14 +201,7 @@ Values separate_window(Rewriter& rw, Value x) {
 // The flat position of the element that each window selects, or -1 if it holds only padding.
 Value select_positions(Rewriter& rw, Value x, Value positions) {
   const Value input = x.operand(0);
-  const ElementType types[] = {input.type(), positions.type(), input.type(), positions.type()};
-  Graph choose = hlo::scalar_body(types, [&](Builder& b, ValuesView p) {
-    const Value zero = b.splat(Scalar{positions.type()});
-    const Value wins = b.inline_graph(x->bodies[0], Values{p[0], p[2]})[0];
-    const Value stays = b.binary(Op::kAnd, b.compare(Direction::kGe, p[1], zero), wins);
-    const Value keep = b.binary(Op::kOr, stays, b.compare(Direction::kLt, p[3], zero));
-    return Values{b.select(keep, p[0], p[2]), b.select(keep, p[1], p[3])};
-  });
+  Graph choose = hlo::position_chooser(x->bodies[0], positions.type(), rw.span);
   const Values inits{rw.splat(Scalar{input.type()}), rw.splat(Scalar::from_int(positions.type(), -1))};
   return rw.reduce_window(Values{input, positions}, inits, x->as<Window>(), std::move(choose))[1];
 }
@@ -260,6 +252,7 @@ constexpr hlo::Rule kRules[] = {
     {"split-long-reduction", {Op::kReduce}, kRounds, split_long_reduction},
     hlo::kSplitArgExtreme,
     {"separate-window", {Op::kReduceWindow}, kRounds, separate_window},
+    {"shorten-window", {Op::kReduceWindow}, kRounds, shorten_window},
     {"expand-select-and-scatter", {Op::kSelectAndScatter}, kExact, expand_select_and_scatter},
 };
 

@@ -27,6 +27,9 @@ hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, co
 // One of the library rules, for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
 
+// One of the reduction rules. It makes the work for a long sliding window independent of its length.
+hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);
+
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
 
