@@ -9,6 +9,7 @@
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/planner.h"
 #include "cpu/plan/prelude.h"
+#include "hlo/print.h"
 #include "runtime/cpu_count.h"
 #ifdef __x86_64__
 #include "cpu/emit/x86/x86.h"
@@ -58,8 +59,8 @@ Result<Program> make_program(const Lowered& lowered, const Machine& machine, con
     CANTER_TRY(pipeline.dump("kernels.vir", code.listing()));
     CANTER_TRY(pipeline.dump("code.bin", program.machine_code.instructions));
     if (!lowered.prelude.roots.empty()) {
-      CANTER_TRY(pipeline.dump("prelude", hlo::Module{module.name, {{"prelude", lowered.prelude}}}));
-      CANTER_TRY(pipeline.dump("rest", module));
+      const hlo::Module prelude{module.name, {{"prelude", lowered.prelude}}};
+      CANTER_TRY(pipeline.dump("prelude.txt", to_text(prelude) + "\n" + to_text(module)));
     }
   }
   if (pipeline.verifies() && has_placed_arenas(program)) CANTER_TRY(verify(program).prefixed("the program is broken"));

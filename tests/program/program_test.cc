@@ -3,6 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <thread>
+
 #include "cpu/execute/executable.h"
 
 namespace canter::cpu {
@@ -11,7 +14,7 @@ namespace {
 using Kind = Buffer::Kind;
 
 constexpr int64_t kBytes = 4;
-enum : BufferId { kFirst, kSecond, kArena, kA, kB, kFirstResult, kSecondResult };
+enum : BufferId { kFirst, kSecond, kArena, kA, kB, kFirstResult, kSecondResult, kKept, kPreludeArena };
 
 Step copy(BufferId to, BufferId from) { return {Copy{kBytes}, {writing({to}), reading({from})}}; }
 
@@ -53,6 +56,79 @@ TEST(Program, RunsWithoutTheCompiler) {
   ASSERT_TRUE(results.ok());
   EXPECT_EQ((*results)[0].get(0).to_int(), 5);
   EXPECT_EQ((*results)[1].get(0).to_int(), 3);
+}
+
+// Gives what its prelude has kept, and its first input. The prelude asks `work` whether it succeeds.
+Program with_prelude(const std::function<Status()>& work = [] { return Status(); }) {
+  Program program = swapping();
+  const Shape scalar{ElementType::kI32, {}};
+  program.buffers.push_back({Kind::kKept, kBytes, {}, scalar});
+  program.buffers.push_back({Kind::kArena});
+  const auto call = [work](std::span<const Tensor>, std::span<Tensor> results, int64_t) {
+    results[0].set(0, Scalar::from_int(ElementType::kI32, 42));
+    return work();
+  };
+  program.prelude = {{{{HostCall{call, {scalar}}, {writing({kKept})}}}}, {kKept}, kPreludeArena};
+  program.main.steps = {copy(kFirstResult, kKept), copy(kSecondResult, kFirst)};
+  program.number_steps();
+  return program;
+}
+
+// The first result, or -1 if the run fails.
+int64_t run_once(const Executable& executable, const Poll& poll = {}) {
+  const std::vector inputs(2, Tensor::filled({}, Scalar{ElementType::kI32}));
+  const auto results = executable.run(inputs, runtime::ThreadPool::shared(1), poll);
+  return results.ok() ? (*results)[0].get(0).to_int() : -1;
+}
+
+TEST(Prelude, RunsAgainOnlyAfterAFailureOrAStop) {
+  constexpr std::chrono::milliseconds kUntilAPoll(80);
+  int calls = 0;
+  const Executable executable = *Executable::load(with_prelude([&] {
+    if (++calls == 2) std::this_thread::sleep_for(kUntilAPoll);
+    return calls == 1 ? error("not yet") : Status();
+  }));
+  EXPECT_EQ(run_once(executable), -1);
+  EXPECT_EQ(run_once(executable, [] { return error("stopped"); }), -1);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(run_once(executable), 42);
+  EXPECT_EQ(calls, 3);
+  EXPECT_EQ(executable.footprint(1).kept_bytes, kBytes);
+}
+
+TEST(Prelude, ServesFirstRunsThatOverlap) {
+  constexpr int kThreads = 4;
+  std::atomic<int> calls = 0;
+  const Executable executable = *Executable::load(with_prelude([&] {
+    ++calls;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    return Status();
+  }));
+  std::vector<std::thread> threads(kThreads);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 10; ++i) EXPECT_EQ(run_once(executable), 42);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_LE(calls, kThreads);
+}
+
+TEST(Verifier, KeepsThePreludeApartFromTheRuns) {
+  EXPECT_EQ(fault_of(with_prelude()), "");
+  Program program = with_prelude();
+  program.prelude.block.steps = {copy(kKept, kFirst)};
+  expect_fault(program, "reads %0, which has not been written");
+  program.prelude.block.steps.clear();
+  expect_fault(program, "reads %7, which has not been written");
+
+  program = with_prelude();
+  program.main.steps.push_back(copy(kKept, kFirst));
+  expect_fault(program, "writes %7");
+
+  program = with_prelude();
+  program.prelude.block.steps.push_back(copy(kA, kKept));
+  program.main.steps[0] = copy(kFirstResult, kA);
+  expect_fault(program, "reads %3, which has not been written");
 }
 
 TEST(Verifier, FindsAReadBeforeItsWrite) {

@@ -36,7 +36,8 @@ def test_work_sources_and_memory():
     found = report(lowered(function, (300, 20), (20, 100)))
     kernels = found["kernels"]
     assert sum(k["flops"] for k in kernels if k["kind"] != "sort") >= 2 * 300 * 20 * 100
-    assert kernels[0]["bytes"] >= 4 * (300 * 20 + 20 * 100)
+    matmul = next(k for k in kernels if k["kind"] != "pack")
+    assert matmul["bytes"] >= 4 * (300 * 20 + 20 * 100)
     sources = [s for k in kernels for s in k["sources"]]
     assert {"stablehlo.dot_general", "stablehlo.exponential", "stablehlo.sort"} <= {
         s["op"] for s in sources
@@ -144,7 +145,7 @@ def test_a_scalar_op_is_named_and_never_hidden():
         return lax.rem(x.astype(jnp.float8_e4m3fn), jnp.float8_e4m3fn(3))
 
     program = lowered(function, (5000,))
-    assert any("f8E4M3FN" in note for note in notes(report(program), "scalar"))
+    assert any("f8e4m3fn" in note.lower() for note in notes(report(program), "scalar"))
     text = canter("explain", "-", input=program).stdout
     assert "stablehlo.remainder" in text
     assert "slow  scalar: " in text
