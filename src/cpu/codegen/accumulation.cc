@@ -79,7 +79,7 @@ std::vector<Element> Accumulation::step(NestBuilder& b, std::span<const Element>
       const vir::Value lost = b.vir.fma(state[i].value, terms[i].value, next[i].value, vir::Signs::kNegateAddend);
       next.push_back({error.type, b.vir.fma(error.value, terms[i].value, lost)});
     } else {
-      const Element lost = by_parts(state[i], terms[i], next[i], std::bind_front(error_of_sum, std::ref(b.vir)));
+      const Element lost = by_parts(state[i], terms[i], next[i], std::bind_front(vir::error_of_sum, std::ref(b.vir)));
       next.push_back(b.elements.apply(Op::kAdd, error, lost));
     }
   }
@@ -103,13 +103,6 @@ std::vector<Element> Accumulation::finish(NestBuilder& b, std::span<const Elemen
 Element round_total(Elements& elements, Element total, ElementType type) {
   if (total.type != type) total = elements.convert(total, at_least_f32(type));
   return elements.convert(total, type);
-}
-
-// Knuth's TwoSum, which holds whichever operand is larger.
-vir::Value error_of_sum(vir::Builder& b, vir::Value x, vir::Value y, vir::Value sum) {
-  const vir::Value from_y = b.sub(sum, x);
-  const vir::Value lost_of_x = b.sub(x, b.sub(sum, from_y));
-  return b.add(lost_of_x, b.sub(y, from_y));
 }
 
 vir::Value is_worth_adding(vir::Builder& b, vir::Value error) {

@@ -33,8 +33,6 @@ class Accumulation {
 // Rounds a total to its own type. From f64 to a narrow float it goes by way of f32, for which there are instructions.
 Element round_total(Elements& elements, Element total, ElementType type);
 
-// The exact x + y - sum, where `sum` is x + y as it was rounded. It is NaN if that is not finite.
-vir::Value error_of_sum(vir::Builder& b, vir::Value x, vir::Value y, vir::Value sum);
 // A mask that is on where a rounding error should be added to its total: if it is finite, and is not a zero, which
 // could change the total's sign.
 vir::Value is_worth_adding(vir::Builder& b, vir::Value error);

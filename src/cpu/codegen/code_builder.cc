@@ -17,6 +17,7 @@ std::string fingerprint(const Nest& nest, Cut cut) {
   put(cut.rows, cut.columns, cut.is_repeated, nest.buffers, nest.loops.size(), nest.body.insts.size(),
       nest.affines.size(), nest.accesses.size(), nest.combiner.has_value());
   if (nest.combiner) put(*nest.combiner);
+  if (nest.cost) put(*nest.cost);
   for (const Nest::Loop& loop : nest.loops) put(loop.kind, loop.extent, loop.index);
   for (const vir::Inst& inst : nest.body.insts) put(inst.op, inst.type, inst.operand, inst.memory, inst.in, inst.imm);
   std::ranges::for_each(nest.affines, put_affine);

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cpu/codegen/elements.h"
-#include "cpu/vir/math.h"
+#include "cpu/vir/complex.h"
 
 namespace canter::cpu {
 
@@ -11,19 +11,6 @@ using hlo::Op;
 using vir::Rounding;
 using vir::Type;
 using vir::Value;
-
-namespace {
-
-// Whether a float is zero, or of a size whose products, and their rounding errors, are far from the ends of the range.
-Value is_moderate(vir::Builder& b, Value x) {
-  const double limit = std::ldexp(1, is_wide(x.type) ? 400 : 48);
-  const Value size = vir::abs(b, x);
-  const Value is_zero = b.equal(x, b.bits(x.type, 0));
-  const Value not_tiny = b.bit_or(is_zero, b.less(b.number(x.type, 1 / limit), size));
-  return b.bit_and(not_tiny, b.less(size, b.number(x.type, limit)));
-}
-
-}  // namespace
 
 Value Elements::apply_to_masks(Op op, Value x, Value y) {
   switch (op) {
@@ -34,6 +21,7 @@ Value Elements::apply_to_masks(Op op, Value x, Value y) {
     case Op::kAnd:
     case Op::kMinimum:
     case Op::kMultiply: return b_.bit_and(x, y);
+    case Op::kSubtract:
     case Op::kXor: return b_.bit_xor(x, y);
     default: return {};
   }
@@ -48,22 +36,17 @@ Value Elements::count_ones(Value x) {
   return b_.shr(b_.mul(x, repeated(1)), 8 * lane_bytes(x.type) - 8);
 }
 
-// Toward zero, and all ones for a divisor of zero. The result may need wrapping.
-Value Elements::divide_integers(ElementType type, Value x, Value y) {
-  const int top = 8 * lane_bytes(x.type) - 1;
-  if (const auto divisor = b_.constant_of(y); divisor && std::has_single_bit(*divisor) && *divisor >> top == 0) {
-    const int shift = std::countr_zero(*divisor);
-    if (is_unsigned(type)) return b_.shr(x, shift);
-    return b_.sar(b_.add(x, b_.bit_and(b_.sar(x, top), b_.bits(x.type, *divisor - 1))), shift);
+// By squaring. Hardly any larger exponent gives a power that its type holds.
+Value Elements::integer_power(ElementType type, Value x, Value y) {
+  constexpr int kExponentBits = 7;
+  const Value zero = b_.bits(x.type, 0), one = b_.bits(x.type, 1);
+  Value power = one, square = x;
+  for (int bit = 0; bit < kExponentBits; ++bit, square = b_.mul(square, square)) {
+    const Value is_clear = b_.equal(b_.bit_and(y, b_.bits(y.type, 1 << bit)), zero);
+    power = b_.select(is_clear, power, b_.mul(power, square));
   }
-  if (x.type == Type::kI64) return {};
-  // A float with a few more bits than the integers divides them closely enough to truncate.
-  const Type floats = bit_width(type) <= 16 ? Type::kF32 : Type::kF64;
-  const Value dividend = integer_to_float({type, x}, floats);
-  const Value ratio = b_.div(dividend, integer_to_float({type, y}, floats));
-  const Value quotient = type == ElementType::kU32 ? float_to_integer(ratio, type) : b_.convert(ratio, Type::kI32);
-  const Value by_zero = b_.equal(y, b_.bits(y.type, 0));
-  return b_.select(by_zero, b_.bits(x.type, -1), quotient);
+  const Value holds = b_.equal(b_.shr(y, kExponentBits), zero);
+  return where_it_holds(holds, {type, wrap(type, power)}, Op::kPower, {type, x}, {type, y}).value;
 }
 
 Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
@@ -75,7 +58,10 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
     case Op::kMultiply: return wrap(type, b_.mul(x, y));
     case Op::kNegate: return wrap(type, b_.sub(zero, x));
     case Op::kAbs: return is_signed(type) ? wrap(type, b_.max(x, b_.sub(zero, x))) : x;
-    case Op::kSign: return is_signed(type) ? b_.max(b_.min(x, b_.bits(x.type, 1)), b_.bits(x.type, -1)) : Value{};
+    case Op::kSign:
+      if (is_unsigned(type)) return b_.select(b_.equal(x, zero), zero, b_.bits(x.type, 1));
+      return b_.max(b_.min(x, b_.bits(x.type, 1)), b_.bits(x.type, -1));
+    case Op::kPower: return integer_power(type, x, y);
     case Op::kNot: return wrap(type, b_.bit_not(x));
     case Op::kAnd: return b_.bit_and(x, y);
     case Op::kOr: return b_.bit_or(x, y);
@@ -88,7 +74,7 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
     case Op::kDivide:
     case Op::kRemainder: {
       const Value quotient = divide_integers(type, x, y);
-      return quotient ? wrap(type, op == Op::kDivide ? quotient : b_.sub(x, b_.mul(quotient, y))) : Value{};
+      return wrap(type, op == Op::kDivide ? quotient : b_.sub(x, b_.mul(quotient, y)));
     }
     case Op::kShiftLeft: return wrap(type, b_.shl(x, y));
     case Op::kShiftRightLogical: return wrap(type, b_.shr(unsigned_bits(type, x), y));
@@ -105,6 +91,10 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
 
 Value Elements::apply_to_floats(Op op, Value x, Value y) {
   const auto number = [&](double value) { return b_.number(x.type, value); };
+  const ElementType type = is_wide(x.type) ? ElementType::kF64 : ElementType::kF32;
+  const auto mostly = [&](Value formula, Value holds) {
+    return where_it_holds(holds, {type, formula}, op, {type, x}, {type, y}).value;
+  };
   switch (op) {
     case Op::kAdd: return b_.add(x, y);
     case Op::kSubtract: return b_.sub(x, y);
@@ -130,6 +120,20 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
     case Op::kLog2: return vir::log2(b_, x);
     case Op::kTanh: return vir::tanh(b_, x);
     case Op::kLogistic: return vir::logistic(b_, x);
+    case Op::kRemainder: {
+      const auto [rest, holds] = vir::remainder(b_, x, y);
+      return mostly(rest, holds);
+    }
+    case Op::kAtan2: {
+      const auto [angle, holds] = vir::atan2(b_, x, y);
+      return mostly(angle.high, holds);
+    }
+    case Op::kSin:
+    case Op::kCos:
+    case Op::kTan: {
+      const auto [both, holds] = vir::sine_and_cosine(b_, {x});
+      return mostly(op == Op::kSin ? both.sine : op == Op::kCos ? both.cosine : b_.div(both.sine, both.cosine), holds);
+    }
     case Op::kIsFinite: x = vir::abs(b_, x); return b_.less(x, number(INFINITY));
     case Op::kSign: {
       const Value zero = number(0);
@@ -138,48 +142,16 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
     }
     default: break;
   }
-  const ElementType type = is_wide(x.type) ? ElementType::kF64 : ElementType::kF32;
   const Element result = call_arithmetic(op, type, {type, x}, {type, y});
   if (op != Op::kPower || type != ElementType::kF64) return result.value;
   // The vector library overflows early, from 1.79769e308 on.
-  const Value size = vir::abs(b_, result.value);
-  return where_it_holds(b_.differ(size, number(INFINITY)), result, op, {type, x}, {type, y}).value;
+  const Value overflows = b_.equal(vir::abs(b_, result.value), number(INFINITY));
+  const Element operands[] = {{type, x}, {type, y}};
+  return b_.select(overflows, call_library({.op = ScalarOp::kPower}, type, operands, overflows).value, result.value);
 }
 
 Element Elements::where_it_holds(Value holds, Element formula, Op op, Element x, Element y) {
   return select(holds, formula, call_arithmetic(op, formula.type, x, y, b_.bit_not(holds)));
-}
-
-// a conj(b) / |b|^2, with the rounding error of one product in each sum carried along, so that a part that cancels is
-// still accurate.
-Element Elements::divide_complex(Element x, Element y) {
-  const auto sum_of_products = [&](Value a, Value b, Value c, Value d) {
-    const Value product = b_.mul(c, d);
-    const Value lost = b_.fma(c, d, product, vir::Signs::kNegateAddend);
-    const Value sum = b_.fma(a, b, product);
-    // Adding no error must not change the sign of a zero.
-    return b_.select(b_.equal(lost, b_.bits(lost.type, 0)), sum, b_.add(sum, lost));
-  };
-  const Value norm = b_.fma(y.value, y.value, b_.mul(y.imag, y.imag));
-  const Value real = b_.div(sum_of_products(x.value, y.value, x.imag, y.imag), norm);
-  const Value imag = b_.div(sum_of_products(x.imag, y.value, vir::negate(b_, x.value), y.imag), norm);
-  Value holds = b_.less(b_.bits(norm.type, 0), norm);
-  for (const Value part : {x.value, x.imag, y.value, y.imag}) holds = b_.bit_and(holds, is_moderate(b_, part));
-  return where_it_holds(holds, {x.type, real, imag}, Op::kDivide, x, y);
-}
-
-Element Elements::complex_sqrt(Element x) {
-  const Value half = b_.number(x.value.type, 0.5);
-  const Value zero = b_.bits(half.type, 0);
-  const Value length = b_.emit(vir::Op::kSqrt, b_.fma(x.value, x.value, b_.mul(x.imag, x.imag)));
-  const Value larger = b_.emit(vir::Op::kSqrt, b_.mul(b_.add(vir::abs(b_, x.value), length), half));
-  const Value smaller = b_.div(b_.mul(vir::abs(b_, x.imag), half), larger);
-  const Value left = b_.less(x.value, zero);
-  const Element root{x.type, b_.select(left, smaller, larger),
-                     vir::copy_sign(b_, b_.select(left, larger, smaller), x.imag)};
-  Value holds = b_.less(zero, length);
-  for (const Value part : {x.value, x.imag}) holds = b_.bit_and(holds, is_moderate(b_, part));
-  return where_it_holds(holds, root, Op::kSqrt, x);
 }
 
 Element Elements::apply_to_complex(Op op, Element x, Element y) {
@@ -196,19 +168,13 @@ Element Elements::apply_to_complex(Op op, Element x, Element y) {
                                 b_.mul(x.imag, y.value)};
       return {x.type, b_.sub(products[0], products[1]), b_.add(products[2], products[3])};
     }
-    case Op::kDivide: return divide_complex(x, y);
-    case Op::kSqrt: return complex_sqrt(x);
-    case Op::kExp: {
-      const Value length = vir::exp(b_, x.value);
-      const Element power{x.type, b_.mul(length, apply_to_floats(Op::kCos, x.imag, {})),
-                          b_.mul(length, apply_to_floats(Op::kSin, x.imag, {}))};
-      const Value in_range = b_.less(x.value, b_.number(length.type, is_wide(length.type) ? 700 : 88));
-      return where_it_holds(b_.bit_and(in_range, apply_to_floats(Op::kIsFinite, x.imag, {})), power, op, x);
-    }
     case Op::kMaximum: return select(compare({Direction::kGe}, x, y).value, x, y);
     case Op::kMinimum: return select(compare({Direction::kLe}, x, y).value, x, y);
-    default: return {};
+    default: break;
   }
+  const auto formula = vir::complex_formula(b_, *hlo::scalar_op(op), {x.value, x.imag}, {y.value, y.imag});
+  return formula ? where_it_holds(formula->holds, {x.type, formula->value.real, formula->value.imag}, op, x, y)
+                 : Element{};
 }
 
 }  // namespace canter::cpu

@@ -7,7 +7,7 @@ Element Elements::call_library(vir::Call call, ElementType result, std::span<con
                                vir::Value needed) {
   call.operand = operands[0].type;
   call.result = result;
-  call.is_vector = call.kind == vir::Call::Kind::kArithmetic && !needed && vir::has_vector_function(call.op) &&
+  call.is_vector = call.is_vector && vir::has_vector_function(call.op) &&
                    (call.operand == ElementType::kF32 || call.operand == ElementType::kF64);
   SmallVector<vir::Value, 4> slots;
   for (const Element& operand : operands) {
@@ -23,7 +23,7 @@ Element Elements::call_library(vir::Call call, ElementType result, std::span<con
 }
 
 Element Elements::call_arithmetic(hlo::Op op, ElementType result, Element x, Element y, vir::Value needed) {
-  return call_library({.op = *hlo::scalar_op(op)}, result, std::array{x, y.value ? y : x}, needed);
+  return call_library({.op = *hlo::scalar_op(op), .is_vector = true}, result, std::array{x, y.value ? y : x}, needed);
 }
 
 }  // namespace canter::cpu

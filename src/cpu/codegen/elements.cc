@@ -1,4 +1,4 @@
-// How elements are held, compared and converted.
+// How elements are held and compared.
 #include "cpu/codegen/elements.h"
 
 #include <cmath>
@@ -15,9 +15,6 @@ using vir::Type;
 using vir::Value;
 
 namespace {
-
-// The floats that `widen` and `narrow` take.
-bool is_common_float(ElementType type) { return is_float(type) && type != kTF32 && !is_unsigned_float(type); }
 
 constexpr int kF32MantissaBits = 23;
 constexpr int kF32Bias = 127;
@@ -176,10 +173,18 @@ Element Elements::apply(Op op, Element x, Element y) {
   return result.value ? result : call_arithmetic(op, type, x, y);
 }
 
-// Computing a narrower float in f32 would round twice.
+// A narrower float must not round twice. f64 holds its product, and the last bit of the sum then says what that lost.
 Element Elements::fma(Element x, Element y, Element z) {
   if (x.type == kF32 || x.type == kF64) return {x.type, b_.fma(x.value, y.value, z.value)};
-  return call_library({.kind = vir::Call::Kind::kFma}, x.type, std::array{x, y, z});
+  if (x.type != kF16 && x.type != kBF16)
+    return call_library({.kind = vir::Call::Kind::kFma}, x.type, std::array{x, y, z});
+  const Value factor = convert(x, kF64).value;
+  const Value product = b_.mul(factor, convert(y, kF64).value);
+  const auto [sum, lost] = vir::exact_sum(b_, product, convert(z, kF64).value);
+  const Value toward_zero = b_.sub(sum.as_int(), b_.shr(b_.bit_xor(sum, lost).as_int(), 63));
+  const Value odd = b_.bit_or(toward_zero, b_.bits(Type::kI64, 1)).as_float();
+  const Value zero = b_.bits(Type::kF64, 0);
+  return convert({kF64, b_.select(b_.less(zero, vir::abs(b_, lost)), odd, sum)}, x.type);
 }
 
 Value Elements::compare_lanes(Direction direction, Value x, Value y) {
@@ -223,103 +228,6 @@ Element Elements::compare(hlo::Comparison how, Element x, Element y) {
 Element Elements::select(Value condition, Element on_true, Element on_false) {
   return {on_true.type, b_.select(condition, on_true.value, on_false.value),
           on_true.imag ? b_.select(condition, on_true.imag, on_false.imag) : Value{}};
-}
-
-// Truncates and saturates, and NaN gives 0.
-Value Elements::float_to_integer(Value x, ElementType to) {
-  const Type lanes = lane_type(to);
-  if (lanes == Type::kI64 && !b_.machine().has(kInt64Vectors)) return {};
-  const auto number = [&](double value) { return b_.number(x.type, value); };
-  const Scalar lowest = Scalar::lowest(to);
-  const Scalar highest = Scalar::highest(to);
-  const Value raised = b_.max(b_.select(b_.equal(x, x), x, number(0)), number(lowest.to_double()));
-  if (bit_width(to) < 32) return b_.convert(b_.min(raised, number(highest.to_double())), lanes);
-
-  const double half = std::ldexp(1, bit_width(to) - 1);
-  Value result = b_.convert(raised, lanes);
-  if (is_unsigned(to)) {
-    const Value upper = b_.bit_xor(b_.convert(b_.sub(raised, number(half)), lanes), b_.sign_bit(lanes));
-    result = b_.select(b_.less(raised, number(half)), result, upper);
-  }
-  return b_.select(b_.less(raised, number(is_signed(to) ? half : 2 * half)), result, b_.bits(lanes, highest.bits));
-}
-
-Value Elements::integer_to_float(Element x, Type to) {
-  if (x.type == kU64 || (x.type == kI64 && !b_.machine().has(kInt64Vectors))) return {};
-  if (x.type != kU32) return b_.convert(x.value, to);
-  // Both halves convert exactly, and the sum rounds once.
-  const Value high = b_.convert(b_.shr(x.value, 16), to);
-  return b_.fma(high, b_.number(to, 65536), b_.convert(unsigned_bits(kU16, x.value), to));
-}
-
-Element Elements::convert(Element x, ElementType to) {
-  if (x.type == to) return x;
-  if (is_complex(to)) {
-    const ElementType from = real_type(x.type);
-    const Value real = convert({from, x.value}, real_type(to)).value;
-    return {to, real, x.imag ? convert({from, x.imag}, real_type(to)).value : b_.bits(real.type, 0)};
-  }
-  if (is_complex(x.type)) return convert({real_type(x.type), x.value}, to);
-  if (is_bool(x.type)) {
-    const Element one = constant(Scalar::from_int(to, 1));
-    return select(x.value, one, constant(Scalar::from_int(to, 0)));
-  }
-  if (is_bool(to) && x.type != kF8E8M0FNU) return compare({Direction::kNe}, x, constant(Scalar{x.type}));
-
-  const Type lanes = is_float(to) && to != kF64 ? Type::kF32 : lane_type(to);
-  Value result;
-  if (is_integer(x.type) && is_integer(to)) {
-    result = b_.convert(x.value, lanes);
-    if (x.type == kU32 && lanes == Type::kI64) result = b_.bit_and(result, b_.bits(lanes, UINT32_MAX));
-    return {to, wrap(to, result)};
-  }
-  // Going through f32 to a narrower float must not round twice.
-  const bool fits_f32 = x.type == kF32 || bit_width(x.type) <= 16;
-  if (is_common_float(x.type) && is_integer(to)) {
-    result = float_to_integer(widen(x), to);
-  } else if (is_common_float(to) && (bit_width(to) >= 32 || fits_f32)) {
-    if (is_integer(x.type)) result = integer_to_float(x, lanes);
-    if (is_common_float(x.type)) result = b_.convert(widen(x), lanes);
-  }
-  return result ? narrow(to, result) : call_library({.kind = vir::Call::Kind::kConvert}, to, {&x, 1});
-}
-
-Element Elements::bitcast(Element x, ElementType to) {
-  if (is_complex(x.type) || is_complex(to)) {
-    const int half = bit_width(to) / 2;
-    const ElementType whole = *integer_type(2 * half, false), piece = *integer_type(half, false);
-    if (is_complex(x.type)) {
-      const auto widened = [&](Value part) { return convert(bitcast({real_type(x.type), part}, piece), whole).value; };
-      const Value low = widened(x.value);
-      return bitcast({whole, b_.bit_or(low, b_.shl(widened(x.imag), half))}, to);
-    }
-    const auto part = [&](Value bits) { return bitcast(convert({whole, bits}, piece), real_type(to)).value; };
-    return {to, part(x.value.as_int()), part(b_.shr(x.value.as_int(), half))};
-  }
-  const Value bits = x.type == kBF16 ? to_memory(kBF16, x.value) : x.value.as_int();
-  if (to == kBF16) return {to, from_memory(kBF16, bits)};
-  return {to, (byte_width(to) < 4 ? wrap(to, bits) : bits).as(lane_type(to))};
-}
-
-Element Elements::reduce_precision(Element x, int exponent_bits, int mantissa_bits) {
-  if (x.type != kF32 && x.type != kF64) {
-    return call_library(
-        {.kind = vir::Call::Kind::kReducePrecision, .exponent_bits = exponent_bits, .mantissa_bits = mantissa_bits},
-        x.type, {&x, 1});
-  }
-  const ElementInfo& format = info(x.type);
-  Value result = x.value;
-  if (mantissa_bits < format.mantissa_bits) result = round_mantissa(result, format.mantissa_bits - mantissa_bits);
-  if (exponent_bits < format.exponent_bits) {
-    const int bias = (1 << (exponent_bits - 1)) - 1;
-    const auto number = [&](double value) { return b_.number(result.type, value); };
-    Value size = vir::abs(b_, result);
-    size = b_.select(b_.less(size, number(std::ldexp(1, bias + 1))), size, number(INFINITY));
-    size = b_.select(b_.less(size, number(std::ldexp(1, 1 - bias))), number(0), size);
-    result = vir::copy_sign(b_, size, x.value);
-  }
-  const Value nan = mantissa_bits == 0 ? b_.number(result.type, INFINITY) : x.value;  // NaN needs a mantissa.
-  return {x.type, b_.select(b_.differ(x.value, x.value), nan, result)};
 }
 
 }  // namespace canter::cpu

@@ -21,6 +21,10 @@ struct Element {
 
 vir::Type lane_type(ElementType type);
 vir::Memory memory_of(ElementType type);
+// The floats whose arithmetic runs in f32 or f64 lanes.
+inline bool is_common_float(ElementType type) {
+  return is_float(type) && type != ElementType::kTF32 && !is_unsigned_float(type);
+}
 
 // The arithmetic of base/arithmetic.h, spelled in the vector IR. What is rare is left to a call of that file.
 class Elements {
@@ -50,12 +54,19 @@ class Elements {
   Element apply_to_complex(hlo::Op op, Element x, Element y);
   // A formula's result where `holds` is on, and the library's in the other lanes.
   Element where_it_holds(vir::Value holds, Element formula, hlo::Op op, Element x, Element y = {});
-  Element divide_complex(Element x, Element y);
-  Element complex_sqrt(Element x);
+
   vir::Value float_to_integer(vir::Value x, ElementType to);
   vir::Value integer_to_float(Element x, vir::Type to);
+  // These keep just enough of a number that it rounds to a narrower float as it would have.
+  Element shorten_integer(Element x, int precision);
+  vir::Value shorten_float(vir::Value x);
+  vir::Value keep_sticky(vir::Value bits, int dropped_bits);
 
   vir::Value divide_integers(ElementType type, vir::Value x, vir::Value y);
+  vir::Value divide_by_constant(vir::Value x, uint64_t divisor, bool is_below_half);
+  vir::Value divide_u64(vir::Value x, vir::Value y);
+  vir::Value truncate_to_u64(vir::Value x);
+  vir::Value integer_power(ElementType type, vir::Value x, vir::Value y);
   vir::Value count_ones(vir::Value x);
   // Brings an integer back into the range of its type.
   vir::Value wrap(ElementType type, vir::Value x);
@@ -71,7 +82,7 @@ class Elements {
   vir::Value encode_byte_float(ElementType type, vir::Value x);
   vir::Value round_mantissa(vir::Value x, int dropped_bits);
 
-  // The call may be skipped if `needed` is off in every lane.
+  // Only the lanes where `needed` is on, if it is given, get a result.
   Element call_library(vir::Call call, ElementType result, std::span<const Element> operands, vir::Value needed = {});
   Element call_arithmetic(hlo::Op op, ElementType result, Element x, Element y, vir::Value needed = {});
 

@@ -81,9 +81,12 @@ vir::Value LoopBuilder::to_integer(const Affine& index, bool wide) {
 }
 
 Affine LoopBuilder::to_index(vir::Value integer, Interval bounds) {
-  return as_atom(
-      vir.emit({.op = vir::Op::kFirstLane, .type = vir::Type::kIndex, .operand = integer.type, .in = {integer.id}}),
-      bounds);
+  return as_atom(vir.emit({.op = vir::Op::kFirstLane,
+                           .type = vir::Type::kIndex,
+                           .operand = integer.type,
+                           .in = {integer.id},
+                           .imm = bounds.low >= 0}),
+                 bounds);
 }
 
 vir::Value LoopBuilder::is_within(const Affine& index, int64_t size) {

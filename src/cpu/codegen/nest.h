@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/codegen/affine.h"
+#include "cpu/machine/cost.h"
 #include "hlo/op.h"
 
 namespace canter::cpu {
@@ -12,8 +13,9 @@ namespace canter::cpu {
 // names its arrays by number, so equal nests share their code.
 //
 // Reducing loops come last. In the body, kAccumulator takes its first value as operand, kAssign gives it its next,
-// kTotal reads it after those loops, and kBreakUnless leaves them. kSplatIndex and kFirstLane convert between an index
-// and an integer.
+// and kTotal reads it after those loops. kSplatIndex and kFirstLane convert between an index and an integer.
+//
+// The body of a nest without loops runs once, in order, and may have loops and variables of its own.
 struct Nest {
   struct Loop {
     enum class Kind : uint8_t {
@@ -21,13 +23,12 @@ struct Nest {
       kSerial,    // Steps run in order.
       kDistinct,  // Within one step of the serial loops around it, steps are independent.
       kReduce,    // Steps feed the accumulators, in order unless there is a `Nest::combiner`.
-      kBreaking,  // Likewise in order, and the body may end them early. There are at least two.
     };
     Kind kind;
     int64_t extent;
     vir::Id index;
 
-    bool reduces() const { return kind == Kind::kReduce || kind == Kind::kBreaking; }
+    bool reduces() const { return kind == Kind::kReduce; }
     friend bool operator==(const Loop&, const Loop&) = default;
   };
 
@@ -54,6 +55,7 @@ struct Nest {
   std::vector<Interval> ranges;  // Of each atom, by id.
   std::optional<Combiner> combiner;
   int buffers = 0;
+  std::optional<Cost> cost;  // If its body has loops.
 };
 
 // How many outer loops together make `rows` steps, if they are all parallel.

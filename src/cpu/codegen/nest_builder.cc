@@ -80,8 +80,11 @@ vir::Inst NestBuilder::access(vir::Op op, ElementType type, Nest::Access access)
   const int64_t position = std::ranges::find(nest.accesses, access) - nest.accesses.begin();
   if (position == nest.accesses.size()) nest.accesses.push_back(std::move(access));
   const vir::Type lanes = memory == vir::Memory::k64 ? vir::Type::kI64 : vir::Type::kI32;
+  const bool gives_floats = real_type(type) == ElementType::kF32 || real_type(type) == ElementType::kF64;
   return {.op = op,
-          .type = op == vir::Op::kRead ? lanes : vir::Type::kNone,
+          .type = op == vir::Op::kWrite ? vir::Type::kNone
+                  : gives_floats        ? lane_type(type)
+                                        : lanes,
           .operand = lanes,
           .memory = memory,
           .imm = position};
@@ -125,8 +128,8 @@ Element NestBuilder::get(Value x, const Place& at) {
   const uint64_t key = uint64_t{at.key} << 32 | x.id();
   if (const auto found = scope_->known.find(key); found != scope_->known.end()) return found->second;
   const bool is_stored =
-      x.is(Op::kConstant) ||
-      (in_body() ? x.is(Op::kParameter) : context_.in_memory[x.id()] && !std::ranges::count(extra_outputs, x.id()));
+      x.is(Op::kConstant) || (in_body() ? scope_->binding_of(x) != nullptr
+                                        : context_.in_memory[x.id()] && !std::ranges::count(extra_outputs, x.id()));
   if (is_stored) return scope_->known[key] = stored(x, at);
   // A body has no memory for a value that it shares. Computing it again for each run-time index that asks for it would
   // take exponential time in a chain of such values.
@@ -153,7 +156,7 @@ Element NestBuilder::stored(Value x, const Place& at) {
   if (x.is(Op::kConstant) && is_fixed) return elements.constant(x->as<Tensor>().get(position));
   if (x.is(Op::kConstant) || !in_body()) return read(buffer_of(x), x.shape(), at);
 
-  const Scope::Binding& binding = scope_->parameters[x->position()];
+  const Scope::Binding& binding = *scope_->binding_of(x);
   if (binding.buffer >= 0) return read(binding.buffer, x.shape(), at, binding.is_written);
   return is_fixed ? binding.elements[position] : choose(binding.elements, at.flat);
 }
@@ -358,6 +361,36 @@ Element NestBuilder::gathered(Value x, const Place& at) {
     index[d].plus(clamped(index_component(x.operand(1), dims, batch, i, at.guard), {0, last}), 1);
   }
   return get_at(source, std::move(index), at.guard);
+}
+
+NestBuilder::Place NestBuilder::scatter_target(Value scatter, const Index& from) {
+  const IndexingDims& dims = scatter->indexing();
+  const Dims& sizes = scatter->results()[0].dims;
+  const Dims& update_sizes = scatter.operands().back().sizes();
+  Index batch, to(sizes.size());
+  for (const int64_t d : complement(from.size(), dims.window_dims)) batch.push_back(from[d]);
+  Dims window(sizes.size(), 1);
+  for (size_t i = 0;
+       const int64_t d : complement(sizes.size(), concat(dims.collapsed_dims, dims.operand_batching_dims))) {
+    to[d] = from[dims.window_dims[i]];
+    window[d] = update_sizes[dims.window_dims[i++]];
+  }
+  for (size_t i = 0; const int64_t d : dims.indices_batching_dims)
+    to[dims.operand_batching_dims[i++]] = batch[d - (d > dims.index_vector_dim)];
+  vir::Value fits;
+  for (int i = 0; i < dims.index_map.size(); ++i) {
+    const int64_t d = dims.index_map[i];
+    const Element start = index_component(scatter.operand(scatter->results().size()), dims, batch, i, {});
+    if (window[d] == 1) {
+      to[d] = clamped(start, {0, sizes[d] - 1}, &fits);
+      continue;
+    }
+    // Each element that falls outside is skipped. The start is clamped so that the index cannot overflow, but no
+    // further than to where the whole window is still outside.
+    to[d].plus(clamped(start, {-window[d], sizes[d]}), 1);
+    fits = vir.both(fits, is_within(to[d], sizes[d]));
+  }
+  return place(sizes, std::move(to), fits);
 }
 
 // A short reduction, written out in order.

@@ -93,6 +93,7 @@ class NestBuilder : public LoopBuilder {
   Element add_to(Element sum, hlo::Value x, const Place& at);
   std::vector<Element> call(const hlo::Graph& body, std::span<const Element> arguments);
 
+  Element choose(std::span<const Element> choices, const Affine& position);
   Element read(int buffer, const Shape& shape, const Place& at, bool reads_own_writes = false);
   void write(int buffer, const Shape& shape, const Place& at, Element value);
   // Every write must follow all reads, since an output may replace an input. The kernel's own value may not have needed
@@ -107,12 +108,14 @@ class NestBuilder : public LoopBuilder {
   Index slice_start(hlo::Value slice, size_t first_start, DimsView sizes);
   // For a gather or scatter, given the index along the dimensions of `indices` other than the vector's: component `i`.
   Element index_component(hlo::Value indices, const IndexingDims& dims, Index batch, int i, vir::Value guard);
+  // Where a scatter takes the element of its updates at `from`. The guard is on if that is inside the result.
+  Place scatter_target(hlo::Value scatter, const Index& from);
   // From an index into a padded array to one into the array; `inside` is narrowed to where that holds.
   Affine unpad(const Affine& index, int64_t low, int64_t dilation, int64_t size, vir::Value& inside);
 
   // The parameters of a body, and what has been computed from them.
   struct Scope {
-    // A parameter is held in registers, or is a buffer.
+    // A value is held in registers, or is a buffer.
     struct Binding {
       std::vector<Element> elements;
       int buffer = -1;
@@ -121,6 +124,12 @@ class NestBuilder : public LoopBuilder {
     std::vector<Binding> parameters;
     std::vector<uint32_t> uses;
     std::unordered_map<uint64_t, Element> known;
+    std::vector<std::optional<Binding>> settled;  // By node, if any but the parameters have been given their values.
+
+    const Binding* binding_of(hlo::Value x) const {
+      if (x.is(hlo::Op::kParameter)) return &parameters[x->position()];
+      return x.id() < settled.size() && settled[x.id()] ? &*settled[x.id()] : nullptr;
+    }
   };
   // Until the next call, `get` takes values of the scope's body. Returns the scope that was in force.
   Scope* enter(Scope* scope) { return std::exchange(scope_, scope); }
@@ -140,7 +149,6 @@ class NestBuilder : public LoopBuilder {
     return get(x, place(x.sizes(), std::move(index), guard));
   }
   Element stored(hlo::Value x, const Place& at);
-  Element choose(std::span<const Element> choices, const Affine& position);
   Element elementwise(hlo::Value x, const Place& at);
   Element fused_multiply_add(hlo::Value product, Element addend, vir::Signs signs, const Place& at);
   Element view(hlo::Value x, const Place& at);

@@ -37,12 +37,6 @@ Result<UpdateNests> scatter_nests(const NestContext& context, hlo::Value x);
 // Writes a sort's predicate to output 0. The buffers after it are single elements, one for each of its parameters.
 Result<BoundNest> comparator_nest(const NestContext& context, hlo::Value sort);
 
-// Whether a while loop works on so few elements that it is best run as one function, with its state in registers.
-bool is_small_loop(hlo::Value loop);
-// Runs such a loop on outputs that hold its state, until it ends or has taken `steps_per_call` steps.
-Result<BoundNest> small_loop_nest(const NestContext& context, hlo::Value loop);
-int64_t steps_per_call(hlo::Value loop);
-
 // Runs `fill` until it asks for no further split of a loop.
 Result<BoundNest> build_nest(const NestContext& context, int outputs, const std::function<void(NestBuilder&)>& fill);
 

@@ -188,27 +188,10 @@ class Scatter {
     if (whole_windows) loop_over(Kind::kDistinct, dims_.window_dims);
 
     Update update;
-    Index batch;
-    for (const int64_t d : scattered_) update.window = update.window * update_sizes_[d] + batch.emplace_back(from[d]);
+    for (const int64_t d : scattered_) update.window = update.window * update_sizes_[d] + from[d];
     for (const int64_t d : dims_.window_dims) update.within = update.within * update_sizes_[d] + from[d];
-    Index to(sizes_.size());
-    for (size_t i = 0; i < spanned_.size(); ++i) to[spanned_[i]] = from[dims_.window_dims[i]];
-    for (size_t i = 0; i < batching.size(); ++i) to[dims_.operand_batching_dims[i]] = batch[batching[i]];
-    vir::Value fits;
-    for (int i = 0; i < dims_.index_map.size(); ++i) {
-      const int64_t d = dims_.index_map[i];
-      const Element start = b.index_component(x_.operand(count_), dims_, batch, i, {});
-      if (window_sizes_[d] == 1) {
-        to[d] = b.clamped(start, {0, sizes_[d] - 1}, &fits);
-        continue;
-      }
-      // Each element that falls outside is skipped. The start is clamped so that the index cannot overflow, but no
-      // further than to where the whole window is still outside.
-      to[d].plus(b.clamped(start, {-window_sizes_[d], sizes_[d]}), 1);
-      fits = b.vir.both(fits, b.is_within(to[d], sizes_[d]));
-    }
+    update.target = b.scatter_target(x_, from);
     update.source = b.place(update_sizes_, from);
-    update.target = b.place(sizes_, to, fits);
     return update;
   }
 

@@ -89,15 +89,14 @@ void find_dependences(const Nest& nest, Schedule& s) {
     s.depends_on[nest.loops[i].index] = LoopSet{1} << i;
     if (!nest.loops[i].reduces()) outer |= LoopSet{1} << i;
   }
-  const bool breaks = !nest.loops.empty() && nest.loops.back().kind == Kind::kBreaking;
   for (Id id = 0; id < insts.size(); ++id) {
     const Inst& inst = insts[id];
     LoopSet& set = s.depends_on[id];
     for_each_input(nest, inst, [&](Id input) { set |= s.depends_on[input]; });
     if (inst.op == Op::kTotal) set = outer | Schedule::kAfterReduction;
-    if (inst.op == Op::kWrite) set |= breaks && !(set & Schedule::kAfterReduction) ? all : outer;
+    if (inst.op == Op::kWrite) set |= outer;
     const bool reads_own_writes = inst.op == Op::kRead && nest.accesses[inst.imm].reads_own_writes;
-    if (inst.op == Op::kAccumulator || inst.op == Op::kBreakUnless || reads_own_writes) set = all;
+    if (inst.op == Op::kAccumulator || reads_own_writes) set = all;
   }
 }
 
@@ -110,7 +109,7 @@ bool has_wide_values(const Nest& nest, const Schedule& s) {
 
 // The cost of an instruction on a whole vector, leaving aside how memory is addressed.
 Cost arithmetic_cost(const Nest& nest, const Inst& inst, int lanes) {
-  if (inst.op == Op::kCall && inst.in.back() == kNoId)
+  if (inst.op == Op::kCall && !inst.is_rare_call())
     return cost::kCall * (nest.body.calls[inst.imm].is_vector ? 1 : lanes);
   if (inst.op == Op::kDiv || inst.op == Op::kSqrt) return cost::kDivision;
   return inst.op == Op::kLoopIndex || vir::is_given(inst.op) ? 0 : cost::kSimple;
@@ -178,7 +177,7 @@ int choose_unroll(const Nest& nest, const Schedule& s, const Machine& machine, C
   int count = 0;
   for (Id id = insts.size(); id-- > 0;) {
     if (!s.live[id] || !s.varies(id)) continue;
-    if (insts[id].op == Op::kCall) return 1;
+    if (insts[id].op == Op::kCall && !insts[id].is_rare_call()) return 1;
     ++count;
     live -= seen[id];
     for_each_input(nest, insts[id], [&](Id input) {
@@ -229,7 +228,7 @@ Schedule::Pause choose_flush(const Nest& nest, const Schedule& s) {
 // The innermost loop that takes too long to run in one go.
 Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, Cost total) {
   Schedule::Pause check;
-  for (int i = 0; i < nest.loops.size() && nest.loops[i].kind != Kind::kBreaking; ++i) {
+  for (int i = 0; i < nest.loops.size(); ++i) {
     // The row loops are run as one.
     if (total <= cost::kBetweenStopChecks && (check.loop < 0 || i >= s.row_loops)) break;
     total /= static_cast<double>(steps_of(nest, s, i));
@@ -290,7 +289,7 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   }
   s.flush = choose_flush(nest, s);
   s.stop_check = choose_stop_check(nest, s, best_cost);
-  s.partition.cost = best_cost;
+  s.partition.cost = nest.cost.value_or(best_cost);
   return s;
 }
 

@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "cpu/codegen/accumulation.h"
+#include "cpu/vir/pair.h"
+#include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
 namespace {
@@ -32,6 +34,7 @@ class Vectorizer {
         levels_(nest.loops.size() + 1),
         pointers_((nest.loops.size() + 1) * nest.accesses.size()) {
     out_.lanes = s_.lanes;
+    out_.is_scalar = nest.body.is_scalar;
     out_.calls = nest.body.calls;
     out_.insts.reserve(values_.size() + 32);
     for (Id id = 0; id < nest.body.insts.size(); ++id) {
@@ -40,7 +43,7 @@ class Vectorizer {
       if (op == Op::kRead || op == Op::kWrite) accesses_.push_back(id);
       if (op == Op::kAccumulator) {
         accumulators_.push_back(id);
-      } else if (op == Op::kAssign) {
+      } else if (op == Op::kAssign && inst(inst(id).in[0]).op == Op::kAccumulator) {
         assignments_.push_back(id);
       } else {
         (s_.depends_on[id] & Schedule::kAfterReduction ? epilogue_ : levels_[level_of(id)]).push_back(id);
@@ -90,12 +93,7 @@ class Vectorizer {
     if (starts_reduction) finish_accumulators(level);
   }
 
-  // `index` only keeps this call apart from others.
-  void leave_if_stopped(Value index) {
-    const Value is_stopped =
-        b_.call({.kind = vir::Call::Kind::kIsStopped}, Type::kI32, std::array{b_.splat_index(index, Type::kI32)});
-    b_.emit({.op = Op::kBreakUnless, .in = {b_.equal(is_stopped, b_.bits(Type::kI32, 0)).id}});
-  }
+  void leave_if_stopped(Value index) { b_.break_unless(b_.is_running(index)); }
 
   // Calls `body(from, to)` inside a loop over stretches of `span` indices. If they are `aligned`, they start at
   // multiples of that, so that a sum is grouped alike whichever part of its range is skipped.
@@ -223,7 +221,7 @@ class Vectorizer {
   void flush_sums() {
     for (const auto& [accumulator, total] : sums_) {
       const Value sum = b_.add(total, *accumulator);
-      const Value lost = error_of_sum(b_, total, *accumulator, sum);
+      const Value lost = vir::error_of_sum(b_, total, *accumulator, sum);
       b_.assign(*accumulator, b_.select(is_worth_adding(b_, lost), lost, b_.number(sum.type, -0.0)));
       b_.assign(total, sum);
     }
@@ -298,6 +296,8 @@ class Vectorizer {
       case Op::kFirstLane:
         if (varies(id)) return b_.convert(first.as(made.operand), Type::kI32);
         break;
+      case Op::kLoop: b_.begin_loop(first, operand(made, 1, copy), made.imm); return {};
+      case Op::kEnd: b_.end_loop(); return {};
       default: break;
     }
     for (Id& input : made.in) {
@@ -499,7 +499,10 @@ class Vectorizer {
 }  // namespace
 
 vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
-  return Vectorizer(nest, schedule, machine).run();
+  vir::Function function = Vectorizer(nest, schedule, machine).run();
+  const bool has_scalars = schedule.vector_loop == Schedule::kScalar && !machine.is_interpreted;
+  if (has_scalars) return move_integers_to_scalars(function, machine);
+  return function;
 }
 
 }  // namespace canter::cpu

@@ -30,16 +30,17 @@ void Assembler::emit_control(const vir::Inst& inst) {
     case Op::kAssign: return registers_->assign(inst.in[0], inst.in[1]);
     case Op::kLoop: {
       registers_->enter_loop();
-      const Jump skip = skip_loop_if_done(inst);
-      return loops_.push_back({instructions().size(), {skip}});
+      SmallVector<Jump, 2> exits;
+      if (inst.in[0] != vir::kNoId) exits.push_back(skip_loop_if_done(inst));
+      return loops_.push_back({instructions().size(), std::move(exits)});
     }
     case Op::kBreakUnless:
-      hold_mask(inst.in[0]);
+      hold_condition(inst);
       registers_->restore_loop_registers();
-      return loops_.back().exits.push_back(jump_if_mask_is_off());
+      return loops_.back().exits.push_back(jump_unless_it_held(inst));
     default:
       registers_->restore_loop_registers();
-      repeat_loop(inst, loops_.back().head);
+      if (inst.imm != 0) repeat_loop(inst, loops_.back().head);
       for (const Jump exit : loops_.back().exits) land(exit);
       loops_.pop_back();
       registers_->leave_loop();

@@ -63,11 +63,11 @@ class Assembler : protected RegisterAllocator::Mover {
 
   // Jumps unless the counter of a kLoop is below its end.
   virtual Jump skip_loop_if_done(const vir::Inst& loop) = 0;
-  // Steps the counter of a kEnd, and jumps to `head` if it is still below its end.
+  // Steps the counter of a kEnd, and jumps to `head` if it is still below its end, or if it has none.
   virtual void repeat_loop(const vir::Inst& end, size_t head) = 0;
-  // The allocator may move registers between these two. The second jumps if the mask's first lane was off.
-  virtual void hold_mask(vir::Id mask) = 0;
-  virtual Jump jump_if_mask_is_off() = 0;
+  // The allocator may move registers between these two. The second jumps if the kBreakUnless leaves.
+  virtual void hold_condition(const vir::Inst& exit) = 0;
+  virtual Jump jump_unless_it_held(const vir::Inst& exit) = 0;
   // Makes the end of the instructions the target.
   virtual void land(Jump jump) = 0;
 

@@ -172,12 +172,17 @@ void RegisterAllocator::flush() {
   locked_ = {};
 }
 
+std::vector<int> RegisterAllocator::spare_slots(int count) {
+  while (std::ssize(free_slots_) < count) free_slots_.push_back(slots_used_++);
+  return {free_slots_.end() - count, free_slots_.end()};
+}
+
 // The most values that a loop defines and has live at once.
 std::array<int, kBanks> RegisterAllocator::pressure(Id loop) const {
   std::array<int, kBanks> most{};
   std::vector<std::array<int, kBanks>> change(loop_end_[loop] - loop + 1);
   for (Id id = loop + 1; id < loop_end_[loop]; ++id) {
-    if (function_.insts[id].op == Op::kCall) return {32, 32, 32};
+    if (function_.insts[id].op == Op::kCall && !function_.insts[id].is_rare_call()) return {32, 32, 32};
     if (function_.insts[id].type == vir::Type::kNone || is_given(id)) continue;
     ++change[id - loop][static_cast<int>(bank(id))];
     --change[values_[id].last - loop][static_cast<int>(bank(id))];
@@ -217,16 +222,17 @@ void RegisterAllocator::enter_loop() {
   std::array<int, kBanks> room = pressure(now_);
   for (int b = 0; b < kBanks; ++b) room[b] = std::popcount(usable_[b]) - room[b] - 1;
 
+  const bool repeats = function_.insts[now_].imm != 0;
   std::vector<Id> kept;
   locked_ = {};
   for (const Id value : outer) {
     const bool is_counter = value == function_.insts[now_].in[0];
-    if (std::exchange(weights_[value], 0) > 1 && (room[static_cast<int>(bank(value))]-- > 0 || is_counter)) {
+    if (std::exchange(weights_[value], 0) > 1 && repeats && (room[static_cast<int>(bank(value))]-- > 0 || is_counter)) {
       kept.push_back(value);
       find(value);
     }
   }
-  for (int b = 0; b < kBanks; ++b) {
+  for (int b = 0; b < kBanks && repeats; ++b) {
     for (uint32_t rest = usable_[b] & ~free_[b] & ~locked_[b]; rest; rest &= rest - 1) {
       if (room[b]-- <= 0) evict(registers_[b][std::countr_zero(rest)].value);
     }
@@ -246,14 +252,19 @@ void RegisterAllocator::enter_loop() {
 
 void RegisterAllocator::restore_loop_registers() {
   const Registers& wanted = loops_.back().registers;
+  // Where a break does not leave, the code goes on with the values that are in nobody's way.
+  const auto may_stay = [&](Id value, int bank, int reg) {
+    return function_.insts[now_].op == Op::kBreakUnless && wanted[bank][reg].value == kNoId && !is_variable(value) &&
+           std::ranges::count(wanted[bank], value, &Holder::value) == 0;
+  };
   for (int b = 0; b < kBanks; ++b) {
     for (int reg = 0; reg < 32; ++reg) {
       const Id value = registers_[b][reg].value;
-      if (value != kNoId && value != wanted[b][reg].value) evict(value);
+      if (value != kNoId && value != wanted[b][reg].value && !may_stay(value, b, reg)) evict(value);
     }
     for (int reg = 0; reg < 32; ++reg) {
       const Id value = wanted[b][reg].value;
-      if (value == registers_[b][reg].value) continue;
+      if (value == kNoId || value == registers_[b][reg].value) continue;
       bind(value, reg);
       mover_.load(static_cast<Bank>(b), reg, value);
     }

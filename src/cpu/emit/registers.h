@@ -52,6 +52,10 @@ class RegisterAllocator {
   void assign(vir::Id variable, vir::Id value);
   // Sends every value home, before a call.
   void flush();
+  // A bit for each register that holds a value.
+  uint32_t busy(Bank bank) const { return usable_[static_cast<int>(bank)] & ~free_[static_cast<int>(bank)]; }
+  // Slots that no value has. They are free again once the instruction has been written.
+  std::vector<int> spare_slots(int count);
 
   // A loop's body starts, ends and is left with the registers as `enter_loop` arranges them.
   void enter_loop();

@@ -15,9 +15,13 @@ constexpr hlo::NodeId kMaxNodes = 64;
 bool is_slight(const Graph& branch) {
   for (hlo::NodeId id = 0; id < branch.size(); ++id) {
     const hlo::Node& node = branch[id];
-    if (!is_per_element(node.op) || node.shape.count() > kMaxScalarElements) return false;
+    // Looking into a large array is safe wherever an index points.
+    const bool is_free = family(node.op) == hlo::Family::kLeaf || family(node.op) == hlo::Family::kView;
+    if (!is_per_element(node.op) || (node.shape.count() > kMaxScalarElements && !is_free)) return false;
   }
-  return std::ranges::none_of(branch.roots, [&](hlo::NodeId root) { return branch[root].shape.bytes() == 0; });
+  return std::ranges::none_of(branch.roots, [&](hlo::NodeId root) {
+    return branch[root].shape.bytes() == 0 || branch[root].shape.count() > kMaxScalarElements;
+  });
 }
 
 // Runs every branch of a small conditional and picks the results, which lets it fuse into a loop or a reducer.

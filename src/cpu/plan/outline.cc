@@ -1,7 +1,7 @@
 #include <map>
 #include <set>
 
-#include "cpu/codegen/nests.h"
+#include "cpu/codegen/scalar_loop.h"
 #include "cpu/plan/fusion.h"
 #include "hlo/builder.h"
 
@@ -74,7 +74,7 @@ Graph outline_fusions(const Graph& graph, const Machine& machine) {
       for (size_t i = 0; i < extra_outputs.size(); ++i) outlined.replace(extra_outputs[i], results[1 + i].id());
     } else if (fusions.how[id] == Realization::kGenerated) {
       outlined[id] = outline(x, fusions);
-    } else if (x.is(Op::kConditional) || (x.is(Op::kWhile) && !is_small_loop(x))) {
+    } else if (x.is(Op::kConditional) || (x.is(Op::kWhile) && !plan_scalar_loop(x))) {
       for (Graph& body : outlined[id].bodies) body = outline_fusions(body, machine);
     }
   }

@@ -184,7 +184,7 @@ class Planner {
     } else {
       for (size_t i = 0; i < task.outputs.size(); ++i) results.push_back(writing(place_output(task, i)));
     }
-    if (task.node.is(Op::kWhile)) return task.nests.empty() ? add_loop(task, results) : add_fused_loop(task, results);
+    if (task.node.is(Op::kWhile) && task.nests.empty()) return add_loop(task, results);
     if (task.nests.empty() || task.node.is(Op::kSort)) return add_library_task(task);
     add_kernels(task, results, steps());
     return {};
@@ -310,17 +310,6 @@ class Planner {
     std::ranges::move(body.prelude, std::back_inserter(steps()));
     return finish_loop(task.node, state,
                        {.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)});
-  }
-
-  // The kernel returns after some steps, so a loop that may be longer calls it again and again.
-  Status add_fused_loop(Task& task, const Operands& state) {
-    if (const auto count = trip_count(task.node); count && *count <= steps_per_call(task.node)) {
-      add_kernels(task, state, steps());
-      return {};
-    }
-    Loop loop;
-    add_kernels(task, updated_again(state), loop.body.steps);
-    return finish_loop(task.node, state, std::move(loop));
   }
 
   // Gives the loop its condition, unless it has a count.

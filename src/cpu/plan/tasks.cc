@@ -1,6 +1,7 @@
 #include "cpu/plan/tasks.h"
 
 #include "base/memory.h"
+#include "cpu/codegen/scalar_loop.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/masks.h"
@@ -174,7 +175,10 @@ class TaskMaker {
       results_.push_back({task.outputs.back()});
     }
     if (is_generated) return add_nests(task);
-    if (x.is(Op::kWhile)) return is_small_loop(x) ? add_nest(task, small_loop_nest(context_, x)) : Status();
+    if (x.is(Op::kWhile)) {
+      const std::optional<std::vector<ScalarBody>> bodies = plan_scalar_loop(x);
+      return bodies ? add_nest(task, scalar_loop_nest(context_, x, *bodies)) : Status();
+    }
     if (x.is(Op::kDot)) {
       task.matmul = plan_matmul(x);
       task.inputs = {locate(task.matmul->a.base), locate(task.matmul->b.base)};

@@ -8,7 +8,8 @@ bool Builder::is_reusable(const Inst& inst) const {
   if (has_effect(inst.op) || class_of(inst.op) == OpClass::kLoad || inst.op == Op::kVariable) return false;
   // A loop's counter changes only where the scope ends. Other variables change anywhere.
   return std::ranges::none_of(inst.in, [&](Id id) {
-    return id != kNoId && function_.insts[id].op == Op::kVariable && function_.insts[id].type != Type::kIndex;
+    return id != kNoId && function_.insts[id].op == Op::kVariable &&
+           (function_.insts[id].type != Type::kIndex || function_.insts[id].operand != Type::kNone);
   });
 }
 
@@ -32,9 +33,10 @@ Value Builder::emit(const Inst& inst) {
       }
     }
     Id& slot = slot_for(inst);
-    if (slot != kNoId && in_scope_[slot]) return {slot, inst.type};
+    if (slot != kNoId && in_scope_[slot] && (inst.op != Op::kRead || slot >= last_change_)) return {slot, inst.type};
     slot = insts.size();
   }
+  if (inst.op == Op::kWrite || inst.op == Op::kLoop) last_change_ = insts.size();
   insts.push_back(inst);
   in_scope_.push_back(true);
   return {static_cast<Id>(insts.size() - 1), inst.type};
@@ -61,6 +63,11 @@ void Builder::end_loop() {
   emit(end);
   for (Id id = open_loops_.back(); id < in_scope_.size(); ++id) in_scope_[id] = is_given(function_.insts[id].op);
   open_loops_.pop_back();
+}
+
+Value Builder::is_running(Value index) {
+  const Value operands[] = {splat_index(index, Type::kI32)};
+  return equal(call({.kind = Call::Kind::kIsStopped}, Type::kI32, operands, bits(Type::kMask, 1)), bits(Type::kI32, 0));
 }
 
 int64_t Builder::intern(const Table& lanes) {
@@ -120,18 +127,34 @@ Value Builder::mul(Value a, Value b) {
   if (const auto factor = constant_of(b); factor && std::has_single_bit(*factor)) {
     return shl(a, std::countr_zero(*factor));
   }
-  if (a.type == Type::kI32 || machine_.has(kInt64Vectors)) return emit(Op::kMul, a, b);
+  if (a.type == Type::kI32 || has_int64()) return emit(Op::kMul, a, b);
+  if (constant_of(b).value_or(UINT64_MAX) <= UINT32_MAX) {
+    const Value high = shl(emit(Op::kMulHalves, shr(a, 32), b), 32);
+    return add(high, emit(Op::kMulHalves, a, b));
+  }
   const Value high_low = emit(Op::kMulHalves, shr(a, 32), b);
   const Value cross = shl(add(high_low, emit(Op::kMulHalves, a, shr(b, 32))), 32);
   return add(cross, emit(Op::kMulHalves, a, b));
 }
 
+Value Builder::mul_high(Value a, Value b) {
+  if (a.type == Type::kI32) return emit(Op::kMulHigh, a, b);
+  const auto times = [&](Value x, Value y) { return emit(Op::kMulHalves, x, y); };
+  const Value a_high = shr(a, 32), b_high = constant_of(b) ? bits(b.type, *constant_of(b) >> 32) : shr(b, 32);
+  const Value carry = shr(times(a, b), 32);
+  const Value first = add(times(a_high, b), carry);
+  const Value first_low = bit_and(first, bits(a.type, UINT32_MAX));
+  const Value second_high = shr(add(times(a, b_high), first_low), 32);
+  const Value carries = add(shr(first, 32), second_high);
+  return add(times(a_high, b_high), carries);
+}
+
 Value Builder::min(Value a, Value b) {
-  return a.type == Type::kI64 && !machine_.has(kInt64Vectors) ? select(less(a, b), a, b) : emit(Op::kMin, a, b);
+  return a.type == Type::kI64 && !has_int64() ? select(less(a, b), a, b) : emit(Op::kMin, a, b);
 }
 
 Value Builder::max(Value a, Value b) {
-  return a.type == Type::kI64 && !machine_.has(kInt64Vectors) ? select(less(b, a), a, b) : emit(Op::kMax, a, b);
+  return a.type == Type::kI64 && !has_int64() ? select(less(b, a), a, b) : emit(Op::kMax, a, b);
 }
 
 Value Builder::bit_and(Value a, Value b) {
@@ -146,7 +169,8 @@ Value Builder::bit_or(Value a, Value b) {
   const bool a_goes_left = (*this)[a].op == Op::kShl;
   const Inst left = (*this)[a_goes_left ? a : b];
   const Inst right = (*this)[a_goes_left ? b : a];
-  if (machine_.has(kBitLogic) && left.op == Op::kShl && right.op == Op::kShr && left.in[0] == right.in[0]) {
+  if ((machine_.has(kBitLogic) || is_scalar()) && left.op == Op::kShl && right.op == Op::kShr &&
+      left.in[0] == right.in[0]) {
     const auto up = constant_of({left.in[1]});
     const auto down = constant_of({right.in[1]});
     const uint64_t width = 8 * lane_bytes(a.type);
@@ -168,8 +192,10 @@ Value Builder::select(Value condition, Value on_true, Value on_false) {
 }
 
 Value Builder::sar(Value a, Value amount) {
-  if (a.type == Type::kI32 || machine_.has(kInt64Vectors)) return emit(Op::kSar, a, amount);
+  if (a.type == Type::kI32 || machine_.has(kInt64Vectors) || (is_scalar() && constant_of(amount)))
+    return emit(Op::kSar, a, amount);
   const Value signs = sub(bits(a.type, 0), shr(a, 63));
+  if (constant_of(amount) == 63) return signs;
   return bit_xor(shr(bit_xor(a, signs), amount), signs);
 }
 

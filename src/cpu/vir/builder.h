@@ -26,6 +26,7 @@ class Builder {
   Builder(Function& function, const Machine& machine) : function_(function), machine_(machine) {}
 
   const Machine& machine() const { return machine_; }
+  bool is_scalar() const { return function_.is_scalar; }
   const Inst& operator[](Value v) const { return function_.insts[v.id]; }
   Value emit(const Inst& inst);
   Value emit(Op op, Value a, Value b = {}, Value c = {}, int64_t imm = 0) {  // Of a's type.
@@ -50,6 +51,7 @@ class Builder {
   Value add(Value a, Value b);
   Value sub(Value a, Value b) { return emit(Op::kSub, a, b); }
   Value mul(Value a, Value b);
+  Value mul_high(Value a, Value b);  // The upper half of the product of unsigned integers.
   Value div(Value a, Value b) { return emit(Op::kDiv, a, b); }
   Value min(Value a, Value b);
   Value max(Value a, Value b);
@@ -85,10 +87,16 @@ class Builder {
   Value variable(Value initial) { return emit(Op::kVariable, initial); }
   void assign(Value variable, Value value) { emit({.op = Op::kAssign, .in = {variable.id, value.id}}); }
   void begin_loop(Value counter, Value end, int64_t step);
+  void begin_endless_loop() { begin_loop({}, {}, 1); }
+  void begin_block() { begin_loop({}, {}, 0); }  // A loop of one step, from which a break skips the rest.
+  void break_unless(Value mask) { emit({.op = Op::kBreakUnless, .in = {mask.id}}); }
   void end_loop();
+  // A mask that is on unless the run has been stopped. It is not reused for another `index`.
+  Value is_running(Value index);
 
  private:
   int64_t intern(const Table& lanes);
+  bool has_int64() const { return is_scalar() || machine_.has(kInt64Vectors); }
   bool is_reusable(const Inst& inst) const;
   bool is_constant(Value v, uint64_t pattern) const { return constant_of(v) == trimmed(v.type, pattern); }
   static uint64_t trimmed(Type type, uint64_t pattern) {
@@ -101,6 +109,7 @@ class Builder {
   std::vector<Id> known_;       // An open-addressed set of the reusable instructions.
   std::vector<bool> in_scope_;  // By id.
   SmallVector<Id, 8> open_loops_;
+  Id last_change_ = 0;  // A read before this instruction may be out of date.
 };
 
 }  // namespace canter::cpu::vir

@@ -1,5 +1,6 @@
 #include "cpu/vir/call.h"
 
+#include <bit>
 #include <cstring>
 
 #include "base/watch.h"
@@ -27,20 +28,21 @@ Scalar compute(const Call& call, const CallSlots& slots, int lane) {
     case Call::Kind::kFma: return fma(operand(0), operand(1), operand(2));
     case Call::Kind::kIsStopped: break;
   }
-  return Scalar::from_bool(lane == 0 && run_is_stopped());
+  return Scalar::from_bool(run_is_stopped());
 }
 
 }  // namespace
 
-void run_call(const Call& call, CallSlots& slots, int lanes) {
+void run_call(const Call& call, CallSlots& slots, uint32_t lanes) {
   const int bytes = lane_bytes_of(call.result);
-  CallSlots::value_type results;
-  for (int lane = 0; lane < lanes; ++lane) {
+  CallSlots::value_type results{};
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
     const Scalar result = compute(call, slots, lane);
     const uint64_t bits = call.gives_imaginary ? result.imag_bits : result.to_int();
     std::memcpy(results.data() + lane * bytes, &bits, bytes);
   }
-  std::memcpy(slots[0].data(), results.data(), lanes * bytes);
+  slots[0] = results;
 }
 
 }  // namespace canter::cpu::vir

@@ -21,8 +21,8 @@ struct Call {
     kCompare,
     kConvert,
     kReducePrecision,
-    kFma,        // For floats that are narrower than their lanes.
-    kIsStopped,  // Gives 1 in the first lane if the run has been stopped.
+    kFma,        // For floats of a byte.
+    kIsStopped,  // Gives 1 if the run has been stopped.
   };
 
   Kind kind = Kind::kArithmetic;
@@ -38,7 +38,8 @@ struct Call {
   friend bool operator==(const Call&, const Call&) = default;
 };
 
-void run_call(const Call& call, CallSlots& slots, int lanes);
+// `lanes` has a bit for each that needs a result. The others get zero.
+void run_call(const Call& call, CallSlots& slots, uint32_t lanes);
 inline constexpr std::string_view kRunCallSymbol = "run_call";
 
 // Whether the vector library has an op for f32 and f64. Its functions take and return vectors in registers, and are

@@ -87,10 +87,10 @@ class Evaluator {
     for (id_ = 0; id_ < insts.size(); ++id_) {
       const Inst& inst = insts[id_];
       if (inst.op == Op::kLoop) {
-        goes_on() ? loops.push_back(id_) : skip_to_end();
+        inst.in[0] == kNoId || goes_on() ? loops.push_back(id_) : skip_to_end();
       } else if (inst.op == Op::kEnd) {
-        registers_[inst.in[0]].set(0, in(0).index() + inst.imm);
-        if (goes_on()) {
+        if (inst.in[0] != kNoId) registers_[inst.in[0]].set(0, in(0).index() + inst.imm);
+        if (inst.in[0] == kNoId ? inst.imm != 0 : goes_on()) {
           id_ = loops.back();
         } else {
           loops.pop_back();
@@ -210,6 +210,7 @@ class Evaluator {
       case Op::kShr: return zip<T>([](T a, T b) -> T { return b < kWidth ? a >> b : 0; });
       case Op::kSar: return zip<T>([](T a, T b) -> T { return as_number(a) >> std::min<T>(b, kWidth - 1); });
       case Op::kMulHigh: return zip<T>([](uint64_t a, uint64_t b) -> T { return a * b >> 32; });
+      case Op::kMulHalves: return zip<T>([](uint32_t a, uint32_t b) -> T { return uint64_t{a} * b; });
       case Op::kPermute: return fill([&](int i) { return in(0).get<T>(function_.tables[inst.imm][i]); });
       case Op::kSelect:
         return fill([&a = in(0), &b = in(1), &c = in(2)](int i) {
@@ -232,12 +233,12 @@ class Evaluator {
   }
 
   void call(const Inst& inst) const {
-    bool needed = inst.in[4] == kNoId;
-    for (int i = 0; i < lanes_ && !needed; ++i) needed = in(4).get<int32_t>(i);
-    if (!needed) return;
+    uint32_t needed = 0;
+    for (int i = 0; i < lanes_; ++i) needed |= uint32_t{!inst.is_rare_call() || in(4).get<int32_t>(i)} << i;
+    if (needed == 0) return;
     CallSlots slots;
     for (int i = 0; i < 4 && inst.in[i] != kNoId; ++i) slots[i] = in(i).bytes;
-    run_call(function_.calls[inst.imm], slots, lanes_);
+    run_call(function_.calls[inst.imm], slots, needed);
     out().bytes = slots[0];
   }
 

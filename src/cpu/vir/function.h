@@ -78,6 +78,8 @@ struct Inst {
   Operands in;
   int64_t imm = 0;
 
+  // A call with a mask is for rare lanes. It is skipped if there are none, and then costs next to nothing.
+  bool is_rare_call() const { return op == Op::kCall && in.back() != kNoId; }
   friend bool operator==(const Inst&, const Inst&) = default;
 };
 
@@ -90,6 +92,8 @@ inline constexpr int kFirstBufferArgument = 2;
 
 struct Function {
   int lanes = 1;
+  // Whether it is known from the start that only the first lane counts. Then `move_integers_to_scalars` must follow.
+  bool is_scalar = false;
   std::vector<Inst> insts;
   std::vector<Table> tables;
   std::vector<Call> calls;

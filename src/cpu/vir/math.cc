@@ -4,10 +4,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "cpu/vir/floats.h"
+
 namespace canter::cpu::vir {
 namespace {
 
-// The coefficients interpolate at Chebyshev nodes, lowest power first.
 // (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2, to 6.5e-8 and 1.4e-18.
 constexpr double kExp32[] = {0.5, 0.16666576998242924, 0.041666554627878084, 0.008363177629994445,
                              0.0013926181810489343};
@@ -28,44 +29,13 @@ constexpr double kLog64[] = {0.666666666666667,   0.3999999999989945,  0.2857142
                              0.18182889433757676, 0.15331711346668644, 0.14616576421689886};
 
 struct Format {
-  int mantissa_bits;
-  int bias;
   double ln2_high, ln2_low;  // ln 2, split so that the first part is exact.
   double exp_low, exp_high;  // Beyond these, e^x is 0 or infinite.
-  std::span<const double> exp_terms, log_terms;
 };
-
-constexpr Format kF32{23, 127, 0x1.62e430p-1, -0x1.05c610ca86c39p-29, -104, 89, kExp32, kLog32};
-constexpr Format kF64{52, 1023, 0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56, -746, 710, kExp64, kLog64};
-
-// The helpers for one float type.
-struct Floats {
-  Floats(Builder& b, Type type)
-      : b(b), type(type), ints(Value{0, type}.as_int().type), format(is_wide(type) ? kF64 : kF32) {}
-
-  Value operator()(double value) const { return b.number(type, value); }
-  Value integer(uint64_t value) const { return b.bits(ints, value); }
-  uint64_t bits_of(double value) const { return *b.constant_of((*this)(value)); }
-  double epsilon() const { return std::ldexp(1, -format.mantissa_bits); }
-
-  // Passes NaN through.
-  Value clamp(Value x, double low, double high) const { return b.min((*this)(high), b.max((*this)(low), x)); }
-
-  Value polynomial(Value x, std::span<const double> terms) const {
-    Value sum = (*this)(terms.back());
-    for (size_t i = terms.size() - 1; i-- > 0;) sum = b.fma(sum, x, (*this)(terms[i]));
-    return sum;
-  }
-
-  // Adding this to a small float rounds it to a whole number, which then stands in the low bits, plus the bias.
-  Value shifter() const { return (*this)(1.5 / epsilon() + format.bias); }
-  // 2^n, from n + shifter().
-  Value power_of_two(Value shifted) const { return b.shl(shifted.as_int(), format.mantissa_bits).as_float(); }
-
-  Builder& b;
-  Type type, ints;
-  const Format& format;
-};
+Format format_of(const Floats& f) {
+  return f.by_type<Format>({0x1.62e430p-1, -0x1.05c610ca86c39p-29, -104, 89},
+                           {0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56, -746, 710});
+}
 
 enum class Base : uint8_t { kE, kTwo };
 
@@ -75,12 +45,12 @@ struct Reduced {
       : shifted(base == Base::kE ? f.b.fma(x, f(std::numbers::log2e), f.shifter()) : f.b.add(x, f.shifter())),
         n(f.b.sub(shifted, f.shifter())) {
     if (base == Base::kE) {
-      r = f.b.fma(n, f(-f.format.ln2_high), x);
-      r = f.b.fma(n, f(-f.format.ln2_low), r);
+      r = f.b.fma(n, f(-format_of(f).ln2_high), x);
+      r = f.b.fma(n, f(-format_of(f).ln2_low), r);
     } else {
       r = f.b.mul(f.b.sub(x, n), f(std::numbers::ln2));
     }
-    tail = f.polynomial(r, f.format.exp_terms);
+    tail = f.polynomial(r, kExp32, kExp64);
   }
 
   Value expm1_of_r(Builder& b) const { return b.fma(b.mul(r, r), tail, r); }
@@ -91,7 +61,7 @@ struct Reduced {
 Value power_of(Builder& b, Base base, Value x) {
   const Floats f(b, x.type);
   const double unit = base == Base::kE ? 1 : std::numbers::log2e;
-  const double low = f.format.exp_low * unit, high = f.format.exp_high * unit;
+  const double low = format_of(f).exp_low * unit, high = format_of(f).exp_high * unit;
   const bool scales = b.machine().has(kScaling);
   const Reduced parts(f, scales ? b.min(f(high), x) : f.clamp(x, low, high), base);
   // A masked score must give its zero without an underflow, which takes some processors a hundred cycles.
@@ -105,33 +75,39 @@ Value power_of(Builder& b, Base base, Value x) {
   return b.mul(partly, f.power_of_two(second));
 }
 
+// x = 2^e (1 + m), with 1 + m between sqrt(1/2) and sqrt(2).
+struct Split {
+  Value e, m;
+};
+
+// For a normal number. Where `is_scaled` is on, it has been divided by epsilon to make it one.
+Split split(const Floats& f, Value x, Value is_scaled) {
+  Builder& b = f.b;
+  const uint64_t root_half = f.bits_of(std::numbers::sqrt2 / 2);
+  const Value moved = b.add(x.as_int(), f.integer(f.bits_of(1) - root_half));
+  const Value fraction = b.bit_and(moved, f.integer((uint64_t{1} << f.mantissa_bits) - 1));
+  const Value m = b.sub(b.add(fraction, f.integer(root_half)).as_float(), f(1));
+  const double unit = 1 / f.epsilon();  // A float whose low bits count in ones.
+  const Value exponent = b.bit_or(f(unit), b.shr(moved, f.mantissa_bits));
+  return {b.sub(exponent, b.select(is_scaled, f(unit + f.bias + f.mantissa_bits), f(unit + f.bias))), m};
+}
+
 // The logarithm of x. To the natural one, a tiny correction may be added.
 Value logarithm(Builder& b, Base base, Value x, Value correction = {}) {
   const Floats f(b, x.type);
-  const int mantissa_bits = f.format.mantissa_bits;
-  const Value subnormal = b.less(x, f(std::ldexp(1, 1 - f.format.bias)));
-  const Value normal = b.select(subnormal, b.mul(x, f(1 / f.epsilon())), x);
-
-  // x = 2^e (1 + m), with 1 + m between sqrt(1/2) and sqrt(2).
-  const uint64_t root_half = f.bits_of(std::numbers::sqrt2 / 2);
-  const Value moved = b.add(normal.as_int(), f.integer(f.bits_of(1) - root_half));
-  const Value fraction = b.bit_and(moved, f.integer((uint64_t{1} << mantissa_bits) - 1));
-  const Value m = b.sub(b.add(fraction, f.integer(root_half)).as_float(), f(1));
-  const double unit = 1 / f.epsilon();  // A float whose low bits count in ones.
-  const Value exponent = b.bit_or(f(unit), b.shr(moved, mantissa_bits));
-  const Value e =
-      b.sub(exponent, b.select(subnormal, f(unit + f.format.bias + mantissa_bits), f(unit + f.format.bias)));
+  const Value subnormal = b.less(x, f(std::ldexp(1, 1 - f.bias)));
+  const auto [e, m] = split(f, b.select(subnormal, b.mul(x, f(1 / f.epsilon())), x), subnormal);
 
   // log(1 + m) = m - h + s (h + s^2 P(s^2)), with h = m^2 / 2 and s = m / (2 + m).
   const Value s = b.div(m, b.add(m, f(2)));
   const Value square = b.mul(s, s);
   const Value h = b.mul(b.mul(m, f(0.5)), m);
-  const Value inner = b.fma(f.polynomial(square, f.format.log_terms), square, h);
+  const Value inner = b.fma(f.polynomial(square, kLog32, kLog64), square, h);
   Value result;
   if (base == Base::kE) {
-    const Value low = correction ? b.fma(e, f(f.format.ln2_low), correction) : b.mul(e, f(f.format.ln2_low));
+    const Value low = correction ? b.fma(e, f(format_of(f).ln2_low), correction) : b.mul(e, f(format_of(f).ln2_low));
     const Value small = b.sub(b.fma(s, inner, low), h);
-    result = b.fma(e, f(f.format.ln2_high), b.add(m, small));
+    result = b.fma(e, f(format_of(f).ln2_high), b.add(m, small));
   } else {
     const Value small = b.mul(b.fma(s, inner, h, Signs::kNegateAddend), f(std::numbers::log2e));
     result = b.add(e, b.fma(m, f(std::numbers::log2e), small));
@@ -194,7 +170,7 @@ Value hypot(Builder& b, Value x, Value y) {
   x = abs(b, x);
   y = abs(b, y);
   // Scaling by a power of two keeps the squares in range, and loses nothing that could show.
-  const int shift = f.format.bias * 3 / 4;
+  const int shift = f.bias * 3 / 4;
   const Value larger = b.max(x, y);
   const Value huge = b.less(f(std::ldexp(1, shift / 2)), larger);
   const Value tiny = b.less(larger, f(std::ldexp(1, -shift / 2)));
@@ -215,7 +191,7 @@ Value exp2(Builder& b, Value x) { return power_of(b, Base::kTwo, x); }
 
 Value expm1(Builder& b, Value x) {
   const Floats f(b, x.type);
-  const Reduced parts(f, f.clamp(x, -f.format.mantissa_bits, f.format.exp_high));
+  const Reduced parts(f, f.clamp(x, -f.mantissa_bits, format_of(f).exp_high));
   // Halved, since 2^n overflows before e^x does.
   const Value scale = f.power_of_two(b.sub(parts.shifted, f(1)));
   const Value whole = b.sub(scale, f(0.5));
@@ -239,7 +215,7 @@ Value log1p(Builder& b, Value x) {
 // t / (t + 2), with t = e^(2|x|) - 1.
 Value tanh(Builder& b, Value x) {
   const Floats f(b, x.type);
-  const Value size = b.min(f(f.format.mantissa_bits / 2.0), abs(b, x));
+  const Value size = b.min(f(f.mantissa_bits / 2.0), abs(b, x));
   const Reduced parts(f, b.add(size, size));
   const Value scale = f.power_of_two(parts.shifted);
   const Value whole = b.sub(scale, f(1));
@@ -252,6 +228,34 @@ Value logistic(Builder& b, Value x) {
   const Value e = exp(b, b.bit_or(x, b.sign_bit(x.type)));
   const Value numerator = b.select(b.less(x, f(0)), e, f(1));
   return b.div(numerator, b.add(e, f(1)));
+}
+
+// log(1 + m) = 2s + s^3 P(s^2), with s = m / (2 + m) as a pair.
+Pair precise_log(Builder& b, Pair x) {
+  const Floats f(b, x.high.type);
+  const auto [e, m] = split(f, x.high, b.mask(false));
+  const Pair divisor = exact_sum(b, m, f(2));
+  const Value s = b.div(m, divisor.high);
+  const Value rest = b.fma(s, divisor.low, b.fma(s, divisor.high, m, Signs::kNegateProduct), Signs::kNegateProduct);
+  const Value square = b.mul(s, s);
+  // The derivative by s is 2 / (1 - s^2), and 1 / (2 + m) is (1 - s) / 2.
+  const Value correction = b.fma(rest, b.add(b.sub(f(1), s), square), b.div(x.low, x.high));
+  const Value cube = b.mul(square, s);
+  const Value tail = b.fma(cube, f.polynomial(square, kLog32, kLog64), correction);
+  const Pair whole = multiply(b, {e}, {f(format_of(f).ln2_high), f(format_of(f).ln2_low)});
+  return add(b, whole, exact_sum(b, b.add(s, s), tail));
+}
+
+// The quotient may have been rounded up to a whole number, and then the rest is negative.
+Mostly<Value> remainder(Builder& b, Value x, Value y) {
+  const Floats f(b, x.type);
+  const Value dividend = abs(b, x), divisor = abs(b, y);
+  const Value quotient = b.round(b.div(dividend, divisor), Rounding::kZero);
+  const Value rest = b.fma(quotient, divisor, dividend, Signs::kNegateProduct);
+  const Value is_negative = b.less(rest, f(0));
+  const Value size = b.select(is_negative, b.add(rest, divisor), rest);
+  const Value is_whole = b.less(quotient, f(1 / f.epsilon()));
+  return {b.bit_or(size, b.bit_and(x, b.sign_bit(x.type))), b.bit_and(is_whole, b.less(rest, divisor))};
 }
 
 }  // namespace canter::cpu::vir

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/vir/builder.h"
+#include "cpu/vir/pair.h"
 
 // Functions of f32 and f64 vectors, spelled in the vector IR. Each keeps the meaning of NaN, infinities, signed zeros
 // and subnormals, and is within 3 ULP over its whole domain.
@@ -23,5 +23,24 @@ Value log1p(Builder& b, Value x);
 Value log2(Builder& b, Value x);
 Value tanh(Builder& b, Value x);
 Value logistic(Builder& b, Value x);
+
+// The natural logarithm of a positive normal number, with an absolute error of a hundredth of an ULP of 1.
+Pair precise_log(Builder& b, Pair x);
+
+// The functions below have formulas for all but rare arguments. Where `holds` is off, a result is arbitrary.
+template <typename T>
+struct Mostly {
+  T value;
+  Value holds;
+};
+
+// As fmod, and exact.
+Mostly<Value> remainder(Builder& b, Value x, Value y);
+
+struct SineAndCosine {
+  Value sine, cosine;
+};
+Mostly<SineAndCosine> sine_and_cosine(Builder& b, Pair angle);
+Mostly<Pair> atan2(Builder& b, Value y, Value x);
 
 }  // namespace canter::cpu::vir

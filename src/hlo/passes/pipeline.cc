@@ -48,7 +48,7 @@ bool has_loop(const Graph& graph) {
 std::span<const Rule> simplification_rules() {
   static const std::vector<Rule> all = [] {
     std::vector<Rule> rules;
-    for (const auto part : {empty_rules(), view_rules(), algebra_rules(), structure_rules()}) {
+    for (const auto part : {empty_rules(), view_rules(), algebra_rules(), structure_rules(), update_rules()}) {
       rules.insert(rules.end(), part.begin(), part.end());
     }
     return rules;

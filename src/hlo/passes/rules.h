@@ -13,6 +13,8 @@ std::span<const Rule> view_rules();
 std::span<const Rule> algebra_rules();    // Constant folding, and elementwise identities.
 std::span<const Rule> structure_rules();  // Reductions, dots, scatters and control flow.
 
+std::span<const Rule> update_rules();  // Keeps a small change of a large array small.
+
 // All of the above, in that order.
 std::span<const Rule> simplification_rules();
 

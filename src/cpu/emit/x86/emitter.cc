@@ -1,4 +1,4 @@
-// Frames, operands, indices, loops and calls.
+// Frames, operands, indices and loops.
 #include "cpu/emit/x86/emitter.h"
 
 #include <bit>
@@ -162,6 +162,11 @@ void Emitter::emit(const Inst& inst) {
     case Op::kBound:
     case Op::kFirstLane:
     case Op::kSplatIndex: return emit_index(inst);
+    case Op::kLoadSplat: return emit_access(inst);
+    default: break;
+  }
+  if (inst.type == Type::kIndex) return emit_scalar(inst);
+  switch (inst.op) {
     case Op::kShl:
     case Op::kShr:
     case Op::kSar:
@@ -176,7 +181,7 @@ void Emitter::emit(const Inst& inst) {
     case Op::kFromHalf:
     case Op::kToHalf: return emit_convert(inst);
     case Op::kPermute: return emit_permute(inst);
-    case Op::kCall: return emit_call(inst);
+    case Op::kCall: return inst.is_rare_call() ? emit_rare_call(inst) : emit_call(inst);
     default: break;
   }
   const vir::OpClass kind = class_of(inst.op);
@@ -209,6 +214,7 @@ void Emitter::emit_index(const Inst& inst) {
     const Xmm from(registers_->use(inst.in[0]));
     const Reg64 result(registers_->define());
     if (is_wide(inst.operand)) return vmovq(result, from);
+    if (inst.imm) return vmovd(result.cvt32(), from);
     vmovd(eax, from);
     return movsxd(result, eax);
   }
@@ -250,41 +256,22 @@ Emitter::Jump Emitter::skip_loop_if_done(const Inst& loop) {
 }
 
 void Emitter::repeat_loop(const Inst& end, size_t head) {
+  if (end.in[0] == kNoId) return void(jump(When::kAlways, head));
   add(Reg64(registers_->find(end.in[0])), static_cast<uint32_t>(end.imm));
   compare_counter(end);
   jump(When::kLess, head);
 }
 
-Emitter::Jump Emitter::jump_if_mask_is_off() {
+// The allocator's moves leave the flags alone.
+void Emitter::hold_condition(const Inst& exit) {
+  if (exit.in[1] != kNoId) return compare_scalars(exit);
+  mask_to_bits(exit.in[0]);
   test(cl, 1);
-  return jump(When::kZero);
 }
 
-void Emitter::emit_call(const Inst& inst) {
-  const vir::Call& callee = function_->calls[inst.imm];
-  const int operands = std::find(inst.in.begin(), inst.in.end() - 1, kNoId) - inst.in.begin();
-  const bool is_optional = inst.in.back() != kNoId;
-  const auto slot = [&](int i) { return ptr[rsp + i * sizeof(vir::CallSlots::value_type)]; };
-  for (int i = 0; i < operands; ++i) vmovups(slot(i), use(inst.in[i]));
-  if (is_optional) mask_to_bits(inst.in.back());
-  registers_->end();
-  registers_->flush();
-
-  const int bytes = bytes_of(inst.type);
-  if (callee.is_vector) {
-    for (int i = 0; i < operands; ++i) vmovups(sized(i, bytes), slot(i));
-    call(qword[r15 + import(vir::vector_function(callee.op, is_wide(inst.type), bytes))]);
-    return vmovaps(define(inst), sized(0, bytes));
-  }
-  if (is_optional) test(ecx, (1U << lanes()) - 1);
-  const size_t skip = is_optional ? jump(When::kZero) : 0;
-  vzeroupper();
-  lea(rdi, ptr[pooled(&callee, sizeof callee)]);
-  mov(rsi, rsp);
-  mov(edx, lanes());
-  call(qword[r15 + import(vir::kRunCallSymbol)]);
-  if (is_optional) land(skip);
-  vmovups(define(inst), slot(0));
+Emitter::Jump Emitter::jump_unless_it_held(const Inst& exit) {
+  constexpr When kOpposites[] = {When::kNotZero, When::kZero, When::kNotLess, When::kGreater};  // By Predicate.
+  return jump(exit.in[1] == kNoId ? When::kZero : kOpposites[exit.imm]);
 }
 
 void Emitter::emit_permute(const Inst& inst) {

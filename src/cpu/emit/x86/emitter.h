@@ -83,8 +83,8 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void emit(const vir::Inst& inst) final;
   Jump skip_loop_if_done(const vir::Inst& loop) final;
   void repeat_loop(const vir::Inst& end, size_t head) final;
-  void hold_mask(vir::Id mask) final { mask_to_bits(mask); }
-  Jump jump_if_mask_is_off() final;
+  void hold_condition(const vir::Inst& exit) final;
+  Jump jump_unless_it_held(const vir::Inst& exit) final;
   void land(Jump jump) final;
 
   void begin_chain(int slots) final;
@@ -111,13 +111,26 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void emit_convert(const vir::Inst& inst);
   void emit_permute(const vir::Inst& inst);
   void emit_call(const vir::Inst& inst);
+  void emit_rare_call(const vir::Inst& inst);
+  // With the operands in the frame's slots and the lanes in ecx. It leaves the result in the first slot.
+  void call_library(const vir::Inst& inst);
+  void move_register(Bank bank, int reg, const Xbyak::Address& at, bool stores);
+
+  // scalars.cc
+  bool is_scalar(vir::Id value) const { return registers_->bank(value) == Bank::kGeneral; }
+  std::optional<int32_t> scalar_immediate(vir::Id value, Type width) const;
+  void emit_scalar(const vir::Inst& inst);
+  void emit_scalar_division(const vir::Inst& inst);
+  void compare_scalars(const vir::Inst& test);
+
   void emit_access(const vir::Inst& inst);
+  void emit_store_first(const vir::Inst& inst);
   void emit_access_by_lanes(const vir::Inst& inst);
   void load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, vir::Memory memory);
   void compare_counter(const vir::Inst& loop);
 
   // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
-  enum class When : uint8_t { kZero = 4, kNotZero = 5, kLess = 12, kNotLess = 13, kAlways };
+  enum class When : uint8_t { kZero = 4, kNotZero = 5, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
   Jump jump(When when, size_t target = 0);
 
   const int vector_bytes_;

@@ -42,9 +42,9 @@ void Emitter::load_extended(const Xmm& to, const Xbyak::Address& from, Memory me
 
 void Emitter::load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, Memory memory) {
   switch (memory) {
-    case Memory::kI8: return movsx(to, byte[from]);
+    case Memory::kI8: return movsx(to.cvt32(), byte[from]);
     case Memory::kU8: return movzx(to, byte[from]);
-    case Memory::kI16: return movsx(to, word[from]);
+    case Memory::kI16: return movsx(to.cvt32(), word[from]);
     case Memory::kU16: return movzx(to, word[from]);
     case Memory::k32: return mov(to.cvt32(), dword[from]);
     case Memory::k64: return mov(to, qword[from]);
@@ -58,7 +58,8 @@ void Emitter::emit_access(const Inst& inst) {
     if (size < 4 || !emit_indexed_access(inst)) emit_access_by_lanes(inst);
     return;
   }
-  if (masked && inst.op != Op::kStoreFirst) {
+  if (inst.op == Op::kStoreFirst) return emit_store_first(inst);
+  if (masked) {
     if (!emit_masked_access(inst)) emit_access_by_lanes(inst);
     return;
   }
@@ -66,6 +67,7 @@ void Emitter::emit_access(const Inst& inst) {
   const Xbyak::RegExp at = address(inst);
   if (inst.op == Op::kLoad) return load_extended(define(inst), ptr[at], inst.memory);
   if (inst.op == Op::kLoadSplat) {
+    if (inst.type == Type::kIndex) return load_scalar(Xbyak::Reg64(registers_->define()), at, inst.memory);
     const Xmm result = define(inst);
     if (size >= 4) return size == 8 ? vpbroadcastq(result, ptr[at]) : vbroadcastss(result, ptr[at]);
     load_scalar(rdx, at, inst.memory);
@@ -74,19 +76,28 @@ void Emitter::emit_access(const Inst& inst) {
   }
 
   const Xmm value = use(inst.in[3]);
-  if (inst.op == Op::kStore) return size < 4 ? store_narrow(at, value, size) : vmovups(ptr[at], value);
-  size_t skip = 0;
-  if (masked) {
+  size < 4 ? store_narrow(at, value, size) : vmovups(ptr[at], value);
+}
+
+void Emitter::emit_store_first(const Inst& inst) {
+  const int size = size_of(inst.memory);
+  const bool masked = inst.in[2] != kNoId;
+  const Xbyak::RegExp at = address(inst);
+  const int value = registers_->use(inst.in[3]);
+  if (masked && is_scalar(inst.in[2])) {
+    test(use_index(inst.in[2]).cvt32(), 1);
+  } else if (masked) {
     mask_to_bits(inst.in[2]);
     test(cl, 1);
-    skip = jump(When::kZero);
   }
-  const Xmm first(value.getIdx());
-  if (size < 4) {
-    vmovd(edx, first);
+  const Jump skip = masked ? jump(When::kZero) : 0;
+  if (is_scalar(inst.in[3])) {
+    mov(ptr[at], Xbyak::Reg64(value).changeBit(8 * size));
+  } else if (size < 4) {
+    vmovd(edx, Xmm(value));
     mov(ptr[at], rdx.changeBit(8 * size));
   } else {
-    size == 8 ? vmovsd(ptr[at], first) : vmovss(ptr[at], first);
+    size == 8 ? vmovsd(ptr[at], Xmm(value)) : vmovss(ptr[at], Xmm(value));
   }
   if (masked) land(skip);
 }

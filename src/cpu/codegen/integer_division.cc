@@ -1,0 +1,76 @@
+// No instruction set divides vectors of integers, so this multiplies, or divides floats.
+
+#include <bit>
+
+#include "cpu/codegen/elements.h"
+#include "cpu/vir/math.h"
+
+namespace canter::cpu {
+
+using enum ElementType;
+using vir::Type;
+using vir::Value;
+
+// For unsigned lanes, by Granlund and Montgomery's method. If `is_below_half`, x is at most half of 2^width.
+Value Elements::divide_by_constant(Value x, uint64_t divisor, bool is_below_half) {
+  if (std::has_single_bit(divisor)) return b_.shr(x, std::countr_zero(divisor));
+  const int width = 8 * lane_bytes(x.type), log = std::bit_width(divisor - 1);
+  const __uint128_t scaled =
+      is_below_half ? __uint128_t{1} << (width - 1 + log) : ((__uint128_t{1} << log) - divisor) << width;
+  Value high = b_.mul_high(x, b_.bits(x.type, static_cast<uint64_t>(scaled / divisor + 1)));
+  if (!is_below_half) high = b_.add(high, b_.shr(b_.sub(x, high), 1));
+  return b_.shr(high, log - 1);
+}
+
+// A reciprocal that is a little too small gives the first 48 bits of the quotient, and then the rest, less at most 1.
+Value Elements::divide_u64(Value x, Value y) {
+  const Value inverse = b_.div(b_.number(Type::kF64, 1 - 0x1p-50), integer_to_float({kU64, y}, Type::kF64));
+  const auto estimate = [&](Value dividend) { return b_.mul(integer_to_float({kU64, dividend}, Type::kF64), inverse); };
+  const Value first = truncate_to_u64(estimate(x));
+  const Value rest = b_.sub(x, b_.mul(first, y));
+  const Value second = truncate_to_u64(estimate(rest));
+  const Value last = ordered(kU64, b_.sub(rest, b_.mul(second, y)));
+  const Value sum = b_.add(first, second);
+  const Value is_whole = b_.less(last, ordered(kU64, y));
+  return b_.select(is_whole, sum, b_.add(sum, b_.bits(x.type, 1)));
+}
+
+// Toward zero, and all ones for a divisor of zero. The result may need wrapping.
+Value Elements::divide_integers(ElementType type, Value x, Value y) {
+  const int top = 8 * lane_bytes(x.type) - 1;
+  const Value zero = b_.bits(x.type, 0), ones = b_.bits(x.type, -1);
+  const auto signs_of = [&](Value v) { return is_signed(type) ? b_.sar(v, top) : zero; };
+  const auto flipped = [&](Value v, Value signs) { return is_signed(type) ? b_.sub(b_.bit_xor(v, signs), signs) : v; };
+
+  if (const std::optional<uint64_t> bits = b_.constant_of(y)) {
+    if (*bits == 0) return ones;
+    const bool is_negative = is_signed(type) && *bits >> top;
+    const uint64_t size = is_negative ? *b_.constant_of(b_.bits(y.type, -*bits)) : *bits;
+    const Value signs = signs_of(x);
+    const Value quotient = divide_by_constant(flipped(x, signs), size, is_signed(type) || bit_width(type) < 32);
+    return flipped(quotient, is_negative ? b_.bit_not(signs) : signs);
+  }
+
+  Value quotient;
+  const Value by_zero = b_.equal(y, zero);
+  if (b_.is_scalar()) {
+    const Value one = b_.bits(x.type, 1), negates = is_signed(type) ? b_.equal(y, ones) : b_.mask(false);
+    const Value divisor = b_.select(negates, one, b_.select(by_zero, one, y));
+    quotient = b_.emit(vir::Op::kDiv, x, divisor, {}, is_unsigned(type));
+    quotient = b_.select(negates, b_.sub(zero, x), quotient);
+  } else if (x.type == Type::kI64) {
+    const Value x_signs = signs_of(x), y_signs = signs_of(y);
+    const Value dividend = flipped(x, x_signs), divisor = flipped(y, y_signs);
+    quotient = divide_u64(dividend, divisor);
+    quotient = flipped(quotient, b_.bit_xor(x_signs, y_signs));
+  } else {
+    // A float with a few more bits than the integers divides them closely enough to truncate.
+    const Type floats = bit_width(type) <= 16 ? Type::kF32 : Type::kF64;
+    const Value dividend = integer_to_float({type, x}, floats);
+    const Value ratio = b_.div(dividend, integer_to_float({type, y}, floats));
+    quotient = type == kU32 ? float_to_integer(ratio, type) : b_.convert(ratio, Type::kI32);
+  }
+  return b_.select(by_zero, ones, quotient);
+}
+
+}  // namespace canter::cpu
