@@ -209,7 +209,8 @@ Var Generator::without_nans(const Var& x) {
 
 void Generator::add_steps(int64_t count) {
   std::vector<Step> steps;
-  for (const auto part : {elementwise_steps(), movement_steps(), reduction_steps(), product_steps(), control_steps()}) {
+  for (const auto part :
+       {elementwise_steps(), movement_steps(), reduction_steps(), product_steps(), control_steps(), update_steps()}) {
     steps.insert(steps.end(), part.begin(), part.end());
   }
   while (count-- > 0) {

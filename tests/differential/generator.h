@@ -82,6 +82,7 @@ std::span<const Step> movement_steps();
 std::span<const Step> reduction_steps();
 std::span<const Step> product_steps();
 std::span<const Step> control_steps();
+std::span<const Step> update_steps();
 
 // An elementwise op that takes no attribute.
 struct ElementwiseOp {

@@ -71,11 +71,8 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
       x = ordered(type, x);
       y = ordered(type, y);
       return ordered(type, op == Op::kMaximum ? b_.max(x, y) : b_.min(x, y));
-    case Op::kDivide:
-    case Op::kRemainder: {
-      const Value quotient = divide_integers(type, x, y);
-      return wrap(type, op == Op::kDivide ? quotient : b_.sub(x, b_.mul(quotient, y)));
-    }
+    case Op::kDivide: return wrap(type, divide_integers(type, x, y));
+    case Op::kRemainder: return wrap(type, integer_remainder(type, x, y));
     case Op::kShiftLeft: return wrap(type, b_.shl(x, y));
     case Op::kShiftRightLogical: return wrap(type, b_.shr(unsigned_bits(type, x), y));
     case Op::kShiftRightArithmetic: return wrap(type, b_.sar(b_.sar(b_.shl(x, unused), unused), y));

@@ -63,6 +63,8 @@ class Elements {
   vir::Value keep_sticky(vir::Value bits, int dropped_bits);
 
   vir::Value divide_integers(ElementType type, vir::Value x, vir::Value y);
+  vir::Value integer_remainder(ElementType type, vir::Value x, vir::Value y);
+  vir::Value divide_scalars(ElementType type, vir::Value x, vir::Value y, int64_t flags);
   vir::Value divide_by_constant(vir::Value x, uint64_t divisor, bool is_below_half);
   vir::Value divide_u64(vir::Value x, vir::Value y);
   vir::Value truncate_to_u64(vir::Value x);

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "cpu/codegen/elements.h"
-#include "cpu/vir/math.h"
+#include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
 
@@ -35,6 +35,20 @@ Value Elements::divide_u64(Value x, Value y) {
   return b_.select(is_whole, sum, b_.add(sum, b_.bits(x.type, 1)));
 }
 
+// The divisors that would trap become 1.
+Value Elements::divide_scalars(ElementType type, Value x, Value y, int64_t flags) {
+  const Value one = b_.bits(x.type, 1);
+  Value divisor = b_.select(b_.equal(y, b_.bits(y.type, 0)), one, y);
+  if (is_signed(type)) divisor = b_.select(b_.equal(y, b_.bits(y.type, -1)), one, divisor);
+  return b_.emit(vir::Op::kDiv, x, divisor, {}, flags | (is_signed(type) ? 0 : vir::kDividesUnsigned));
+}
+
+Value Elements::integer_remainder(ElementType type, Value x, Value y) {
+  if (!b_.is_scalar() || b_.constant_of(y)) return b_.sub(x, b_.mul(divide_integers(type, x, y), y));
+  const Value rest = divide_scalars(type, x, y, vir::kGivesRemainder);
+  return b_.select(b_.equal(y, b_.bits(y.type, 0)), x, rest);
+}
+
 // Toward zero, and all ones for a divisor of zero. The result may need wrapping.
 Value Elements::divide_integers(ElementType type, Value x, Value y) {
   const int top = 8 * lane_bytes(x.type) - 1;
@@ -54,10 +68,8 @@ Value Elements::divide_integers(ElementType type, Value x, Value y) {
   Value quotient;
   const Value by_zero = b_.equal(y, zero);
   if (b_.is_scalar()) {
-    const Value one = b_.bits(x.type, 1), negates = is_signed(type) ? b_.equal(y, ones) : b_.mask(false);
-    const Value divisor = b_.select(negates, one, b_.select(by_zero, one, y));
-    quotient = b_.emit(vir::Op::kDiv, x, divisor, {}, is_unsigned(type));
-    quotient = b_.select(negates, b_.sub(zero, x), quotient);
+    quotient = divide_scalars(type, x, y, 0);
+    if (is_signed(type)) quotient = b_.select(b_.equal(y, ones), b_.sub(zero, x), quotient);
   } else if (x.type == Type::kI64) {
     const Value x_signs = signs_of(x), y_signs = signs_of(y);
     const Value dividend = flipped(x, x_signs), divisor = flipped(y, y_signs);

@@ -391,7 +391,7 @@ class Vectorizer {
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
-    Value result;
+    Value result, first_vector;
     for (int64_t next = 0; next <= reach; next += s_.lanes) {
       const int64_t start = lowest + std::clamp<int64_t>(reach + 1 - s_.lanes, 0, next);
       const int64_t first = copy * s_.lanes * address.stride + start;
@@ -404,8 +404,20 @@ class Vectorizer {
       }
       const auto position = [&](int lane) { return lane * address.stride - start; };
       const Value loaded = b_.emit(address.moved(Op::kLoad, first, mask));
-      const Value picked = b_.permute(loaded, table([&](int lane) { return position(lane) & (s_.lanes - 1); }));
-      result = result ? b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result) : picked;
+      const auto picks = [&](int lane) { return position(lane) & (s_.lanes - 1); };
+      if (next == 0) {
+        first_vector = loaded;
+        result = b_.permute(loaded, table(picks));
+      } else if (next == s_.lanes && reach < 2 * s_.lanes) {
+        const auto in_either = [&](int lane) {
+          return lane * address.stride - lowest >= s_.lanes ? s_.lanes + picks(lane)
+                                                            : (lane * address.stride - lowest) & (s_.lanes - 1);
+        };
+        result = b_.permute(first_vector, loaded, table(in_either));
+      } else {
+        const Value picked = b_.permute(loaded, table(picks));
+        result = b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result);
+      }
     }
     return result;
   }
@@ -442,11 +454,9 @@ class Vectorizer {
   }
 
   void write_interleaved(const Address& address, int copy, Value real, Value imag, Value mask) {
-    const Value odd = fixed_mask([](int lane) { return lane % 2 == 1; });
     for (const int half : {0, 1}) {
       const Table source = table([&](int lane) { return (half * s_.lanes + lane) / 2; });
-      const Value reals = b_.permute(real, source);
-      const Value mixed = b_.select(odd, b_.permute(imag, source), reals);
+      const Value mixed = b_.permute(real, imag, table([&](int lane) { return source[lane] + lane % 2 * s_.lanes; }));
       b_.emit(address.moved(Op::kStore, (2 * copy + half) * s_.lanes, mask ? b_.permute(mask, source) : mask, mixed));
     }
   }

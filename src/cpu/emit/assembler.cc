@@ -20,6 +20,7 @@ void Assembler::add_function(const vir::Function& function) {
     class_of(inst.op) == vir::OpClass::kControl ? emit_control(inst) : emit(inst);
     registers_->end();
   }
+  write_rare_paths();
   close(body, registers_->slots_used());
   function_ = nullptr;
 }

@@ -55,6 +55,8 @@ class Assembler : protected RegisterAllocator::Mover {
   // A function's body comes first and its entry after it, when the size of its frame is known. The frame has room for
   // `slots` spilled values. A body jumps only within itself, so that a chain can copy it.
   virtual void begin_body() = 0;
+  // Ends a function's body with the code that it seldom runs.
+  virtual void write_rare_paths() = 0;
   // Writes the return and the entry, and gives the offset of that.
   virtual size_t end_body(size_t body, int slots) = 0;
 

@@ -4,13 +4,15 @@
 
 namespace canter::cpu::vir {
 
-bool Builder::is_reusable(const Inst& inst) const {
-  if (has_effect(inst.op) || class_of(inst.op) == OpClass::kLoad || inst.op == Op::kVariable) return false;
+// From which id on an equal instruction has the same result; kNoId if none has.
+Id Builder::first_reusable(const Inst& inst) const {
+  if (has_effect(inst.op) || class_of(inst.op) == OpClass::kLoad || inst.op == Op::kVariable) return kNoId;
   // A loop's counter changes only where the scope ends. Other variables change anywhere.
-  return std::ranges::none_of(inst.in, [&](Id id) {
+  const bool reads_variable = std::ranges::any_of(inst.in, [&](Id id) {
     return id != kNoId && function_.insts[id].op == Op::kVariable &&
            (function_.insts[id].type != Type::kIndex || function_.insts[id].operand != Type::kNone);
   });
+  return std::max(reads_variable ? last_assignment_ : 0, inst.op == Op::kRead ? last_write_ : 0);
 }
 
 Id& Builder::slot_for(const Inst& inst) {
@@ -24,7 +26,7 @@ Id& Builder::slot_for(const Inst& inst) {
 
 Value Builder::emit(const Inst& inst) {
   std::vector<Inst>& insts = function_.insts;
-  if (is_reusable(inst)) {
+  if (const Id first = first_reusable(inst); first != kNoId) {
     if (2 * insts.size() >= known_.size()) {
       std::vector<Id> old(std::max<size_t>(128, std::bit_ceil(8 * insts.size())), kNoId);
       old.swap(known_);
@@ -33,10 +35,11 @@ Value Builder::emit(const Inst& inst) {
       }
     }
     Id& slot = slot_for(inst);
-    if (slot != kNoId && in_scope_[slot] && (inst.op != Op::kRead || slot >= last_change_)) return {slot, inst.type};
+    if (slot != kNoId && in_scope_[slot] && slot >= first) return {slot, inst.type};
     slot = insts.size();
   }
-  if (inst.op == Op::kWrite || inst.op == Op::kLoop) last_change_ = insts.size();
+  if (inst.op == Op::kWrite || inst.op == Op::kLoop) last_write_ = insts.size();
+  if (inst.op == Op::kAssign || inst.op == Op::kLoop) last_assignment_ = insts.size();
   insts.push_back(inst);
   in_scope_.push_back(true);
   return {static_cast<Id>(insts.size() - 1), inst.type};

@@ -82,6 +82,7 @@ class Builder {
   Value less(Value a, Value b) { return compare(Predicate::kLt, a, b); }
   Value convert(Value a, Type type);
   Value permute(Value a, const Table& lanes);
+  Value permute(Value a, Value b, const Table& lanes) { return emit(Op::kPermute, a, b, {}, intern(lanes)); }
   Value call(const Call& call, Type result, std::span<const Value> operands, Value needed = {});
 
   Value variable(Value initial) { return emit(Op::kVariable, initial); }
@@ -97,7 +98,7 @@ class Builder {
  private:
   int64_t intern(const Table& lanes);
   bool has_int64() const { return is_scalar() || machine_.has(kInt64Vectors); }
-  bool is_reusable(const Inst& inst) const;
+  Id first_reusable(const Inst& inst) const;
   bool is_constant(Value v, uint64_t pattern) const { return constant_of(v) == trimmed(v.type, pattern); }
   static uint64_t trimmed(Type type, uint64_t pattern) {
     return is_wide(type) || type == Type::kIndex ? pattern : static_cast<uint32_t>(pattern);
@@ -109,7 +110,8 @@ class Builder {
   std::vector<Id> known_;       // An open-addressed set of the reusable instructions.
   std::vector<bool> in_scope_;  // By id.
   SmallVector<Id, 8> open_loops_;
-  Id last_change_ = 0;  // A read before this instruction may be out of date.
+  Id last_write_ = 0,
+     last_assignment_ = 0;  // What was read before these, from memory or a variable, may be out of date.
 };
 
 }  // namespace canter::cpu::vir

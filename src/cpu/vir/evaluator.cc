@@ -211,7 +211,11 @@ class Evaluator {
       case Op::kSar: return zip<T>([](T a, T b) -> T { return as_number(a) >> std::min<T>(b, kWidth - 1); });
       case Op::kMulHigh: return zip<T>([](uint64_t a, uint64_t b) -> T { return a * b >> 32; });
       case Op::kMulHalves: return zip<T>([](uint32_t a, uint32_t b) -> T { return uint64_t{a} * b; });
-      case Op::kPermute: return fill([&](int i) { return in(0).get<T>(function_.tables[inst.imm][i]); });
+      case Op::kPermute:
+        return fill([&](int i) {
+          const int from = function_.tables[inst.imm][i];
+          return in(from / lanes_).get<T>(from % lanes_);
+        });
       case Op::kSelect:
         return fill([&a = in(0), &b = in(1), &c = in(2)](int i) {
           const T on = static_cast<T>(a.get<int32_t>(i));

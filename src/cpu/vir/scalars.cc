@@ -111,6 +111,59 @@ class Mover {
   // A copy if it is a variable, which may change while the result is still needed.
   Value same_as(Value a) { return b_[a].op == Op::kVariable ? emit(Op::kAdd, Type::kI64, a, b_.index(0)) : a; }
 
+  // For a number from 0 to INT32_MAX.
+  std::optional<int64_t> small_constant(Id id) const {
+    const int64_t value = in_.insts[id].imm;
+    return is_constant(id) && value >= 0 && value <= INT32_MAX ? std::optional(value) : std::nullopt;
+  }
+
+  // max(min(x, high), 0), where x may be i < 0 ? i + size : i, as NumPy's indices are.
+  Value as_clamp(const Inst& outer) {
+    const Inst& inner = in_.insts[outer.in[0]];
+    if (outer.op != Op::kMax || inner.op != Op::kMin || small_constant(outer.in[1]) != 0 ||
+        !small_constant(inner.in[1]))
+      return {};
+    Id index = inner.in[0];
+    int64_t size = 0;
+    if (const Inst& wrap = in_.insts[index]; wrap.op == Op::kSelect) {
+      const Inst &test = in_.insts[wrap.in[0]], &sum = in_.insts[wrap.in[1]];
+      const bool is_sign_test = test.op == Op::kCompare && test.operand == outer.type && test.in[0] == wrap.in[2] &&
+                                test.imm == static_cast<int64_t>(Predicate::kLt) && small_constant(test.in[1]) == 0;
+      if (is_sign_test && sum.op == Op::kAdd && sum.type == outer.type && sum.in[0] == wrap.in[2] &&
+          small_constant(sum.in[1])) {
+        index = wrap.in[2];
+        size = *small_constant(sum.in[1]);
+      }
+    }
+    const Value value = scalar(index);
+    return emit(Op::kClamp, outer.type, value, b_.index(size), *small_constant(inner.in[1]));
+  }
+
+  void break_unless(Id mask) {
+    const Inst& inst = in_.insts[mask];
+    if (inst.op == Op::kAnd && inst.type == Type::kMask && is_scalar(mask) && in_.insts[inst.in[0]].op != Op::kAnd &&
+        in_.insts[inst.in[1]].op != Op::kAnd) {
+      break_unless(inst.in[0]);
+      return break_unless(inst.in[1]);
+    }
+    Inst test = is_scalar(mask) ? test_of(mask) : Inst{.in = {made_[mask].id}};
+    test.op = Op::kBreakUnless;
+    b_.emit(test);
+  }
+
+  void store(const Inst& inst) {
+    Inst store = inst;
+    for (Id& operand : store.in) {
+      if (operand != kNoId) operand = made_[operand].id;
+    }
+    if (inst.in[2] == kNoId || !is_scalar(inst.in[2])) return void(b_.emit(store));
+    store.in[2] = kNoId;
+    b_.begin_block();
+    break_unless(inst.in[2]);
+    b_.emit(store);
+    b_.end_loop();
+  }
+
   Value as_scalar(const Inst& inst) {
     const Type width = width_of(inst.type);
     if (inst.op == Op::kLoadSplat) {
@@ -132,6 +185,7 @@ class Mover {
       case Op::kSar: return shifted(inst, a);
       case Op::kMin:
       case Op::kMax: {
+        if (const Value index = as_clamp(inst)) return index;
         const Inst less{.operand = width, .in = {a.id, b.id}, .imm = static_cast<int64_t>(Predicate::kLt)};
         return inst.op == Op::kMin ? pick(less, a, b) : pick(less, b, a);
       }
@@ -167,19 +221,8 @@ class Mover {
         const Value a = made_[inst.in[0]];
         return is_wide(inst.operand) || inst.imm ? same_as(a) : emit(Op::kConvert, Type::kI64, a);
       }
-      case Op::kBreakUnless: {
-        if (!is_scalar(inst.in[0])) break;
-        Inst test = test_of(inst.in[0]);
-        test.op = Op::kBreakUnless;
-        return b_.emit(test);
-      }
-      case Op::kStoreFirst: {
-        Inst store = inst;
-        for (Id& operand : store.in) {
-          if (operand != kNoId) operand = made_[operand].id;
-        }
-        return b_.emit(store);
-      }
+      case Op::kBreakUnless: break_unless(inst.in[0]); return {};
+      case Op::kStoreFirst: store(inst); return {};
       default: break;
     }
     return b_.emit(with_original_operands(inst));

@@ -12,12 +12,15 @@ namespace canter::cpu::vir {
 //
 //   add, sub, mul, and, or, xor   as for vectors
 //   shl, shr, sar, rotate         by imm, which is less than the width
-//   div                           toward zero, and unsigned if imm is 1. b is not 0, nor -1 if it is signed.
+//   div                           toward zero. imm has the bits below. b is not 0, nor -1 if it is signed.
 //   convert                       the lower half of a, with its sign extended if the result is an i64
 //   pick                          it compares at the width of `operand`, and moves all 64 bits
-//   load_splat, store_first       one element. The mask of a store may be a scalar, whatever it stores.
+//   clamp                         for an index, which is seldom out of range. Its constants fit in 31 bits.
+//   load_splat, store_first       one element
 //   variable, assign              as for vectors
 //   break_unless                  with two operands, it leaves unless they satisfy the Predicate imm
 Function move_integers_to_scalars(const Function& function, const Machine& machine);
+
+inline constexpr int64_t kDividesUnsigned = 1, kGivesRemainder = 2;
 
 }  // namespace canter::cpu::vir

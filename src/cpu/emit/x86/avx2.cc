@@ -50,10 +50,85 @@ class Avx2Emitter final : public Emitter {
   }
 
   void emit_select(const Inst& inst) override {
+    if (const Inst& mask = function_->insts[inst.in[0]]; mask.op == vir::Op::kConstant) {
+      const Xmm on_false = use(inst.in[2]);
+      const Source on_true = source(inst.in[1]);
+      const Xmm d = define(inst);
+      const auto bits = static_cast<uint8_t>(mask.imm);
+      return is_wide(inst.type) ? vblendpd(d, on_false, on_true, bits) : vblendps(d, on_false, on_true, bits);
+    }
     const Xmm condition = mask_for(inst.in[0], inst.type);
     const Xmm on_false = use(inst.in[2]);
     const Source on_true = source(inst.in[1]);
     vblendvps(define(inst), on_false, on_true, condition);
+  }
+
+  // The immediate of a shuffle, if `source(i, choice)` gives the pick of each dword i for one of four choices, and that
+  // choice is the same wherever `field(i)` is.
+  template <typename Field, typename From>
+  static std::optional<uint8_t> shuffle_control(const Dwords& picks, int count, const Field& field,
+                                                const From& source) {
+    std::array<int, 4> choices{-1, -1, -1, -1};
+    for (int i = 0; i < count; ++i) {
+      int choice = 0;
+      while (choice < 4 && source(i, choice) != picks[i]) ++choice;
+      const int earlier = std::exchange(choices[field(i)], choice);
+      if (choice == 4 || (earlier >= 0 && earlier != choice)) return std::nullopt;
+    }
+    return choices[0] | choices[1] << 2 | choices[2] << 4 | choices[3] << 6;
+  }
+
+  // Moves across the halves of a register are slow, so the usual permutes are made of others as far as can be.
+  void permute_one(const Xmm& d, const Xmm& a, const Dwords& picks) {
+    const int count = d.getBit() / 32;
+    const auto within_half = [](int i) { return i % 4; };
+    if (const auto control =
+            shuffle_control(picks, count, within_half, [](int i, int choice) { return i / 4 * 4 + choice; }))
+      return vpermilps(d, a, *control);
+    const auto pairs = shuffle_control(
+        picks, count, [](int i) { return i / 2; }, [](int i, int choice) { return 2 * choice + i % 2; });
+    if (!pairs) return permute_dwords(d, a, picks);
+    const Xbyak::Ymm to(d.getIdx()), from(a.getIdx());
+    *pairs == 0b01'00'11'10 ? vperm2f128(to, from, from, 1) : vpermpd(to, from, *pairs);
+  }
+
+  void emit_permute(const Inst& inst) override {
+    const Dwords picks = dwords_of(inst);
+    const Xmm a = use(inst.in[0]);
+    if (inst.in[1] == vir::kNoId) return permute_one(define(inst), a, picks);
+    const Xmm b = use(inst.in[1]), d = define(inst);
+    const int count = d.getBit() / 32, half = count / 2;
+    const Xbyak::Ymm whole(d.getIdx());
+
+    // Two dwords from each half of a, and then from each half of b.
+    const auto field = [&](int i) { return i / half * 2 + i % 2; };
+    const auto dealt = [&](int i, int choice) { return i / half * count + i % half / 2 * 4 + choice; };
+    if (const auto control = shuffle_control(picks, count, field, dealt)) {
+      vshufps(d, a, b, *control);
+      if (d.isYMM()) vpermpd(whole, whole, 0b11'01'10'00);
+      return;
+    }
+
+    const Xmm first = scratch(1, 4 * count), second = scratch(0, 4 * count);
+    const int each = lane_bytes(inst.type) / 4;
+    bool interleaves = d.isYMM() && picks[0] % half == 0 && picks[0] < count;
+    for (int i = 0; i < count; ++i)
+      interleaves &= picks[i] == picks[0] + i / each % 2 * count + i / (2 * each) * each + i % each;
+    if (interleaves) {
+      each == 1 ? vunpcklps(first, a, b) : vunpcklpd(first, a, b);
+      each == 1 ? vunpckhps(second, a, b) : vunpckhpd(second, a, b);
+      return vperm2f128(whole, Xbyak::Ymm(first.getIdx()), second, picks[0] == 0 ? 0x20 : 0x31);
+    }
+
+    Dwords within{};
+    uint8_t from_b = 0;
+    for (int i = 0; i < count; ++i) {
+      within[i] = picks[i] % count;
+      from_b |= picks[i] / count << i;
+    }
+    permute_one(first, a, within);
+    permute_one(second, b, within);
+    vblendps(d, first, second, from_b);
   }
 
   void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) override {

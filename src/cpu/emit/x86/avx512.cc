@@ -36,6 +36,16 @@ class Avx512Emitter final : public Emitter {
     is_wide(inst.type) ? vblendmpd(d, on_false, on_true) : vblendmps(d, on_false, on_true);
   }
 
+  void emit_permute(const Inst& inst) override {
+    const Dwords picks = dwords_of(inst);
+    const Xmm a = use(inst.in[0]);
+    if (inst.in[1] == vir::kNoId) return permute_dwords(define(inst), a, picks);
+    const Xmm b = use(inst.in[1]), picked = scratch(0, bytes_of(inst.type));
+    vmovups(picked, ptr[pooled(picks.data(), bytes_of(inst.type))]);
+    vpermi2ps(picked, a, b);
+    vmovaps(define(inst), picked);
+  }
+
   void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) override {
     wide ? vrndscalepd(to, from, control) : vrndscaleps(to, from, control);
   }

@@ -60,7 +60,6 @@ void Emitter::emit_rare_call(const Inst& inst) {
   mask_to_bits(inst.in.back());
   const Xmm result = define(inst);
   and_(ecx, (1U << lanes()) - 1);
-  const Jump skip = jump(When::kZero);
 
   std::vector<std::pair<Bank, int>> saved;
   for (const Bank bank : {Bank::kGeneral, Bank::kVector, Bank::kMask}) {
@@ -68,17 +67,18 @@ void Emitter::emit_rare_call(const Inst& inst) {
       saved.emplace_back(bank, std::countr_zero(rest));
   }
   const std::vector<int> slots = registers_->spare_slots(static_cast<int>(saved.size()));
-  const auto move_all = [&](bool stores) {
-    for (size_t i = 0; i < saved.size(); ++i)
-      move_register(saved[i].first, saved[i].second, ptr[rsp + kFirstSpill + slots[i] * RegisterAllocator::kSlotBytes],
-                    stores);
-  };
-  move_all(true);
-  for (int i = 0; i < operands.size(); ++i) vmovups(ptr[rsp + slot_offset(i)], operands[i]);
-  call_library(inst);
-  move_all(false);
-  vmovups(result, ptr[rsp]);
-  land(skip);
+  rarely(When::kNotZero, [this, &inst, operands, result, saved, slots] {
+    const auto move_all = [&](bool stores) {
+      for (size_t i = 0; i < saved.size(); ++i)
+        move_register(saved[i].first, saved[i].second,
+                      ptr[rsp + kFirstSpill + slots[i] * RegisterAllocator::kSlotBytes], stores);
+    };
+    move_all(true);
+    for (int i = 0; i < operands.size(); ++i) vmovups(ptr[rsp + slot_offset(i)], operands[i]);
+    call_library(inst);
+    move_all(false);
+    vmovups(result, ptr[rsp]);
+  });
 }
 
 }  // namespace canter::cpu::x86

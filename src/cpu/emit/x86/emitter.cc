@@ -58,6 +58,17 @@ void Emitter::begin_body() {
   homes_.assign(function_->insts.size(), -1);
 }
 
+void Emitter::write_rare_paths() {
+  if (rare_paths_.empty()) return;
+  const Jump past = jump(When::kAlways);
+  for (const auto& [from, write] : std::exchange(rare_paths_, {})) {
+    land(from);
+    write();
+    jump(When::kAlways, from);
+  }
+  land(past);
+}
+
 size_t Emitter::end_body(size_t body, int slots) {
   mov(rsp, ptr[rsp + kSavedStackPointer]);
   for (size_t i = std::size(kCalleeSaved); i-- > 0;) pop(Reg64(kCalleeSaved[i]));
@@ -274,16 +285,19 @@ Emitter::Jump Emitter::jump_unless_it_held(const Inst& exit) {
   return jump(exit.in[1] == kNoId ? When::kZero : kOpposites[exit.imm]);
 }
 
-void Emitter::emit_permute(const Inst& inst) {
-  // As dwords, and at least eight of them, since vpermps has no narrower form.
-  const int dwords = lane_bytes(inst.type) / 4;
-  const int bytes = std::max(32, bytes_of(inst.type));
-  int32_t indices[16] = {};
-  for (int i = 0; i < lanes() * dwords; ++i) indices[i] = function_->tables[inst.imm][i / dwords] * dwords + i % dwords;
+Emitter::Dwords Emitter::dwords_of(const Inst& permute) const {
+  const int each = lane_bytes(permute.type) / 4;
+  Dwords picks{};
+  for (int i = 0; i < lanes() * each; ++i) picks[i] = function_->tables[permute.imm][i / each] * each + i % each;
+  return picks;
+}
+
+// vpermps has no form for fewer than eight.
+void Emitter::permute_dwords(const Xmm& to, const Xmm& from, const Dwords& picks) {
+  const int bytes = std::max<int>(32, to.getBit() / 8);
   const auto ymm = [&](int reg) { return bytes == 64 ? Xbyak::Ymm(Xbyak::Zmm(reg)) : Xbyak::Ymm(reg); };
-  const int from = registers_->use(inst.in[0]);
-  vmovups(scratch(0, bytes), ptr[pooled(indices, bytes)]);
-  vpermps(ymm(registers_->define()), ymm(vector_registers_), ymm(from));
+  vmovups(scratch(0, bytes), ptr[pooled(picks.data(), bytes)]);
+  vpermps(ymm(to.getIdx()), ymm(vector_registers_), ymm(from.getIdx()));
 }
 
 }  // namespace canter::cpu::x86

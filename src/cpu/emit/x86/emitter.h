@@ -2,6 +2,7 @@
 
 #include <xbyak/xbyak.h>
 
+#include <functional>
 #include <optional>
 
 #include "cpu/emit/x86/x86.h"
@@ -41,6 +42,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
 
   virtual void emit_compare(const vir::Inst& inst) = 0;
   virtual void emit_select(const vir::Inst& inst) = 0;
+  virtual void emit_permute(const vir::Inst& inst) = 0;
   virtual void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) = 0;
   // These keep the low half of each i64 or i32 lane. They may use the second scratch register.
   virtual void pack_dwords(const Xmm& to, const Xmm& from) = 0;
@@ -65,6 +67,11 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   // The address of a load or store; for an indexed one, without its indices. It may use rax.
   Xbyak::RegExp address(const vir::Inst& inst);
   Xbyak::RegExp pooled(const void* data, size_t size) { return r15 + pool(data, size); }
+  // Where each 32-bit piece of a permute's result comes from.
+  using Dwords = std::array<int32_t, 16>;
+  Dwords dwords_of(const vir::Inst& permute) const;
+  // Any permute of one vector. It uses the first scratch register.
+  void permute_dwords(const Xmm& to, const Xmm& from, const Dwords& picks);
   void load_extended(const Xmm& to, const Xbyak::Address& from, vir::Memory memory);
 
   int mask_lane_bytes_ = 4;  // Where masks are vectors: their lanes are as wide as the function's widest.
@@ -79,6 +86,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   std::span<const std::byte> instructions() const final { return std::as_bytes(std::span(getCode(), getSize())); }
   void repeat_instructions(size_t begin, size_t end) final;
   void begin_body() final;
+  void write_rare_paths() final;
   size_t end_body(size_t body, int slots) final;
   void emit(const vir::Inst& inst) final;
   Jump skip_loop_if_done(const vir::Inst& loop) final;
@@ -109,7 +117,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void emit_shift(const vir::Inst& inst);
   void emit_fma(const vir::Inst& inst);
   void emit_convert(const vir::Inst& inst);
-  void emit_permute(const vir::Inst& inst);
   void emit_call(const vir::Inst& inst);
   void emit_rare_call(const vir::Inst& inst);
   // With the operands in the frame's slots and the lanes in ecx. It leaves the result in the first slot.
@@ -121,6 +128,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   std::optional<int32_t> scalar_immediate(vir::Id value, Type width) const;
   void emit_scalar(const vir::Inst& inst);
   void emit_scalar_division(const vir::Inst& inst);
+  void emit_clamp(const vir::Inst& inst);
   void compare_scalars(const vir::Inst& test);
 
   void emit_access(const vir::Inst& inst);
@@ -130,12 +138,15 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void compare_counter(const vir::Inst& loop);
 
   // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
-  enum class When : uint8_t { kZero = 4, kNotZero = 5, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
+  enum class When : uint8_t { kZero = 4, kNotZero = 5, kAbove = 7, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
   Jump jump(When when, size_t target = 0);
+  // Jumps to code that is out of the way, and comes back. That is written later, and so cannot ask the allocator.
+  void rarely(When when, std::function<void()> write) { rare_paths_.emplace_back(jump(when), std::move(write)); }
 
   const int vector_bytes_;
   const int vector_registers_;  // Those that the allocator may hand out.
   const uint32_t mask_registers_;
+  std::vector<std::pair<Jump, std::function<void()>>> rare_paths_;
   std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
 };
 

@@ -84,9 +84,7 @@ void Emitter::emit_store_first(const Inst& inst) {
   const bool masked = inst.in[2] != kNoId;
   const Xbyak::RegExp at = address(inst);
   const int value = registers_->use(inst.in[3]);
-  if (masked && is_scalar(inst.in[2])) {
-    test(use_index(inst.in[2]).cvt32(), 1);
-  } else if (masked) {
+  if (masked) {
     mask_to_bits(inst.in[2]);
     test(cl, 1);
   }

@@ -1,0 +1,174 @@
+// Small changes of a large array: under selects, in sums, and in nests of loops over scalars.
+
+#include "differential/generator.h"
+
+namespace canter::differential {
+namespace {
+
+using enum ElementType;
+using Sees = Writer::Sees;
+
+constexpr int64_t kRows = 8, kColumns = 40;
+
+// `x` with one element for each row combined with another, or skipped.
+Var scatter_by_row(Generator& g, const Var& x, const Var& updates, bool adds) {
+  const Shape element{x.type()};
+  const std::string body = g.region({element, element}, Sees::kNothing,
+                                    [&](const Vars& p) { return Vars{adds ? g.binary("add", p[0], p[1]) : p[1]}; });
+  const Var columns = g.indices({g.index_type(), {kRows, 1}}, kColumns - 1);
+  return g.emit("scatter", {x, columns, updates}, {x.shape},
+                "scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [1], input_batching_dims = [0], "
+                "scatter_indices_batching_dims = [0], scatter_dims_to_operand_dims = [1], index_vector_dim = 1>",
+                {body})[0];
+}
+
+Var paste(Generator& g, const Var& x, const Var& part) {
+  const Shape index{g.index_type()};
+  return g.move("dynamic_update_slice", {x, part, g.indices(index, kRows), g.indices(index, kColumns)}, 2, x.dims());
+}
+
+Vars guarded_updates(Generator& g, const Var& x) {
+  const Var array = g.fitted(x, {x.type(), {kRows, kColumns}});
+  Var changed = array;
+  for (int64_t i = g.random.between(1, 3); i > 0; --i) {
+    changed = g.one_in(2) ? paste(g, changed, g.any({x.type(), {2, 3}}))
+                          : scatter_by_row(g, changed, g.any({x.type(), {kRows}}), false);
+  }
+  const Var condition = g.one_in(2)   ? g.broadcast(g.any({kBool}), array.dims())
+                        : g.one_in(3) ? g.any(array.shape.with_type(kBool))
+                                      : g.broadcast(g.any({kBool, {kRows}}), array.dims(), Dims{0});
+  return {g.one_in(2) ? g.select(condition, changed, array) : g.select(condition, array, changed)};
+}
+
+// A loop of a few steps around `step`, which gets the counter and the rest of the state.
+Vars counted_loop(Generator& g, Vars state, const Var& limit, const std::function<Vars(const Var&, Vars)>& step) {
+  state.push_back(g.number(0, limit.shape));
+  const std::string test =
+      g.region(shapes_of(state), Sees::kAll, [&](const Vars& p) { return Vars{g.compare("LT", p.back(), limit)}; });
+  const std::string body = g.region(shapes_of(state), Sees::kAll, [&](const Vars& p) {
+    Vars next = step(p.back(), {p.begin(), p.end() - 1});
+    next.push_back(g.binary("add", p.back(), g.number(1, limit.shape)));
+    return next;
+  });
+  Vars results = g.emit("while", state, shapes_of(state), "", {test, body});
+  results.pop_back();
+  return results;
+}
+
+// Zeros with a few whole numbers, none of them -0.
+Var sparse_array(Generator& g, const Shape& shape, const Var& counter, int depth) {
+  const Var zeros = g.number(0, shape);
+  const auto part = [&](const Dims& sizes) {
+    return g.binary("add", g.broadcast(g.convert(counter, shape.type), sizes), g.iota({shape.type, sizes}, 0));
+  };
+  switch (g.random.between(0, depth > 0 ? 4 : 2)) {
+    case 0: return paste(g, zeros, part({2, 3}));
+    case 1: return scatter_by_row(g, zeros, part({kRows}), true);
+    case 2:
+      return g.emit(
+          "pad", {part({1, 2}), g.number(0, {shape.type})}, shape,
+          fmt::format("edge_padding_low = {}, edge_padding_high = {}, interior_padding = {}", index_array(Dims{1, 3}),
+                      index_array(Dims{kRows - 2, kColumns - 5}), index_array(Dims(2))));
+    case 3: {
+      const Var first = sparse_array(g, shape, counter, depth - 1);
+      return g.binary("add", first, sparse_array(g, shape, counter, depth - 1));
+    }
+    default: break;
+  }
+  std::vector<std::string> branches(2);
+  for (std::string& text : branches)
+    text = g.region({}, Sees::kAll, [&](const Vars&) { return Vars{sparse_array(g, shape, counter, 0)}; });
+  return g.emit("case", {g.binary("and", counter, g.number(1, counter.shape))}, {shape}, "", branches)[0];
+}
+
+Vars sparse_sums(Generator& g, const Var& x) {
+  if (g.depth() > 0) return {};
+  const Shape shape{g.random.among({kF32, kF64, kI32}), {kRows, kColumns}};
+  const Var start = g.one_in(2) ? g.number(0, shape) : g.bounded(g.fitted(x, shape), 100);
+  const Var limit = g.number(static_cast<double>(g.random.between(0, 12)), {kI32});
+  return counted_loop(g, {start}, limit, [&](const Var& counter, Vars state) {
+    for (int64_t i = g.random.between(1, 2); i > 0; --i) {
+      const Var term = sparse_array(g, shape, counter, 1);
+      state[0] = g.one_in(2) ? g.binary("add", state[0], term) : g.binary("add", term, state[0]);
+    }
+    return state;
+  });
+}
+
+// A program as a C programmer would write it. Its state is a table and some integers of the table's type.
+Vars statements(Generator& g, Vars state, int depth) {
+  const Shape number{state[0].type()};
+  const auto some = [&]() -> Var& { return state[g.random.between(1, std::ssize(state) - 1)]; };
+  const auto index = [&] {
+    Var i = g.binary("remainder", some(), g.number(50, number));
+    if (g.one_in(2)) return i;
+    return g.select(g.compare("LT", i, g.number(0, number)), g.binary("add", i, g.number(kColumns, number)), i);
+  };
+  Var stale = state[0];
+  for (int64_t left = g.random.between(2, 5); left > 0; --left) {
+    switch (g.random.between(0, depth > 0 ? 7 : 4)) {
+      case 0: {
+        const Var read =
+            g.move("dynamic_slice", {g.one_in(4) ? stale : state[0], index()}, 1, {1}, "slice_sizes = array<i64: 1>");
+        some() = g.reshape(read, {});
+        break;
+      }
+      case 1:
+        stale = state[0];
+        state[0] = g.move("dynamic_update_slice", {stale, g.reshape(some(), {1}), index()}, 2, stale.dims());
+        break;
+      case 2: {
+        const std::string body = g.region({number, number}, Sees::kNothing,
+                                          [&](const Vars& p) { return Vars{g.binary("add", p[0], p[1])}; });
+        state[0] = g.emit("scatter", {state[0], g.reshape(index(), {1}), some()}, {state[0].shape},
+                          "scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], "
+                          "scatter_dims_to_operand_dims = [0], index_vector_dim = 0>",
+                          {body})[0];
+        break;
+      }
+      case 3:
+      case 4: {
+        const char* op = g.random.among({"add", "subtract", "multiply", "divide", "remainder", "xor", "or", "maximum",
+                                         "minimum", "shift_left", "shift_right_logical", "shift_right_arithmetic"});
+        const Var left_side = some();
+        const Var value =
+            g.binary(op, left_side, g.one_in(2) ? some() : g.number(g.random.among({-1, 0, 3, 7, 40}), number));
+        some() = value;
+        break;
+      }
+      case 5: {
+        const Var trips = g.binary("and", some(), g.number(3, number));
+        state = counted_loop(g, state, trips,
+                             [&](const Var&, Vars inner) { return statements(g, std::move(inner), depth - 1); });
+        break;
+      }
+      default: {
+        const Var choice = g.convert(g.binary("remainder", some(), g.number(3, number)), kI32);
+        std::vector<std::string> branches(g.random.between(2, 3));
+        for (std::string& text : branches)
+          text = g.region({}, Sees::kAll, [&](const Vars&) { return statements(g, state, depth - 1); });
+        state = g.emit("case", {choice}, shapes_of(state), "", branches);
+      }
+    }
+  }
+  return state;
+}
+
+Vars scalar_program(Generator& g, const Var& x) {
+  if (g.depth() > 0) return {};
+  const ElementType type = g.random.among({kI8, kU16, kI32, kI32, kU32, kI64, kI64, kU64});
+  Vars state{g.fitted(x, {type, {g.one_in(4) ? 6 : kColumns}})};
+  for (int64_t i = g.random.between(2, 12); i > 0; --i) state.push_back(g.new_value({type}));
+  return counted_loop(g, state, g.number(9, {type}), [&](const Var& counter, Vars inner) {
+    inner[1] = g.binary("add", inner[1], counter);
+    return statements(g, std::move(inner), 2);
+  });
+}
+
+constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
+
+}  // namespace
+
+std::span<const Step> update_steps() { return kSteps; }
+
+}  // namespace canter::differential
