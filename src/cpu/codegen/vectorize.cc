@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "cpu/codegen/accumulation.h"
+#include "cpu/vir/pair.h"
+#include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
 namespace {
@@ -32,6 +34,7 @@ class Vectorizer {
         levels_(nest.loops.size() + 1),
         pointers_((nest.loops.size() + 1) * nest.accesses.size()) {
     out_.lanes = s_.lanes;
+    out_.is_scalar = nest.body.is_scalar;
     out_.calls = nest.body.calls;
     out_.insts.reserve(values_.size() + 32);
     for (Id id = 0; id < nest.body.insts.size(); ++id) {
@@ -40,7 +43,7 @@ class Vectorizer {
       if (op == Op::kRead || op == Op::kWrite) accesses_.push_back(id);
       if (op == Op::kAccumulator) {
         accumulators_.push_back(id);
-      } else if (op == Op::kAssign) {
+      } else if (op == Op::kAssign && inst(inst(id).in[0]).op == Op::kAccumulator) {
         assignments_.push_back(id);
       } else {
         (s_.depends_on[id] & Schedule::kAfterReduction ? epilogue_ : levels_[level_of(id)]).push_back(id);
@@ -90,12 +93,7 @@ class Vectorizer {
     if (starts_reduction) finish_accumulators(level);
   }
 
-  // `index` only keeps this call apart from others.
-  void leave_if_stopped(Value index) {
-    const Value is_stopped =
-        b_.call({.kind = vir::Call::Kind::kIsStopped}, Type::kI32, std::array{b_.splat_index(index, Type::kI32)});
-    b_.emit({.op = Op::kBreakUnless, .in = {b_.equal(is_stopped, b_.bits(Type::kI32, 0)).id}});
-  }
+  void leave_if_stopped(Value index) { b_.break_unless(b_.is_running(index)); }
 
   // Calls `body(from, to)` inside a loop over stretches of `span` indices. If they are `aligned`, they start at
   // multiples of that, so that a sum is grouped alike whichever part of its range is skipped.
@@ -223,7 +221,7 @@ class Vectorizer {
   void flush_sums() {
     for (const auto& [accumulator, total] : sums_) {
       const Value sum = b_.add(total, *accumulator);
-      const Value lost = error_of_sum(b_, total, *accumulator, sum);
+      const Value lost = vir::error_of_sum(b_, total, *accumulator, sum);
       b_.assign(*accumulator, b_.select(is_worth_adding(b_, lost), lost, b_.number(sum.type, -0.0)));
       b_.assign(total, sum);
     }
@@ -298,6 +296,8 @@ class Vectorizer {
       case Op::kFirstLane:
         if (varies(id)) return b_.convert(first.as(made.operand), Type::kI32);
         break;
+      case Op::kLoop: b_.begin_loop(first, operand(made, 1, copy), made.imm); return {};
+      case Op::kEnd: b_.end_loop(); return {};
       default: break;
     }
     for (Id& input : made.in) {
@@ -391,7 +391,7 @@ class Vectorizer {
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
-    Value result;
+    Value result, first_vector;
     for (int64_t next = 0; next <= reach; next += s_.lanes) {
       const int64_t start = lowest + std::clamp<int64_t>(reach + 1 - s_.lanes, 0, next);
       const int64_t first = copy * s_.lanes * address.stride + start;
@@ -404,8 +404,20 @@ class Vectorizer {
       }
       const auto position = [&](int lane) { return lane * address.stride - start; };
       const Value loaded = b_.emit(address.moved(Op::kLoad, first, mask));
-      const Value picked = b_.permute(loaded, table([&](int lane) { return position(lane) & (s_.lanes - 1); }));
-      result = result ? b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result) : picked;
+      const auto picks = [&](int lane) { return position(lane) & (s_.lanes - 1); };
+      if (next == 0) {
+        first_vector = loaded;
+        result = b_.permute(loaded, table(picks));
+      } else if (next == s_.lanes && reach < 2 * s_.lanes) {
+        const auto in_either = [&](int lane) {
+          return lane * address.stride - lowest >= s_.lanes ? s_.lanes + picks(lane)
+                                                            : (lane * address.stride - lowest) & (s_.lanes - 1);
+        };
+        result = b_.permute(first_vector, loaded, table(in_either));
+      } else {
+        const Value picked = b_.permute(loaded, table(picks));
+        result = b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result);
+      }
     }
     return result;
   }
@@ -442,11 +454,9 @@ class Vectorizer {
   }
 
   void write_interleaved(const Address& address, int copy, Value real, Value imag, Value mask) {
-    const Value odd = fixed_mask([](int lane) { return lane % 2 == 1; });
     for (const int half : {0, 1}) {
       const Table source = table([&](int lane) { return (half * s_.lanes + lane) / 2; });
-      const Value reals = b_.permute(real, source);
-      const Value mixed = b_.select(odd, b_.permute(imag, source), reals);
+      const Value mixed = b_.permute(real, imag, table([&](int lane) { return source[lane] + lane % 2 * s_.lanes; }));
       b_.emit(address.moved(Op::kStore, (2 * copy + half) * s_.lanes, mask ? b_.permute(mask, source) : mask, mixed));
     }
   }
@@ -499,7 +509,10 @@ class Vectorizer {
 }  // namespace
 
 vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
-  return Vectorizer(nest, schedule, machine).run();
+  vir::Function function = Vectorizer(nest, schedule, machine).run();
+  const bool has_scalars = schedule.vector_loop == Schedule::kScalar && !machine.is_interpreted;
+  if (has_scalars) return move_integers_to_scalars(function, machine);
+  return function;
 }
 
 }  // namespace canter::cpu

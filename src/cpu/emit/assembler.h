@@ -55,6 +55,8 @@ class Assembler : protected RegisterAllocator::Mover {
   // A function's body comes first and its entry after it, when the size of its frame is known. The frame has room for
   // `slots` spilled values. A body jumps only within itself, so that a chain can copy it.
   virtual void begin_body() = 0;
+  // Ends a function's body with the code that it seldom runs.
+  virtual void write_rare_paths() = 0;
   // Writes the return and the entry, and gives the offset of that.
   virtual size_t end_body(size_t body, int slots) = 0;
 
@@ -63,11 +65,11 @@ class Assembler : protected RegisterAllocator::Mover {
 
   // Jumps unless the counter of a kLoop is below its end.
   virtual Jump skip_loop_if_done(const vir::Inst& loop) = 0;
-  // Steps the counter of a kEnd, and jumps to `head` if it is still below its end.
+  // Steps the counter of a kEnd, and jumps to `head` if it is still below its end, or if it has none.
   virtual void repeat_loop(const vir::Inst& end, size_t head) = 0;
-  // The allocator may move registers between these two. The second jumps if the mask's first lane was off.
-  virtual void hold_mask(vir::Id mask) = 0;
-  virtual Jump jump_if_mask_is_off() = 0;
+  // The allocator may move registers between these two. The second jumps if the kBreakUnless leaves.
+  virtual void hold_condition(const vir::Inst& exit) = 0;
+  virtual Jump jump_unless_it_held(const vir::Inst& exit) = 0;
   // Makes the end of the instructions the target.
   virtual void land(Jump jump) = 0;
 
