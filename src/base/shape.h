@@ -47,6 +47,8 @@ std::string to_string(DimsView dims);       // [2, 3]
 std::string to_string(const Shape& shape);  // tensor<2x3xf32>
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+// For a positive b.
+constexpr int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
 }  // namespace canter

@@ -122,7 +122,7 @@ Value Elements::apply_to_floats(Op op, Value x, Value y) {
       return mostly(rest, holds);
     }
     case Op::kAtan2: {
-      const auto [angle, holds] = vir::atan2(b_, x, y);
+      const auto [angle, holds] = vir::atan2(b_, x, y, false);
       return mostly(angle.high, holds);
     }
     case Op::kSin:

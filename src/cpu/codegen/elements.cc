@@ -53,7 +53,13 @@ Value Elements::from_memory(ElementType type, Value loaded) {
 
 Value Elements::to_memory(ElementType type, Value value) {
   if (type == kBool) return b_.select(value, b_.bits(Type::kI32, 1), b_.bits(Type::kI32, 0));
-  if (type == kBF16) return b_.shr(value.as_int(), 16);
+  if (type == kBF16) {
+    // What was only loaded is stored as it came.
+    const vir::Inst shift = b_[value];
+    const bool is_loaded = shift.op == vir::Op::kShl && b_[{shift.in[0]}].op == vir::Op::kRead &&
+                           b_[{shift.in[0]}].memory == vir::Memory::kU16 && b_.constant_of({shift.in[1]}) == 16;
+    return is_loaded ? Value{shift.in[0], Type::kI32} : b_.shr(value.as_int(), 16);
+  }
   return bit_width(type) < 8 ? unsigned_bits(type, value) : value;
 }
 

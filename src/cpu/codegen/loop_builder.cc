@@ -3,11 +3,6 @@
 #include "cpu/codegen/nest_builder.h"
 
 namespace canter::cpu {
-namespace {
-
-int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
-
-}  // namespace
 
 void LoopBuilder::add_loop(Nest::Loop::Kind kind, int64_t extent) {
   const vir::Value index =

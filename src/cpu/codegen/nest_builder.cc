@@ -300,10 +300,12 @@ Element NestBuilder::concatenated(Value x, const Place& at) {
 
 Affine NestBuilder::clamped(Element index, Interval bounds, vir::Value* unchanged) {
   const vir::Value original = index.value;
-  if (const auto bits = vir.constant_of(original); bits && !unchanged) {
+  if (const auto bits = vir.constant_of(original)) {
     const Scalar known = Scalar::load(index.type, &*bits);
-    return is_signed(known.type) && known.to_int() < 0 ? std::max(known.to_int(), bounds.low)
+    const int64_t nearest = is_signed(known.type) && known.to_int() < 0 ? std::max(known.to_int(), bounds.low)
                                                        : hlo::clamp_index(known, bounds.high);
+    if (unchanged && nearest != known.to_int()) *unchanged = vir.mask(false);
+    return nearest;
   }
   const auto limit = [&](Op op, int64_t bound) {
     index = elements.apply(op, index, elements.constant(Scalar::from_int(index.type, bound)));

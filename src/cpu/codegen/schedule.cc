@@ -107,6 +107,34 @@ bool has_wide_values(const Nest& nest, const Schedule& s) {
   return false;
 }
 
+// The read of a nest that only copies runs of elements. Null if it does more.
+const Inst* copied_read(const Nest& nest, const Schedule& s) {
+  const std::vector<Inst>& insts = nest.body.insts;
+  if (s.writes.size() != 1 || nest.loops.empty() || nest.loops.back().kind != Kind::kParallel) return nullptr;
+  const Inst &write = insts[s.writes[0]], &read = insts[write.in[3]];
+  if (read.op != Op::kRead || read.in[2] != kNoId || write.in[2] != kNoId || read.memory != write.memory) return nullptr;
+  const size_t last = nest.loops.size() - 1;
+  const auto is_run = [&](const Inst& access) {
+    const Affine& offset = nest.accesses[access.imm].offset;
+    const auto is_outside = [&](Affine::Term term) { return term.atom == nest.loops[last].index || !(s.depends_on[term.atom] >> last & 1); };
+    return offset.scale_of(nest.loops[last].index) == (write.in[1] == kNoId ? 1 : 2) && std::ranges::all_of(offset.terms, is_outside);
+  };
+  if (!is_run(read) || !is_run(write)) return nullptr;
+  if (write.in[1] == kNoId) return &read;
+  const Inst& imag = insts[write.in[1]];
+  const Nest::Access& first = nest.accesses[read.imm];
+  return imag.op == Op::kRead && nest.accesses[imag.imm].buffer == first.buffer && nest.accesses[imag.imm].offset == first.offset + 1 ? &read : nullptr;
+}
+
+// A copy of complex numbers is one of twice as many real ones.
+void copy_parts_alike(Nest& nest, const Schedule& s) {
+  Nest::Loop& last = nest.loops.back();
+  for (Nest::Access& access : nest.accesses) access.offset.plus(last.index, -access.offset.scale_of(last.index) / 2);
+  last.extent *= 2;
+  nest.ranges[last.index].high = last.extent - 1;
+  nest.body.insts[s.writes[0]].in[1] = kNoId;
+}
+
 // The cost of an instruction on a whole vector, leaving aside how memory is addressed.
 Cost arithmetic_cost(const Nest& nest, const Inst& inst, int lanes) {
   if (inst.op == Op::kCall && !inst.is_rare_call())
@@ -259,6 +287,11 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   const int64_t rows = cut.rows;
   const int row_loops = merge_loops(nest, cut);
   find_dependences(nest, s);
+  const Inst* copied = rows == 0 && !machine.is_interpreted ? copied_read(nest, s) : nullptr;
+  if (copied && nest.body.insts[s.writes[0]].in[1] != kNoId) {
+    copy_parts_alike(nest, s);
+    return schedule(nest, machine, cut);
+  }
 
   Cost best_cost = total_cost(nest, s, machine);
   int best = Schedule::kScalar;

@@ -31,6 +31,9 @@ struct Schedule {
 
   int vector_loop = kScalar;
   int lanes = 1;
+  // A plain copy of narrow elements has this many in each 32 bits, and `lanes` counts them all. Its last vector overlaps
+  // the one before.
+  int packing = 1;
   int unroll = 1;
   // Units are the steps of the first `row_loops` loops taken together, or else of the vector loop, or the whole nest.
   int row_loops = 0;

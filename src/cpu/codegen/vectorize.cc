@@ -33,7 +33,7 @@ class Vectorizer {
         values_(nest.body.insts.size() * schedule.unroll),
         levels_(nest.loops.size() + 1),
         pointers_((nest.loops.size() + 1) * nest.accesses.size()) {
-    out_.lanes = s_.lanes;
+    out_.lanes = s_.lanes / s_.packing;
     out_.is_scalar = nest.body.is_scalar;
     out_.calls = nest.body.calls;
     out_.insts.reserve(values_.size() + 32);
@@ -49,6 +49,9 @@ class Vectorizer {
         (s_.depends_on[id] & Schedule::kAfterReduction ? epilogue_ : levels_[level_of(id)]).push_back(id);
       }
     }
+    const Id guard = s_.writes.empty() || !accumulators_.empty() ? kNoId : inst(s_.writes[0]).in[2];
+    const auto has_it = [&](Id write) { return inst(write).in[2] == guard; };
+    if (guard != kNoId && !s_.varies(guard) && !nest_.loops.empty() && std::ranges::all_of(s_.writes, has_it)) shared_guard_ = guard;
   }
 
   vir::Function run() && {
@@ -66,6 +69,7 @@ class Vectorizer {
   bool varies(Id id) const { return s_.varies(id) && id != lane_index(); }
   Value& at(Id id, int copy = 0) { return values_[id * s_.unroll + (varies(id) ? copy : 0)]; }
   Value operand(const Inst& of, int i, int copy) { return of.in[i] == kNoId ? Value{} : at(of.in[i], copy); }
+  Value guard(Id access, int copy) { return inst(access).in[2] == shared_guard_ ? Value{} : operand(inst(access), 2, copy); }
   Value tail(int copy) const { return copy == copies_ - 1 ? tail_ : Value{}; }
 
   template <typename Fn>
@@ -82,8 +86,19 @@ class Vectorizer {
   }
 
   void emit_level(int level) {
-    for (const Id id : levels_[level]) emit(id);
-    if (level == nest_.loops.size()) return assign_accumulators();
+    bool is_in_block = false;
+    for (const Id id : levels_[level]) {
+      emit(id);
+      if (id != shared_guard_) continue;
+      b_.begin_block();
+      b_.break_unless(std::exchange(at(id), b_.mask(true)));
+      is_in_block = true;
+    }
+    level == nest_.loops.size() ? assign_accumulators() : emit_inner_loops(level);
+    if (is_in_block) b_.end_loop();
+  }
+
+  void emit_inner_loops(int level) {
     for (const Id id : accesses_) {
       if (level_of(id) > level) pointer(id, level) = advance(id, level, nullptr);
     }
@@ -186,6 +201,13 @@ class Vectorizer {
     if (whole > 0) counted_loop(i, whole, step, [&] { emit_copies(i, s_.unroll, {}); });
     if (rest == 0) return;
     at(lane_index()) = b_.index(whole);
+    if (s_.packing > 1) {
+      for (int64_t start = whole; start < whole + rest; start += s_.lanes) {
+        at(lane_index()) = b_.index(std::min(start, whole + rest - s_.lanes));
+        emit_copies(i, 1, {});
+      }
+      return;
+    }
     const int64_t ragged = rest % s_.lanes;
     emit_copies(i, ceil_div(rest, s_.lanes), ragged ? fixed_mask([&](int lane) { return lane < ragged; }) : Value{});
   }
@@ -201,8 +223,14 @@ class Vectorizer {
     if (i == s_.flush.loop || i <= s_.stop_check.loop)
       index = b_.variable(b_.offset(begin, b_.quotient(b_.offset(end, begin, -1), step), step));
     b_.begin_loop(index, end, s_.lanes);
-    const Value left = b_.splat_index(b_.offset(end, index, -1), Type::kI32);
-    emit_copies(i, 1, b_.less(b_.table(table(std::identity())), left));
+    if (s_.packing > 1) {
+      const int64_t last = nest_.loops[i].extent - s_.lanes;
+      index = b_.emit(Op::kBound, index, b_.index(last), {}, last);
+      emit_copies(i, 1, {});
+    } else {
+      const Value left = b_.splat_index(b_.offset(end, index, -1), Type::kI32);
+      emit_copies(i, 1, b_.less(b_.table(table(std::identity())), left));
+    }
     b_.end_loop();
   }
 
@@ -366,7 +394,8 @@ class Vectorizer {
                     std::ranges::any_of(offset.terms, [&](Affine::Term term) { return varies(term.atom); }),
                     size_of(inst(id).memory)};
     Value element;
-    const Value base = advance(id, level_of(id), &element);
+    const Value base = advance(id, level_of(id), s_.packing > 1 ? nullptr : &element);
+    if (s_.packing > 1) address.first.memory = vir::Memory::k32;
     address.first.in = {base.id, element.id};
     address.first.imm = offset.constant * address.size;
     return address;
@@ -377,7 +406,21 @@ class Vectorizer {
     if (made.in[1] != kNoId)
       made.in[0] = b_.offset({made.in[0], Type::kIndex}, {made.in[1], Type::kIndex}, address.size).id;
     made.in[1] = varying_part(access_of(id).offset, copy, false).id;
-    return b_.emit(made);
+    return op == Op::kGather && address.size < 4 && !b_.machine().is_interpreted ? gather_narrow(made) : b_.emit(made);
+  }
+
+  // Gathers the aligned 32-bit word around each element, which is on the same page.
+  Value gather_narrow(const Inst& gather) {
+    const int size = size_of(gather.memory);
+    const auto integer = [&](int value) { return b_.bits(Type::kI32, value); };
+    const Value first = b_.offset({gather.in[0], Type::kIndex}, b_.index(gather.imm), 1);
+    const Value aligned = b_.offset(b_.index(0), b_.quotient(first, 4), 4);
+    const Value into_word = b_.bit_and(b_.splat_index(first, Type::kI32), integer(3));
+    const Value bytes = b_.add(b_.shl({gather.in[1], Type::kI32}, size / 2), into_word);
+    const Value words = b_.emit({.op = Op::kGather, .type = Type::kI32, .in = {aligned.id, b_.sar(bytes, 2).id, gather.in[2]}});
+    const Value top = b_.shl(words, b_.sub(integer(32 - 8 * size), b_.shl(b_.bit_and(bytes, integer(3)), 3)));
+    const bool is_signed = gather.memory == vir::Memory::kI8 || gather.memory == vir::Memory::kI16;
+    return is_signed ? b_.sar(top, 32 - 8 * size) : b_.shr(top, 32 - 8 * size);
   }
 
   // How many lanes an access has, if that is known and permutes can do it. Otherwise zero.
@@ -425,7 +468,7 @@ class Vectorizer {
   void emit_read(Id id) {
     Address address = address_of(id);
     const bool is_uniform = address.stride == 0 && !address.is_irregular;
-    if (inst(id).in[2] != kNoId) {
+    if (guard(id, 0)) {
       const Nest::Access& access = access_of(id);
       const Interval range = range_of(access.offset, nest_.ranges);
       const bool strays_far = std::max(-range.low, range.high - access.size) > kMaxStray;
@@ -440,7 +483,7 @@ class Vectorizer {
       }
     }
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
-      const Value mask = b_.both(operand(inst(id), 2, copy), tail(copy));
+      const Value mask = b_.both(guard(id, copy), tail(copy));
       if (is_uniform) {
         at(id, copy) = copy ? at(id) : b_.emit(address.moved(Op::kLoadSplat, 0, {}));
       } else if (!address.is_irregular && address.stride == 1) {
@@ -476,7 +519,7 @@ class Vectorizer {
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
       const Value parts[] = {operand(inst(id), 3, copy), operand(inst(id), 1, copy)};
       const int count = parts[1] ? 2 : 1;
-      const Value mask = b_.both(operand(inst(id), 2, copy), tail(copy));
+      const Value mask = b_.both(guard(id, copy), tail(copy));
       if (!varies(id)) {
         for (int i = 0; i < count; ++i) b_.emit(address.moved(Op::kStoreFirst, i, mask, parts[i]));
       } else if (const int lanes = permuted_lanes(id, address, copy);
@@ -502,6 +545,7 @@ class Vectorizer {
   std::vector<std::pair<Value*, Value>>
       sums_;                     // If they are flushed: each accumulator, and the total of its stretches.
   std::vector<Value> pointers_;  // By level and access.
+  Id shared_guard_ = kNoId;  // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
   int copies_ = 1;               // Of what varies, in the part of the vector loop that is being written.
   Value tail_;                   // The lanes of the last copy that are within the loop, unless all are.
 };

@@ -15,6 +15,8 @@ using hlo::Values;
 
 // Below this many multiplications for each batch, calling the matrix kernel costs more than the matmul.
 constexpr int64_t kMaxInlineMatmul = 128;
+// A matrix of up to this size, such as a rotation or a quantum gate, is applied in one pass, wherever its axis lies.
+constexpr int64_t kMaxTinySide = 4;
 // A large left operand that is computed from smaller arrays is summed as it is computed, and never stored, if the
 // matmul has no more columns than this.
 constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
@@ -57,7 +59,8 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
   const bool is_streamed = a.shape().count() >= kMinStreamedElements && family(a->op) == hlo::Family::kElementwise &&
                            x.shape().count() <= kMaxStreamedColumns * (a.shape().count() / depth) &&
                            is_expanded(a, budget);
-  const bool is_slight = depth == 1 || results == 1 || results <= kMaxInlineMatmul / depth;
+  const int64_t smaller = std::min(a.shape().count(), b.shape().count()) / product(pick(a.sizes(), dims.lhs_batch));
+  const bool is_slight = depth == 1 || (depth <= kMaxTinySide && smaller <= kMaxTinySide * depth) || results == 1 || results <= kMaxInlineMatmul / depth;
   if ((is_float(x.type()) || is_complex(x.type())) && !is_slight && !is_streamed) return {};
   return {sum_of_products(rw, a, b, dims, x.sizes())};
 }
@@ -183,6 +186,7 @@ constexpr hlo::Rule kRules[] = {
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
     {"scale-outside-dot", {kDot}, hlo::Numerics::kRounds, scale_outside_dot},
     {"split-complex-product", {kDot, kConvolution}, kAlways, split_complex_product},
+    {"convolution-by-taps", {kConvolution}, kAlways, convolution_by_taps},
     {"put-kernel-features-last", {kConvolution}, kAlways, put_kernel_features_last},
     {"pad-before-convolution", {kConvolution}, kAlways, pad_before_convolution},
     {"group-dot-dimensions", {kDot}, kAlways, group_dot_dimensions},

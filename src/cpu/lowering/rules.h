@@ -15,6 +15,10 @@ std::span<const hlo::Rule> reduction_rules();
 std::span<const hlo::Rule> regrouping_rules();
 // Gives a sort a key wherever its comparator has one.
 std::span<const hlo::Rule> sort_rules();
+// Brings a scatter that adds up rows into the form that its kernel takes.
+std::span<const hlo::Rule> scatter_rules();
+bool is_row_sums(hlo::Value x);
+
 // Turns small conditionals into plain data flow.
 std::span<const hlo::Rule> control_rules();
 // Afterwards, the body of every map, reduction and scatter is one that a kernel can inline.
@@ -24,8 +28,9 @@ std::span<const hlo::Rule> body_rules();
 hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, const DotDims& dims,
                            DimsView result_sizes);
 
-// One of the library rules, for dots and convolutions.
+// Two of the library rules. The first is for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
+hlo::Values convolution_by_taps(hlo::Rewriter& rw, hlo::Value x);
 
 // One of the reduction rules. It makes the work for a long sliding window independent of its length.
 hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);

@@ -31,6 +31,9 @@ constexpr double kOverlapAllowed = 1.25;
 constexpr int64_t kSmallShare = 4;
 // A smaller transpose is fused into its reader, as a gather, since its kernel would not repay an extra pass.
 constexpr int64_t kMinKernelTransposeElements = 4096;
+// One more kernel, to give some work more lanes, needs so many elements, and must save this much for each vector.
+constexpr int64_t kMinSplitElements = 512;
+constexpr Cost kSplitCost = 8 * cost::kAccess;
 // These bound one kernel: its compile time, the recursion that builds it, the lists that are kept for each node, and
 // the registers that hold the addresses of its outputs.
 constexpr int kMaxKernelNodes = 2000;
@@ -61,7 +64,7 @@ bool is_fusible(Value x) {
 
 bool is_generated(Value x) {
   if (x.is(Op::kConvolution)) return is_generated_convolution(x);
-  return is_per_element(x->op) || x.is(Op::kReduce) || x.is(Op::kReduceWindow) || x.is(Op::kScatter);
+  return is_per_element(x->op) || x.is(Op::kReduce) || x.is(Op::kReduceWindow) || (x.is(Op::kScatter) && !is_row_sums(x));
 }
 
 // Whether an op is an instruction or two.
@@ -86,7 +89,47 @@ int64_t sweeps_of_indices(Value gather) {
 
 // How many leading operands a generated node updates in place.
 size_t updated_operands(Value x) {
-  return x.is(Op::kScatter) || x.is(Op::kDynamicUpdateSlice) ? x->results().size() : 0;
+  return (x.is(Op::kScatter) && !is_row_sums(x)) || x.is(Op::kDynamicUpdateSlice) ? x->results().size() : 0;
+}
+
+// Whether `x` reads its operand `i`, a concatenation, one known part at a time.
+bool takes_parts_apart(Value x, size_t i) {
+  const int64_t along = x.operand(i)->dimension();
+  return (x.is(Op::kGather) || x.is(Op::kScatter)) && i == x->results().size() && x->indexing().index_vector_dim == along;
+}
+
+bool is_wide(Value x) { return bit_width(real_type(x.type())) == 64; }
+
+// What an element costs if all that can be is fused into it, as far as a short search shows. With `narrow_only`, the
+// search stops at 64-bit values.
+Cost fused_work(Value x, bool narrow_only, SmallVector<NodeId, hlo::kSearchBudget>& seen) {
+  if (!is_fusible(x) || x.is(Op::kBroadcast) || (narrow_only && is_wide(x))) return 0;
+  if (seen.size() == hlo::kSearchBudget || seen.contains(x.id())) return 0;
+  seen.push_back(x.id());
+  const hlo::Work work = op_def(x->op).work;
+  Cost total = work == hlo::Work::kTranscendental ? cost::kElementary
+               : work == hlo::Work::kDivision     ? cost::kDivision
+               : family(x->op) == Family::kView   ? 0
+                                                  : cost::kSimple;
+  for (const Value operand : x.operands()) total += fused_work(operand, narrow_only, seen);
+  return total;
+}
+
+// Whether an array had better be computed by a kernel of its own than with `share` of the lanes.
+bool needs_more_lanes(Value x, double share, bool narrow_only) {
+  SmallVector<NodeId, hlo::kSearchBudget> seen;
+  return x.shape().count() >= kMinSplitElements && fused_work(x, narrow_only, seen) * (1 / share - 1) > kSplitCost;
+}
+
+// Whether a kernel takes its elements one at a time.
+bool has_no_lanes(Value x, const Machine& machine) {
+  const int64_t few = machine.lanes(sizeof(double));
+  if (x.is(Op::kScatter)) {
+    const Dims& sizes = x.operand(x->operands.size() - 1).sizes();
+    return product(pick(sizes, x->indexing().window_dims)) < few;
+  }
+  const std::optional<RunningTotal> total = x.is(Op::kReduceWindow) ? hlo::running_total_of(x) : std::nullopt;
+  return total && x.operand(0).shape().count() < few * x.operand(0).sizes()[total->dimension];
 }
 
 class Chooser {
@@ -119,13 +162,16 @@ class Chooser {
     bool has_more_uses = false;
     NodeId first_reader = hlo::kNoNode;  // Of those that can only read it from memory.
     bool is_updated = false;             // By a user that would like to do it in place.
+    bool wants_lanes = false;            // More than its reader has.
     bool is_absorbed = false;            // A custom call that decodes an operand of a dot.
+    bool is_read_whole = false;          // For a concatenation: by a node that does not take its parts apart.
     // What computing it again from memory would cost.
     bool is_cheap = false;
     Cost cost = 0;
     double bytes = 0;
     // If it is a kernel: the nodes in it, and the place that its loops step through once, in order.
     int kernel_size = 0;
+    int narrow_ops = 0;  // Of those, the elementwise ones, until it has a 64-bit value. Then it is negative.
     uint32_t own_place = UINT32_MAX;
   };
 
@@ -136,7 +182,11 @@ class Chooser {
   }
 
   void fuse(Value x, const Use& use) {
-    nodes_[use.kernel].kernel_size += use.copies;
+    State& kernel = nodes_[use.kernel];
+    kernel.kernel_size += use.copies;
+    if (is_wide(x) && x.shape().count() > 1) kernel.narrow_ops = -1;
+    if (kernel.narrow_ops >= 0 && family(x->op) == Family::kElementwise)
+      kernel.narrow_ops += op_def(x->op).work == hlo::Work::kTranscendental ? static_cast<int>(cost::kElementary) : 1;
     use_operands(x, use, 0);
   }
 
@@ -159,6 +209,9 @@ class Chooser {
   void estimate_repeat(Value x) {
     State& state = nodes_[x.id()];
     for (size_t i = 0; i < updated_operands(x); ++i) nodes_[x->operands[i]].is_updated = !is_fusible(x);
+    for (size_t i = 0; i < x->operands.size(); ++i) {
+      if (x.operand(i).is(Op::kConcatenate) && !takes_parts_apart(x, i)) nodes_[x->operands[i]].is_read_whole = true;
+    }
     const double own_bytes = static_cast<double>(x.shape().bytes());
     const bool is_view = family(x->op) == Family::kView;
     const bool divides =
@@ -180,10 +233,19 @@ class Chooser {
     state.bytes = x.is(Op::kConstant) && x.rank() == 0 ? 0 : own_bytes;
   }
 
+  bool is_taken_apart(Value x) const { return x.is(Op::kConcatenate) && !nodes_[x.id()].is_read_whole && x->operands.size() <= kMaxFusedParts; }
+
+  // A kernel with a 64-bit value in its lanes has half as many for all its work.
+  bool would_halve_lanes(Value x) const {
+    if (family(x->op) != Family::kElementwise || is_wide(x) || !is_wide(x.operand(0)) || x.shape().count() < kMinSplitElements) return false;
+    return std::ranges::any_of(nodes_[x.id()].uses, [&](const Use& use) { return nodes_[use.kernel].narrow_ops > kSplitCost; });
+  }
+
   Obstacle obstacle_to_fusing(Value x) const {
     const State& state = nodes_[x.id()];
     if (state.first_reader != hlo::kNoNode && !x->is_tuple) return Obstacle::kReader;
-    if (!is_fusible(x)) return Obstacle::kOp;
+    if (!is_fusible(x) && !is_taken_apart(x)) return Obstacle::kOp;
+    if (state.wants_lanes || would_halve_lanes(x)) return Obstacle::kLanes;
     if (x.is(Op::kIota) || (x.is(Op::kBroadcast) && x.operand(0).rank() == 0)) return Obstacle::kNone;
     // A small slice of an array that is updated in place is read before the update, and not inside a later kernel.
     const bool peeks = x.is(Op::kDynamicSlice) || x.is(Op::kGather) || x.is(Op::kSlice);
@@ -216,6 +278,9 @@ class Chooser {
       nodes_[x->operands[0]].is_absorbed = x.is(Op::kElement);
       return kFused;
     }
+    const bool is_scalar = is_generated(x) && has_no_lanes(x, machine_);
+    for (size_t i = updated_operands(x); i < x->operands.size() && (is_scalar || (x.is(Op::kConvert) && is_wide(x))); ++i)
+      nodes_[x->operands[i]].wants_lanes |= needs_more_lanes(x.operand(i), is_scalar ? 0.25 : 0.5, !is_scalar);
     if (needs_transpose_kernel(x)) {
       need_in_memory(x->operands[0], x.id());
       return kLibrary;
@@ -226,7 +291,7 @@ class Chooser {
       for (const NodeId operand : x->operands) nodes_[operand].has_more_uses |= nodes_[x.id()].has_more_uses;
       return kFused;
     }
-    if (try_extra_output(x)) return kExtraOutput;
+    if (chosen_.obstacles[x.id()].first != Obstacle::kLanes && !nodes_[x.id()].wants_lanes && try_extra_output(x)) return kExtraOutput;
     const bool is_run = offset_in_operand(x) && (x.is(Op::kReshape) || !is_fusible(x.operand(0)));
     const bool is_alias = x.is(Op::kElement) || x.is(Op::kBarrier) || (is_run && !nodes_[x->operands[0]].is_updated);
     if (x.is(Op::kDot)) {
@@ -247,6 +312,7 @@ class Chooser {
     }
     const Shape& domain = updated ? x.operand(x.is(Op::kScatter) ? updated + 1 : 1).shape() : x->results()[0];
     const uint32_t place = use_operands(x, {next_place_++, x.id(), static_cast<double>(domain.count()), 1, 0}, updated);
+    if (!x->is_tuple && is_wide(x)) nodes_[x.id()].narrow_ops = -1;
     if (family(x->op) == Family::kElementwise || (x.is(Op::kReduce) && !x->is_tuple)) {
       nodes_[x.id()].own_place = x.operand(0).shape().count() == 1 ? x.id() : place;
     }
@@ -289,7 +355,7 @@ class Chooser {
       Use use = of_result;
       ++use.depth;
       const bool computes_every_part =
-          x.is(Op::kConcatenate) && x.id() != use.kernel && x.shape().count() > kMaxFusedChoiceElements;
+          x.is(Op::kConcatenate) && x.id() != use.kernel && !is_taken_apart(x) && x.shape().count() > kMaxFusedChoiceElements;
       if (!computes_every_part) use.elements *= fan_in(x, i);
       use.place = family(x->op) == Family::kMove ? next_place_++ : shared_place;
       if (x.is(Op::kReduce) && x.id() != use.kernel)

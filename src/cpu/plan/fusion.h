@@ -25,6 +25,7 @@ enum class Obstacle : uint8_t {
   kReader,   // One of them, or the caller, needs it in memory.
   kUpdate,   // It looks into an array that is updated in place.
   kSize,     // A reader's kernel is full.
+  kLanes,    // It would have fewer lanes there, or take them from its reader.
   kRepeats,  // That would repeat too much work.
 };
 

@@ -44,11 +44,12 @@ Status check_room_for_tables(const hlo::Graph& graph, int64_t& bytes) {
 
 }  // namespace
 
-RunLibrary library_action(Value x, Isa isa) {
+RunLibrary library_action(Value x, Isa isa, bool exact) {
   const Shape& first = x.operand(0).shape();
   switch (x->op) {
     case Op::kCholesky: return {CholeskyKernel(isa, first, x->as<hlo::Triangle>().lower)};
     case Op::kFft: return {FftKernel(isa, x->as<hlo::Fft>().type, first, x->as<hlo::Fft>().lengths)};
+    case Op::kScatter: return {RowSumsKernel(first, x.operand(1).shape().count(), exact)};
     case Op::kTopK: return {TopKKernel(isa, first, x->as<hlo::TopK>().k)};
     case Op::kTranspose: return {TransposeKernel(isa, first, x->dimensions())};
     case Op::kTriangularSolve: return {TriangularSolveKernel(isa, x->as<TriangularSolve>(), x.shape())};

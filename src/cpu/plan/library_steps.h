@@ -6,8 +6,8 @@
 // The action for each op that is not generated code, a matmul or control flow.
 namespace canter::cpu {
 
-// A transpose, Fourier transform, factorization, triangular solve or top-k.
-RunLibrary library_action(hlo::Value x, Isa isa);
+// A transpose, Fourier transform, factorization, triangular solve, top-k or sum into rows.
+RunLibrary library_action(hlo::Value x, Isa isa, bool exact);
 Convolve convolution_action(hlo::Value x, Isa isa);
 // Only the results that are `wanted` are written. `comparator` is for a sort without a key.
 Sort sort_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator);

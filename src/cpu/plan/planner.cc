@@ -223,7 +223,7 @@ class Planner {
       case Op::kPartitionId: return add(DeviceNumber{});
       default: break;
     }
-    if (!is_collective(x->op)) return add(library_action(x, machine_.isa));
+    if (!is_collective(x->op)) return add(library_action(x, machine_.isa, context_.options.exact));
     CANTER_ASSIGN(Collective collective, collective_action(x, context_.code));
     return add(std::move(collective));
   }
@@ -308,21 +308,14 @@ class Planner {
     }
     CANTER_ASSIGN(GraphPlan body, plan_body(task.node->bodies[1], interface));
     std::ranges::move(body.prelude, std::back_inserter(steps()));
-    return finish_loop(task.node, state,
-                       {.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)});
-  }
-
-  // Gives the loop its condition, unless it has a count.
-  Status finish_loop(Value x, const Operands& state, Loop loop) {
+    Loop loop{.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)};
     if (!loop.count) {
-      Interface interface;
-      for (const Operand& part : state) interface.parameters.push_back(part.at);
-      CANTER_ASSIGN(GraphPlan test, plan_body(x->bodies[0], interface));
+      CANTER_ASSIGN(GraphPlan test, plan_body(task.node->bodies[0], {.parameters = interface.parameters}));
       loop.condition = std::move(test.block.steps);
       loop.goes_on = test.roots[0];
     }
     chain_small_steps(loop, context_.code);
-    steps().push_back(step(x, std::move(loop), state));
+    steps().push_back(step(task.node, std::move(loop), state));
     return {};
   }
 

@@ -162,7 +162,7 @@ class TaskMaker {
       for (const Value operand : x.operands()) CANTER_TRY(check_addressable(operand));
     }
     Task& task = list_.tasks.emplace_back(Task{.node = x});
-    const bool updates = x.is(Op::kWhile) || x.is(Op::kScatter) || x.is(Op::kDynamicUpdateSlice);
+    const bool updates = x.is(Op::kWhile) || (is_generated && (x.is(Op::kScatter) || x.is(Op::kDynamicUpdateSlice)));
     for (size_t i = 0; i < x->results().size(); ++i) {
       if (updates) task.starts_as.push_back(locate(x.operand(i)));
       const bool is_unchanged = x.is(Op::kWhile) && is_invariant(x->bodies[1], i);

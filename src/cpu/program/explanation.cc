@@ -15,15 +15,7 @@ void add_note(Explanation::Entry& entry, Explanation::Note note) {
   if (std::ranges::count(entry.notes, note) == 0) entry.notes.push_back(std::move(note));
 }
 
-// Whether it is a loop around one kernel that does a stretch of the loop's steps in each call.
-bool is_fused_loop(const Step& step) {
-  const auto* loop = step.as<Loop>();
-  if (!loop) return step.as<RunKernel>() && step.origin.op == "while";
-  bool holds_itself = false;
-  for_each_step(loop->body.steps,
-                [&](const Step& inner) { holds_itself |= inner.details && inner.details == step.details; });
-  return holds_itself;
-}
+bool is_fused_loop(const Step& step) { return step.as<RunKernel>() && step.origin.op == "while"; }
 
 std::string kind_of(const Step& step) {
   if (is_fused_loop(step)) return "fused loop";
@@ -77,7 +69,7 @@ class Explainer {
   }
 
   void add(const Step& step, int parent) {
-    const bool is_control = step.as<Branch>() || (step.as<Loop>() && !is_fused_loop(step));
+    const bool is_control = step.as<Branch>() || step.as<Loop>();
     const bool goes_on = step.details && step.details.get() == last_details_;
     if (!goes_on) open_entry(step, parent, is_control);
     last_details_ = step.details.get();
@@ -110,7 +102,7 @@ class Explainer {
       entry.title += (entry.title.empty() ? "" : ", ") + to_string(part.origin);
       last = &part;
     };
-    is_control || step.as<Loop>() ? name(step) : for_each_step({&step, 1}, name);
+    is_control ? name(step) : for_each_step({&step, 1}, name);
     if (step.as<Copy>()) entry.title = to_string(program_.buffers[step.operands[1].at.buffer].origin);
     entry.title += results_of(*last);
   }

@@ -9,6 +9,7 @@
 #include "cpu/kernels/fft.h"
 #include "cpu/kernels/linalg.h"
 #include "cpu/kernels/matmul.h"
+#include "cpu/kernels/row_sums.h"
 #include "cpu/kernels/sort.h"
 #include "cpu/kernels/transpose.h"
 #include "cpu/machine/cost.h"
@@ -90,7 +91,7 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, TopKKernel> kernel;
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, TopKKernel, RowSumsKernel> kernel;
 };
 
 // It has a result for each array that it sorts. After those arrays come any that a comparator reads.

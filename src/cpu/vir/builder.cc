@@ -24,7 +24,30 @@ Id& Builder::slot_for(const Inst& inst) {
   }
 }
 
-Value Builder::emit(const Inst& inst) {
+// The bits of f16 numbers need not be spread over lanes between two conversions, or between one and memory.
+Inst Builder::with_halves_converted(Inst inst) const {
+  const Id operand = inst.op == Op::kFromHalf ? inst.in[0] : inst.op == Op::kStore && inst.in[2] == kNoId ? inst.in[3] : kNoId;
+  if (operand == kNoId || machine_.is_interpreted) return inst;
+  Inst source = function_.insts[operand];
+  // A variable may have changed since it was converted.
+  if (source.op == Op::kToHalf && function_.insts[source.in[0]].op == Op::kVariable) return inst;
+  if (inst.op == Op::kStore) {
+    if (source.op != Op::kToHalf || size_of(inst.memory) != 2) return inst;
+    inst.memory = Memory::kF16;
+    inst.in[3] = source.in[0];
+  } else if (inst.imm == 0 && source.op == Op::kToHalf) {
+    inst.in[0] = source.in[0];
+    inst.imm = 1;
+  } else if (inst.imm == 0 && source.op == Op::kLoad && size_of(source.memory) == 2 && source.in[2] == kNoId && operand >= last_write_) {
+    source.memory = Memory::kF16;
+    source.type = Type::kF32;
+    return source;
+  }
+  return inst;
+}
+
+Value Builder::emit(const Inst& given) {
+  const Inst inst = with_halves_converted(given);
   std::vector<Inst>& insts = function_.insts;
   if (const Id first = first_reusable(inst); first != kNoId) {
     if (2 * insts.size() >= known_.size()) {
@@ -38,7 +61,7 @@ Value Builder::emit(const Inst& inst) {
     if (slot != kNoId && in_scope_[slot] && slot >= first) return {slot, inst.type};
     slot = insts.size();
   }
-  if (inst.op == Op::kWrite || inst.op == Op::kLoop) last_write_ = insts.size();
+  if (inst.op == Op::kWrite || inst.op == Op::kLoop || class_of(inst.op) == OpClass::kStore) last_write_ = insts.size();
   if (inst.op == Op::kAssign || inst.op == Op::kLoop) last_assignment_ = insts.size();
   insts.push_back(inst);
   in_scope_.push_back(true);

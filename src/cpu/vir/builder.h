@@ -98,6 +98,7 @@ class Builder {
  private:
   int64_t intern(const Table& lanes);
   bool has_int64() const { return is_scalar() || machine_.has(kInt64Vectors); }
+  Inst with_halves_converted(Inst inst) const;
   Id first_reusable(const Inst& inst) const;
   bool is_constant(Value v, uint64_t pattern) const { return constant_of(v) == trimmed(v.type, pattern); }
   static uint64_t trimmed(Type type, uint64_t pattern) {

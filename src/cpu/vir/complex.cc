@@ -86,7 +86,7 @@ class Formulas {
     const Pair norm = add(b_, across, exact_product(b_, imag, imag));
     require_in_range(norm.high);
     const Pair twice = precise_log(b_, norm);
-    const Mostly<Pair> angle = atan2(b_, imag, real.high);
+    const Mostly<Pair> angle = vir::atan2(b_, imag, real.high, true);
     require(angle.holds);
     return {{b_.mul(twice.high, f_(0.5)), b_.mul(twice.low, f_(0.5))}, angle.value};
   }
@@ -159,20 +159,44 @@ class Formulas {
     return {real, vir::divide(b_, exact_product(b_, k, sine), divisor)};
   }
 
-  // -i log((w + iz) / sqrt(w^2 + z^2)) cancels, so it is only for f32 numbers that have been widened.
-  Complex widened_atan2(Complex z, Complex w) {
-    const auto square = [&](Complex v) {
-      const Value cross = b_.mul(v.real, v.imag);
-      return Complex{b_.fma(v.real, v.real, b_.mul(v.imag, v.imag), Signs::kNegateAddend), b_.add(cross, cross)};
+  // -i log(p / sqrt(pq)), with p = w + iz and q = w - iz. That cancels, so it only decides between the real parts that
+  // differ by pi. The digits come from p conj(q) and from |q|^2 - |p|^2.
+  Complex atan2(Complex z, Complex w) {
+    for (const Value part : {z.real, z.imag, w.real, w.imag}) require_moderate(part);
+    const auto dot = [&](Pair a, Pair b, Pair c, Pair d) {
+      const Pair first = multiply(b_, a, b);
+      return add(b_, first, multiply(b_, c, d));
     };
-    const Complex first = square(w), second = square(z);
-    const Complex root = sqrt({b_.add(first.real, second.real), b_.add(first.imag, second.imag)});
-    const Complex turned = log(divide({b_.sub(w.real, z.imag), b_.add(w.imag, z.real)}, root));
-    // On the axes and the cut, the signs of zeros decide, and a tiny result has lost its digits.
-    for (const Value part : {z.real, z.imag, w.real, w.imag}) require(b_.differ(part, f_(0)));
-    require(b_.less(f_(0x1p-20), abs(b_, turned.imag)));
-    require_below(turned.imag, std::numbers::pi - 0x1p-20);
-    return {turned.imag, negate(b_, turned.real)};
+    const auto twice = [&](Pair x) {
+      const Value sum = b_.add(x.high, x.low);
+      return b_.add(sum, sum);
+    };
+    const ComplexPair p{exact_sum(b_, w.real, negate(b_, z.imag)), exact_sum(b_, w.imag, z.real)};
+    const ComplexPair q{exact_sum(b_, w.real, z.imag), exact_sum(b_, w.imag, negate(b_, z.real))};
+    const Value p_norm = twice(dot(p.real, p.real, p.imag, p.imag)), q_norm = twice(dot(q.real, q.real, q.imag, q.imag));
+    const Value excess = b_.mul(twice(dot({w.real}, {z.imag}, {negate(b_, w.imag)}, {z.real})), f_(4));
+    const Value ratio = b_.div(abs(b_, excess), b_.min(p_norm, q_norm));
+    require_in_range(p_norm);
+    require_in_range(q_norm);
+    require_below(ratio, 0x1p100);
+    const Value imag = copy_sign(b_, b_.mul(vir::log1p(b_, ratio), f_(0.25)), excess);
+
+    const Value up = twice(dot({w.real}, {z.real}, {w.imag}, {z.imag}));
+    const Pair across = dot(p.real, q.real, p.imag, q.imag);
+    const Mostly<Pair> doubled = vir::atan2(b_, up, b_.add(across.high, across.low), true);
+    const auto rough = [&](Value x, Value y) { return vir::atan2(b_, y, x, false).value.high; };
+    const Value p_angle = rough(p.real.high, p.imag.high), q_angle = rough(q.real.high, q.imag.high);
+    const Value both = b_.add(p_angle, q_angle), half = b_.mul(doubled.value.high, f_(0.5));
+    // The root turns by pi where the angle of pq wraps.
+    const Value wraps = b_.less(f_(std::numbers::pi), abs(b_, both));
+    const Value is_far = b_.less(f_(std::numbers::pi / 2), abs(b_, b_.fma(b_.sub(p_angle, q_angle), f_(0.5), half, Signs::kNegateAddend)));
+    const Value real = b_.select(b_.bit_xor(wraps, is_far), b_.sub(half, copy_sign(b_, f_(std::numbers::pi), half)), half);
+    // On a cut, the signs of zeros decide.
+    require(doubled.holds);
+    require(b_.less(f_(0x1p-16), abs(b_, b_.sub(abs(b_, both), f_(std::numbers::pi)))));
+    require(b_.differ(half, f_(0)));
+    require_below(real, std::numbers::pi - 0x1p-16);
+    return {real, imag};
   }
 
  private:
@@ -224,17 +248,10 @@ class Formulas {
 }  // namespace
 
 std::optional<Mostly<Complex>> complex_formula(Builder& b, ScalarOp op, Complex z, Complex w) {
-  const Type type = z.real.type;
-  if (op == ScalarOp::kAtan2 && type == Type::kF32) {
-    const auto converted = [&](Complex v, Type to) { return Complex{b.convert(v.real, to), b.convert(v.imag, to)}; };
-    Formulas wide(b, Type::kF64);
-    const Complex first = converted(z, Type::kF64);
-    const Complex angle = converted(wide.widened_atan2(first, converted(w, Type::kF64)), type);
-    return {{angle, wide.holds}};
-  }
-  Formulas formulas(b, type);
+  Formulas formulas(b, z.real.type);
   Complex result;
   switch (op) {
+    case ScalarOp::kAtan2: result = formulas.atan2(z, w); break;
     case ScalarOp::kCbrt: result = formulas.cbrt(z); break;
     case ScalarOp::kCos: result = formulas.sin_or_cos(z, false); break;
     case ScalarOp::kDivide: result = formulas.divide(z, w); break;

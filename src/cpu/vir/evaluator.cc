@@ -252,6 +252,7 @@ class Evaluator {
       case Memory::kU8: return access<uint8_t, int32_t>(inst);
       case Memory::kI16: return access<int16_t, int32_t>(inst);
       case Memory::kU16: return access<uint16_t, int32_t>(inst);
+      case Memory::kF16: unreachable("the portable target has no such access");
       case Memory::k32: return access<int32_t, int32_t>(inst);
       case Memory::k64: return access<int64_t, int64_t>(inst);
     }

@@ -51,8 +51,9 @@ inline bool is_float(Type type) { return type == Type::kF32 || type == Type::kF6
 inline bool is_wide(Type type) { return type == Type::kI64 || type == Type::kF64; }
 inline int lane_bytes(Type type) { return is_wide(type) ? 8 : 4; }
 
-// An element in memory. Narrow ones extend to i32 lanes, and are truncated when stored.
-enum class Memory : uint8_t { kI8, kU8, kI16, kU16, k32, k64 };
+// An element in memory. Narrow ones extend to i32 lanes, and are truncated when stored. An f16 is converted to and from
+// f32 lanes, and only by an emitter's plain loads and stores.
+enum class Memory : uint8_t { kI8, kU8, kI16, kU16, kF16, k32, k64 };
 
 inline int size_of(Memory memory) {
   if (memory == Memory::kI8 || memory == Memory::kU8) return 1;

@@ -41,6 +41,7 @@ struct SineAndCosine {
   Value sine, cosine;
 };
 Mostly<SineAndCosine> sine_and_cosine(Builder& b, Pair angle);
-Mostly<Pair> atan2(Builder& b, Value y, Value x);
+// Unless it is to be `precise`, its low part is worth nothing.
+Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise);
 
 }  // namespace canter::cpu::vir

@@ -75,7 +75,7 @@ Mostly<SineAndCosine> sine_and_cosine(Builder& b, Pair angle) {
 }
 
 // The angle's magnitude is k pi / 4 + atan t, with k whole and |t| <= 1 / 2.
-Mostly<Pair> atan2(Builder& b, Value y, Value x) {
+Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise) {
   const Floats f(b, x.type);
   const Value sign_bit = b.sign_bit(f.type), zero = f(0);
   const Value across = abs(b, x), up = abs(b, y);
@@ -86,15 +86,16 @@ Mostly<Pair> atan2(Builder& b, Value y, Value x) {
   const Value divisor = b.add(larger, added);
   const Value divisor_low = b.sub(added, b.sub(divisor, larger));
   const double limit = std::ldexp(1, f.bias - f.mantissa_bits - 3);
-  const Value inverse = b.div(f(1), b.max(divisor, f(1 / limit)));
-  const Value t = b.mul(numerator, inverse);
+  const Value nonzero = b.max(divisor, f(1 / limit)), inverse = b.div(f(1), nonzero);
+  const Value t = precise ? b.mul(numerator, inverse) : b.div(numerator, nonzero);
   const Value rest = b.fma(t, divisor_low, b.fma(t, divisor, numerator, Signs::kNegateProduct), Signs::kNegateProduct);
 
   const Value square = b.mul(t, t);
   const Value slope = b.fma(square, b.fma(square, f(0.8), f(-1)), f(1));  // About 1 / (1 + t^2).
   const Value correction = b.mul(b.mul(rest, inverse), slope);
   const Value cube = b.mul(square, t);
-  const Value tail = b.fma(cube, f.polynomial(square, kAtan32, kAtan64), correction);
+  const Value terms = f.polynomial(square, kAtan32, kAtan64);
+  const Value tail = b.fma(cube, terms, precise ? correction : t);
 
   Value k = b.select(is_diagonal, f(1), zero);
   const Value is_steep = b.less(across, up);
@@ -104,15 +105,19 @@ Mostly<Pair> atan2(Builder& b, Value y, Value x) {
   const Value flip = b.select(b.bit_xor(is_steep, is_left), sign_bit, zero);
 
   const QuarterTurn turn = quarter_turn(f);
-  const Pair start = multiply(b, {k}, {f(turn.first / 2), f(turn.second / 2)});
-  const Pair sum = add(b, start, {b.bit_xor(t, flip), b.bit_xor(tail, flip)});
-  const Value high = b.add(sum.high, sum.low);
-  const Value low = b.sub(sum.low, b.sub(high, sum.high));
+  Pair sum;
+  if (precise) {
+    const Pair start = multiply(b, {k}, {f(turn.first / 2), f(turn.second / 2)});
+    sum = add(b, start, {b.bit_xor(t, flip), b.bit_xor(tail, flip)});
+    sum = exact_sum(b, sum.high, sum.low);
+  } else {
+    sum = {b.fma(k, f(turn.first / 2), b.fma(k, f(turn.second / 2), b.bit_xor(tail, flip))), zero};
+  }
 
   const Value sign = b.bit_and(y, sign_bit);
   const Value is_zero = b.equal(larger, zero);
   const Value is_large_enough = b.bit_or(is_zero, b.less(f(1 / limit), larger));
-  return {{b.bit_xor(high, sign), b.bit_xor(low, sign)},
+  return {{b.bit_xor(sum.high, sign), b.bit_xor(sum.low, sign)},
           b.bit_and(is_large_enough, b.less(b.add(across, up), f(limit)))};
 }
 

@@ -115,7 +115,7 @@ void Emitter::emit_convert(const Inst& inst) {
   switch (inst.op) {
     case Op::kSqrt: return BY_WIDTH(vsqrtps, vsqrtpd, d, a);
     case Op::kRound: return emit_round(d, a, kQuietRounding | static_cast<int>(inst.imm), is_wide(inst.type));
-    case Op::kFromHalf: pack_words(halves, a); return vcvtph2ps(d, halves);
+    case Op::kFromHalf: inst.imm ? vcvtps2ph(halves, a, 0) : pack_words(halves, a); return vcvtph2ps(d, halves);
     case Op::kToHalf: vcvtps2ph(halves, a, 0); return vpmovzxwd(d, halves);
     default: break;
   }

@@ -228,17 +228,49 @@ class Avx2Emitter final : public Emitter {
     return true;
   }
 
-  bool emit_masked_access(const Inst& inst) override {
-    const bool loads = inst.op == vir::Op::kLoad;
-    if (const std::optional<uint32_t> on = fixed_lanes(inst); on && !loads && std::has_single_bit(*on + 1)) {
-      store_first_lanes(inst, std::popcount(*on));
-      return true;
+  // There is no masked load of narrow elements. But if any lane is on, its whole page can be read.
+  void load_narrow(const Inst& inst) {
+    lea(rax, ptr[address(inst)]);
+    mask_to_bits(inst.in[2]);
+    const Xmm result = define(inst);
+    test(ecx, ecx);
+    cmovz(rax, rsp);
+    mov(edx, eax);
+    and_(edx, kPageBytes - 1);
+    cmp(edx, kPageBytes - lanes() * size_of(inst.memory));
+    const Jump crosses = jump(When::kAbove);
+    load_extended(result, ptr[rax], inst.memory);
+    resume_after(crosses, [this, &inst, result] {
+      visit_lanes(inst);
+      vmovups(result, ptr[rsp]);
+    });
+  }
+
+  // A store's lanes are usually all on.
+  void store_some_lanes(const Inst& inst) {
+    const int size = size_of(inst.memory);
+    const Xmm value = use(inst.in[3]), mask = mask_for(inst.in[2], inst.operand);
+    lea(rax, ptr[address(inst)]);
+    mask_to_bits(inst.in[2]);
+    cmp(ecx, (1U << lanes()) - 1);
+    const Jump partly = jump(When::kNotZero);
+    size < 4 ? store_narrow(rax, value, size) : vmovups(ptr[rax], value);
+    resume_after(partly, [this, &inst, value, mask, size] {
+      if (size >= 4) return vmaskmovps(ptr[rax], mask, value);
+      vmovups(ptr[rsp], value);
+      visit_lanes(inst);
+    });
+  }
+
+  void emit_masked_access(const Inst& inst) override {
+    if (inst.op == vir::Op::kStore) {
+      const std::optional<uint32_t> on = fixed_lanes(inst);
+      return on && std::has_single_bit(*on + 1) ? store_first_lanes(inst, std::popcount(*on)) : store_some_lanes(inst);
     }
-    if (size_of(inst.memory) < 4) return false;
-    const Xmm mask = mask_for(inst.in[2], loads ? inst.type : inst.operand);
+    if (size_of(inst.memory) < 4) return load_narrow(inst);
+    const Xmm mask = mask_for(inst.in[2], inst.type);
     const Xbyak::Address at = ptr[address(inst)];
-    loads ? vmaskmovps(define(inst), mask, at) : vmaskmovps(at, mask, use(inst.in[3]));
-    return true;
+    vmaskmovps(define(inst), mask, at);
   }
 
   bool emit_indexed_access(const Inst& inst) override {

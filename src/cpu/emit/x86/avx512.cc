@@ -57,12 +57,11 @@ class Avx512Emitter final : public Emitter {
     bytes == 2 ? vpmovdw(ptr[to], from) : vpmovdb(ptr[to], from);
   }
 
-  bool emit_masked_access(const Inst& inst) override {
+  void emit_masked_access(const Inst& inst) override {
     const Opmask mask = use_mask(inst.in[2]);
     const Xbyak::Address at = ptr[address(inst)];
     if (inst.op == vir::Op::kLoad) {
-      load_extended(define(inst) | mask | T_z, at, inst.memory);
-      return true;
+      return load_extended(define(inst) | mask | T_z, at, inst.memory);
     }
     const Xmm value = use(inst.in[3]);
     switch (size_of(inst.memory)) {
@@ -71,7 +70,6 @@ class Avx512Emitter final : public Emitter {
       case 4: vmovups(at | mask, value); break;
       default: vmovupd(at | mask, value);
     }
-    return true;
   }
 
   bool emit_indexed_access(const Inst& inst) override {

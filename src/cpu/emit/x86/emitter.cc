@@ -13,7 +13,6 @@ using vir::kNoId;
 using vir::Op;
 using Xbyak::Reg64;
 
-constexpr int kPageBytes = 4096;
 constexpr uint32_t kGeneralRegisters = 0b0111'1111'1110'0000;  // rbp, rsi, rdi and r8 to r14.
 constexpr int kScratchVectors = 2;
 constexpr int kCalleeSaved[] = {3, 5, 12, 13, 14, 15};
@@ -61,10 +60,10 @@ void Emitter::begin_body() {
 void Emitter::write_rare_paths() {
   if (rare_paths_.empty()) return;
   const Jump past = jump(When::kAlways);
-  for (const auto& [from, write] : std::exchange(rare_paths_, {})) {
+  for (const auto& [from, back, write] : std::exchange(rare_paths_, {})) {
     land(from);
     write();
-    jump(When::kAlways, from);
+    jump(When::kAlways, back);
   }
   land(past);
 }

@@ -49,8 +49,8 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   virtual void pack_words(const Xmm& to, const Xmm& from) = 0;
   // Stores the low `bytes` of each i32 lane, with no mask.
   virtual void store_narrow(const Xbyak::RegExp& to, const Xmm& from, int bytes) = 0;
-  // These two say whether the instruction set can do it. If not, it is done a lane at a time.
-  virtual bool emit_masked_access(const vir::Inst& inst) = 0;
+  virtual void emit_masked_access(const vir::Inst& inst) = 0;
+  // Says whether the instruction set can do it. If not, it is done a lane at a time.
   virtual bool emit_indexed_access(const vir::Inst& inst) = 0;
   // Sets a bit in ecx for each lane of the mask that is on.
   virtual void mask_to_bits(vir::Id mask) = 0;
@@ -74,6 +74,19 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void permute_dwords(const Xmm& to, const Xmm& from, const Dwords& picks);
   void load_extended(const Xmm& to, const Xbyak::Address& from, vir::Memory memory);
 
+  // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
+  enum class When : uint8_t { kZero = 4, kNotZero = 5, kAbove = 7, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
+  Jump jump(When when, size_t target = 0);
+  // Lands a jump in code that is out of the way, and that comes back here. It is written later, and so cannot ask the
+  // allocator.
+  void resume_after(Jump from, std::function<void()> write) { rare_paths_.push_back({from, getSize(), std::move(write)}); }
+  void rarely(When when, std::function<void()> write) { resume_after(jump(when), std::move(write)); }
+
+  // Accesses the element of each lane whose bit is set in ecx, from the address in rax. The values, and any indices
+  // after them, are in the frame's slots.
+  void visit_lanes(const vir::Inst& inst);
+
+  static constexpr int kPageBytes = 4096;
   int mask_lane_bytes_ = 4;  // Where masks are vectors: their lanes are as wide as the function's widest.
 
  private:
@@ -137,16 +150,15 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, vir::Memory memory);
   void compare_counter(const vir::Inst& loop);
 
-  // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
-  enum class When : uint8_t { kZero = 4, kNotZero = 5, kAbove = 7, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
-  Jump jump(When when, size_t target = 0);
-  // Jumps to code that is out of the way, and comes back. That is written later, and so cannot ask the allocator.
-  void rarely(When when, std::function<void()> write) { rare_paths_.emplace_back(jump(when), std::move(write)); }
-
   const int vector_bytes_;
   const int vector_registers_;  // Those that the allocator may hand out.
   const uint32_t mask_registers_;
-  std::vector<std::pair<Jump, std::function<void()>>> rare_paths_;
+  struct RarePath {
+ Jump from;
+ size_t back;
+ std::function<void()> write;
+};
+  std::vector<RarePath> rare_paths_;
   std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
 };
 

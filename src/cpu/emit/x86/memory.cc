@@ -13,6 +13,8 @@ namespace {
 // Xbyak throws for a displacement beyond 32 bits, and an access in pieces adds up to a vector to that of its address.
 constexpr int64_t kMaxDisplacement = INT32_MAX - RegisterAllocator::kSlotBytes;
 
+constexpr int kIndices = sizeof(vir::CallSlots::value_type);  // Their place in the frame.
+
 bool is_indexed(const Inst& inst) { return inst.op == Op::kGather || inst.op == Op::kScatter; }
 
 }  // namespace
@@ -35,6 +37,7 @@ void Emitter::load_extended(const Xmm& to, const Xbyak::Address& from, Memory me
     case Memory::kU8: return vpmovzxbd(to, from);
     case Memory::kI16: return vpmovsxwd(to, from);
     case Memory::kU16: return vpmovzxwd(to, from);
+    case Memory::kF16: return vcvtph2ps(to, from);
     case Memory::k32: return vmovups(to, from);
     case Memory::k64: return vmovupd(to, from);
   }
@@ -45,6 +48,7 @@ void Emitter::load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, Mem
     case Memory::kI8: return movsx(to.cvt32(), byte[from]);
     case Memory::kU8: return movzx(to, byte[from]);
     case Memory::kI16: return movsx(to.cvt32(), word[from]);
+    case Memory::kF16:
     case Memory::kU16: return movzx(to, word[from]);
     case Memory::k32: return mov(to.cvt32(), dword[from]);
     case Memory::k64: return mov(to, qword[from]);
@@ -60,8 +64,7 @@ void Emitter::emit_access(const Inst& inst) {
   }
   if (inst.op == Op::kStoreFirst) return emit_store_first(inst);
   if (masked) {
-    if (!emit_masked_access(inst)) emit_access_by_lanes(inst);
-    return;
+    return emit_masked_access(inst);
   }
 
   const Xbyak::RegExp at = address(inst);
@@ -76,6 +79,7 @@ void Emitter::emit_access(const Inst& inst) {
   }
 
   const Xmm value = use(inst.in[3]);
+  if (inst.memory == Memory::kF16) return vcvtps2ph(ptr[at], value, 0);
   size < 4 ? store_narrow(at, value, size) : vmovups(ptr[at], value);
 }
 
@@ -100,19 +104,22 @@ void Emitter::emit_store_first(const Inst& inst) {
   if (masked) land(skip);
 }
 
-// Visits each lane that is on, with the values and the indices laid out in the frame.
 void Emitter::emit_access_by_lanes(const Inst& inst) {
-  constexpr int kIndices = sizeof(vir::CallSlots::value_type);
+  const bool stores = inst.in[3] != kNoId;
+  if (stores) vmovups(ptr[rsp], use(inst.in[3]));
+  vmovups(ptr[rsp + kIndices], use(inst.in[1]));
+  lea(rax, ptr[address(inst)]);
+  inst.in[2] == kNoId ? mov(ecx, (1U << lanes()) - 1) : mask_to_bits(inst.in[2]);
+  visit_lanes(inst);
+  if (!stores) vmovups(define(inst), ptr[rsp]);
+}
+
+void Emitter::visit_lanes(const Inst& inst) {
   const bool stores = inst.in[3] != kNoId;
   const int size = size_of(inst.memory);
   const int lane_size = std::max(size, 4);
-  if (stores) vmovups(ptr[rsp], use(inst.in[3]));
-  if (is_indexed(inst)) vmovups(ptr[rsp + kIndices], use(inst.in[1]));
-  lea(rax, ptr[address(inst)]);
-  inst.in[2] == kNoId ? mov(ecx, (1U << lanes()) - 1) : mask_to_bits(inst.in[2]);
   and_(ecx, (1U << lanes()) - 1);
   const size_t none = jump(When::kZero);
-
   // rsi is borrowed for the length of the loop.
   const auto borrowed = ptr[rsp + 2 * kIndices];
   mov(borrowed, rsi);
@@ -135,7 +142,6 @@ void Emitter::emit_access_by_lanes(const Inst& inst) {
   jump(When::kNotZero, next);
   mov(rsi, borrowed);
   land(none);
-  if (!stores) vmovups(define(inst), ptr[rsp]);
 }
 
 }  // namespace canter::cpu::x86

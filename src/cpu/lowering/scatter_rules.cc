@@ -1,0 +1,88 @@
+#include "cpu/lowering/rules.h"
+#include "hlo/match.h"
+
+namespace canter::cpu {
+namespace {
+
+using hlo::Op;
+using hlo::Value;
+using hlo::Values;
+
+// The kernel goes through the whole table, which may have this many rows for each update.
+constexpr int64_t kMaxRowsPerUpdate = 4;
+
+// A scatter's result as a batch of tables. The windows span the dimensions before and after those that are indexed.
+struct Tables {
+  int64_t first_indexed;
+  Dims sizes;
+  int64_t updates;  // For each.
+};
+
+std::optional<Tables> summed_tables(Value x) {
+  if (x->is_tuple || hlo::commutative_op(x->bodies[0]) != Op::kAdd || x->as<hlo::Scatter>().most_collisions) return std::nullopt;
+  const IndexingDims& dims = x->indexing();
+  const ElementType part = real_type(at_least_f32(x.type()));
+  if ((part != ElementType::kF32 && part != ElementType::kF64) || dims.index_map.empty() || !dims.operand_batching_dims.empty()) return std::nullopt;
+
+  const Dims& update_sizes = x.operand(2).sizes();
+  Dims window(x.rank(), 1);
+  for (size_t i = 0; const int64_t d : complement(x.rank(), dims.collapsed_dims)) window[d] = update_sizes[dims.window_dims[i++]];
+  const int64_t first = std::ranges::min(dims.index_map), end = std::ranges::max(dims.index_map) + 1;
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    if (window[d] != (d >= first && d < end ? 1 : x.sizes()[d])) return std::nullopt;
+  }
+  const DimsView sizes = x.sizes();
+  const int64_t rows = product(sizes.subspan(first, end - first)), updates = product(update_sizes) / product(window);
+  if (updates <= kMaxShortAccumulation || std::max(rows, updates) > INT32_MAX || rows > kMaxRowsPerUpdate * updates) return std::nullopt;
+  return Tables{first, {product(sizes.first(first)), rows, product(sizes.subspan(end))}, updates};
+}
+
+IndexingDims kernel_dims() { return {.window_dims = {0, 2}, .collapsed_dims = {1}, .index_map = {1}, .index_vector_dim = 1}; }
+
+// The row for each window, as an i32. It is out of range if any part of the index is.
+Value row_numbers(hlo::Builder& b, Value x, const Tables& tables) {
+  const IndexingDims& dims = x->indexing();
+  const Value indices = x.operand(1);
+  const Dims flat{tables.updates};
+  if (dims.index_map.size() == 1 && indices.type() == ElementType::kI32) return b.reshape(indices, flat);
+  Value row = b.splat(Scalar{ElementType::kI32}, flat), fits = b.splat(Scalar::from_bool(true), flat);
+  for (int64_t i = 0; const int64_t d : dims.index_map) {
+    Value part = dims.index_vector_dim < indices.rank() ? b.slice(indices, dims.index_vector_dim, i, i + 1) : indices;
+    part = b.reshape(part, flat);
+    // As an unsigned number, a negative one is too large.
+    const ElementType wide = bit_width(part.type()) > 32 ? ElementType::kU64 : ElementType::kU32;
+    const Value size = b.splat(Scalar::from_int(wide, x.sizes()[d]), flat);
+    fits = b.binary(Op::kAnd, b.compare(Direction::kLt, b.convert(part, wide), size), fits);
+    const Value stride = b.splat(Scalar::from_int(ElementType::kI32, product(DimsView(x.sizes()).subspan(d + 1)) / tables.sizes[2]), flat);
+    row = b.binary(Op::kAdd, b.binary(Op::kMultiply, b.convert(part, ElementType::kI32), stride), row);
+    ++i;
+  }
+  return b.select(fits, row, b.splat_like(row, -1));
+}
+
+Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
+  const std::optional<Tables> tables = summed_tables(x);
+  if (!tables || is_row_sums(x)) return {};
+  const Dims& window = x->indexing().window_dims;
+  const auto is_leading = [&](int64_t d) { return d < tables->first_indexed; };
+  const size_t leading = std::ranges::count_if(complement(x.rank(), x->indexing().collapsed_dims), is_leading);
+  const Dims order = concat(concat(DimsView(window).first(leading), complement(x.operand(2).rank(), window)), DimsView(window).subspan(leading));
+  const ElementType type = at_least_f32(x.type());
+  const Value terms = rw.convert(rw.reshape(rw.transpose(x.operand(2), order), Dims{tables->sizes[0], tables->updates, tables->sizes[2]}), type);
+  const Value before = rw.convert(rw.reshape(x.operand(0), tables->sizes), type);
+  const Value sums = rw.scatter(Values{before}, row_numbers(rw, x, *tables), Values{terms}, kernel_dims(), hlo::binary_body(Op::kAdd, type))[0];
+  return {rw.convert(rw.reshape(sums, x.sizes()), x.type())};
+}
+
+constexpr hlo::Rule kRules[] = {{"scatter-as-row-sums", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_row_sums}};
+
+}  // namespace
+
+std::span<const hlo::Rule> scatter_rules() { return kRules; }
+
+bool is_row_sums(Value x) {
+  return x.is(Op::kScatter) && !x->is_tuple && x->indexing() == kernel_dims() && x.operand(1).rank() == 1 &&
+         x.operand(1).type() == ElementType::kI32 && x.type() == at_least_f32(x.type()) && summed_tables(x);
+}
+
+}  // namespace canter::cpu
