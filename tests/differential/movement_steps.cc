@@ -93,7 +93,12 @@ Vars concatenate(Generator& g, const Var& x) {
     const Var part = g.any(shape);
     parts.insert(g.one_in(2) ? parts.begin() : parts.end(), part);
   }
-  return {g.move("concatenate", parts, parts.size(), sizes, fmt::format("dimension = {} : i64", d))};
+  const Var whole = g.move("concatenate", parts, parts.size(), sizes, fmt::format("dimension = {} : i64", d));
+  if (!g.one_in(4)) return {whole};
+  // The first part again, which needs no concatenation.
+  return {whole, g.move("slice", {whole}, 1, parts[0].dims(),
+                        fmt::format("start_indices = {}, limit_indices = {}, strides = {}", index_array(Dims(x.rank())),
+                                    index_array(parts[0].dims()), index_array(Dims(x.rank(), 1))))};
 }
 
 // Arrays side by side along a new dimension, which is at times moved afterwards.
