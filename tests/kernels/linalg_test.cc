@@ -5,6 +5,7 @@
 #include <cmath>
 #include <complex>
 
+#include "cpu/kernels/small_matrices.h"
 #include "kernels/support.h"
 
 namespace canter::cpu {
@@ -56,6 +57,14 @@ Matrices random_triangles(ElementType type, int64_t count, int64_t size, bool lo
   return triangles;
 }
 
+// The result of the kernel that has a matrix in each lane.
+Tensor run_in_lanes(Isa isa, const MatrixProblem& problem, const std::vector<const std::byte*>& operands) {
+  const SmallMatrixKernel kernel(isa, problem);
+  return run_on_pools(problem.matrices, kernel.scratch(), [&](void* to, const Workspace& workspace) {
+    kernel.run(operands, std::array{static_cast<std::byte*>(to)}, workspace);
+  });
+}
+
 void check_cholesky(ElementType type, int64_t count, int64_t size, bool lower, Random& random) {
   Matrices factor = random_triangles(type, count, size, lower, random), a = factor;
   factor.fill([&](int64_t m, int64_t i, int64_t j) { return i == j ? factor(m, i, i).real() : factor(m, i, j); });
@@ -77,6 +86,9 @@ void check_cholesky(ElementType type, int64_t count, int64_t size, bool lower, R
     const CholeskyKernel kernel(isa, a.shape, lower);
     const auto run = [&](void* to, const Workspace& workspace) { kernel.run(input.data(), to, workspace); };
     EXPECT_TRUE(all_close(run_on_pools(a.shape, kernel.scratch(), run), factor.parts(), 32 * epsilon(type)));
+    const MatrixProblem problem{MatrixProblem::Kind::kCholesky, a.shape, {.lower = lower}};
+    if (!SmallMatrixKernel::suits(problem)) continue;
+    EXPECT_TRUE(all_close(run_in_lanes(isa, problem, {input.data()}), factor.parts(), 32 * epsilon(type)));
   }
 }
 
@@ -108,6 +120,10 @@ void check_solve(ElementType type, const TriangularSolve& options, int64_t count
       kernel.run(a_tensor.data(), b_tensor.data(), to, workspace);
     };
     EXPECT_TRUE(all_close(run_on_pools(b.shape, kernel.scratch(), run), x.parts(), 32 * epsilon(type)));
+    const MatrixProblem problem{MatrixProblem::Kind::kSolve, b.shape, options};
+    if (!SmallMatrixKernel::suits(problem)) continue;
+    EXPECT_TRUE(
+        all_close(run_in_lanes(isa, problem, {a_tensor.data(), b_tensor.data()}), x.parts(), 32 * epsilon(type)));
   }
 }
 
@@ -115,7 +131,8 @@ TEST(Cholesky, RecoversAFactorOrGivesNans) {
   Random random(1);
   for (const ElementType type : {kF32, kF64, kC64, kC128})
     for (const bool lower : {false, true})
-      for (const auto& [count, size] : {std::pair{0, 3}, {2, 0}, {2, 1}, {3, 7}, {9, 33}, {1, 64}, {2, 70}, {1, 201}})
+      for (const auto& [count, size] :
+           {std::pair{0, 3}, {2, 0}, {2, 1}, {3, 7}, {1, 9}, {300, 3}, {9, 33}, {1, 64}, {2, 70}, {1, 201}})
         check_cholesky(type, count, size, lower, random);
 }
 
@@ -126,6 +143,7 @@ TEST(TriangularSolve, EveryOption) {
       const TriangularSolve options{(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0,
                                     static_cast<TriangularSolve::Transpose>(bits / 8)};
       check_solve(type, options, random.between(0, 3), random.between(0, 8), random.between(0, 4), random);
+      check_solve(type, options, random.between(8, 35), random.between(1, 14), random.between(1, 6), random);
       check_solve(type, options, random.between(1, 2), random.between(9, 70), random.between(1, 140), random);
     }
   }

@@ -88,15 +88,15 @@ void check_sort(const Shape& shape, int axis, Random& random) {
   const Tensor payload = random_floats(shape.with_type(random.among({kF8E5M2, kF16, kF32, kF64, kC128})), random);
   const Tensor sorted_keys = take_along(keys, order, axis), sorted_payload = take_along(payload, order, axis);
   for (const Isa isa : supported_isas()) {
-    const KeySortKernel kernel(isa, shape, axis, descending);
+    const KeySortKernel kernel(isa, shape.dims, axis, {{{shape.type, descending}}});
     EXPECT_TRUE(sorted_keys == run_on_pools(shape, kernel.scratch(), [&](void* sorted, const Workspace& workspace) {
-                  kernel.run(keys.data(), {{{keys.data(), sorted, byte_width(shape.type)}}}, workspace);
+                  kernel.run(std::array{keys.data()}, {{{keys.data(), sorted, byte_width(shape.type)}}}, workspace);
                 }));
     EXPECT_TRUE(order == run_on_pools(order.shape(), kernel.scratch(), [&](void* indices, const Workspace& workspace) {
                   Tensor moved = guarded(payload.shape());
                   const SortPayload payloads[] = {{nullptr, indices, 4},
                                                   {payload.data(), moved.data(), byte_width(payload.type())}};
-                  kernel.run(keys.data(), payloads, workspace);
+                  kernel.run(std::array{keys.data()}, payloads, workspace);
                   EXPECT_TRUE(moved == sorted_payload);
                 }));
   }
@@ -136,6 +136,55 @@ TEST(Sort, LongRows) {
   check_sort({kBF16, {20'001, 2}}, 0, random);
 }
 
+TEST(Sort, ManyShortRows) {
+  Random random(4);
+  for (const ElementType type : {kBool, kI8, kBF16, kF32, kU32, kF64, kI64}) {
+    check_sort({type, {random.between(4, 700), random.between(1, 12)}}, 1, random);
+    check_sort({type, {2, random.between(13, 100), random.between(4, 40)}}, 1, random);
+    check_sort({type, {random.between(8, 20), random.between(2, 30), 2}}, 1, random);
+  }
+}
+
+// Keys that use all their bits, keys with many ties, and small numbers of both signs, which are packed together.
+Tensor some_keys(const Shape& shape, Random& random) {
+  Tensor keys = random_keys(shape, random.among({0, 1, 3, 40}), random);
+  const int64_t most = random.among({0, 0, 2, 100});
+  for (int64_t i = 0; most > 0 && i < keys.count(); ++i)
+    keys.set(i, Scalar::from_double(shape.type, random.between(-most, most)));
+  return keys;
+}
+
+void check_several_keys(const Dims& dims, int axis, Random& random) {
+  std::vector<KeySortKernel::Key> keys;
+  std::vector<Tensor> arrays;
+  std::vector<const std::byte*> addresses;
+  for (int64_t i = random.between(2, 4); i > 0; --i) {
+    keys.push_back({random.among({kBool, kI8, kF16, kI32, kF32, kI64, kF64}), random.one_in(2)});
+    addresses.push_back(arrays.emplace_back(some_keys({keys.back().type, dims}, random)).data());
+  }
+  // Stable sorts from the last key to the first.
+  Tensor order = sorted_indices(arrays.back(), axis, keys.back().descending);
+  for (size_t i = keys.size() - 1; i-- > 0;)
+    order = take_along(order, sorted_indices(take_along(arrays[i], order, axis), axis, keys[i].descending), axis);
+  for (const Isa isa : supported_isas()) {
+    const KeySortKernel kernel(isa, dims, axis, keys);
+    EXPECT_TRUE(order == run_on_pools(order.shape(), kernel.scratch(),
+                                      [&](void* indices, const Workspace& workspace) {
+                                        kernel.run(addresses, {{{nullptr, indices, 4}}}, workspace);
+                                      }))
+        << to_string(order.shape());
+  }
+}
+
+TEST(Sort, SeveralKeys) {
+  Random random(5);
+  for (int round = 0; round < 12; ++round) {
+    check_several_keys({random.between(1, 3000)}, 0, random);
+    check_several_keys({random.between(1, 30), random.between(1, 70)}, random.between(0, 1), random);
+  }
+  for (int round = 0; round < 3; ++round) check_several_keys({random.between(17'000, 20'000)}, 0, random);
+}
+
 TEST(Sort, AnInconsistentPredicateStillPermutes) {
   const PredicateSortKernel::Less erratic = [](void*, int, int64_t i, int64_t j) { return (i * 7 + j * 13) % 5 < 3; };
   for (const int64_t length : {100, 20'000}) {
@@ -154,9 +203,10 @@ TEST(Sort, AnInconsistentPredicateStillPermutes) {
 TEST(TopK, EveryType) {
   Random random(3);
   for (const ElementType type : real_types()) {
-    for (const int64_t length : {int64_t{0}, random.between(1, 300), random.between(3000, 9000)}) {
-      const int64_t rows = random.between(1, 4),
-                    k = std::min(length, random.among<int64_t>({0, 1, 5, 40, 40, 700, length}));
+    for (const int64_t length :
+         {int64_t{0}, random.between(1, 30), random.between(1, 300), random.between(3000, 9000)}) {
+      const int64_t rows = random.between(1, length > 30 ? 4 : 300),
+                    k = std::min(length, random.among<int64_t>({0, 1, 5, 5, 32, 40, 700, length}));
       SCOPED_TRACE(fmt::format("{} of {} x {}", k, length, name(type)));
       Tensor input = random_keys({type, {rows, length}}, random.among({0, 5}), random);
       // Rising rows, in which every element passes the filter.

@@ -68,9 +68,9 @@ TEST(Stopping, Sorts) {
   Random random(1);
   for (const Shape& shape : {Shape{kF32, {1 << 20}}, Shape{kF32, {30, 20'000}}, Shape{kF32, {5000, 100}}}) {
     const Tensor keys = random_floats(shape, random), other = ones(shape);
-    const KeySortKernel by_key(supported_isas().back(), shape, shape.rank() - 1, false);
+    const KeySortKernel by_key(supported_isas().back(), shape.dims, shape.rank() - 1, {{{kF32, false}}});
     expect_cut_short(shape, by_key.scratch(), [&](void* sorted, const Workspace& w) {
-      by_key.run(keys.data(), std::array{SortPayload{other.data(), sorted, 4}}, w);
+      by_key.run(std::array{keys.data()}, std::array{SortPayload{other.data(), sorted, 4}}, w);
     });
     const PredicateSortKernel by_predicate(shape.dims, shape.rank() - 1);
     const auto less = [](void* context, int, int64_t i, int64_t j) {
@@ -86,13 +86,14 @@ TEST(Stopping, Sorts) {
 // So that it can be stopped, such a row is partitioned before VQSort sees it.
 TEST(Stopping, AVeryLongRowIsStillSorted) {
   constexpr int64_t kLength = 9'000'000;
-  const KeySortKernel kernel(supported_isas().back(), {kU64, {kLength}}, 0, false);
+  const KeySortKernel kernel(supported_isas().back(), Dims{kLength}, 0, {{{kU64, false}}});
   Tensor scratch = guarded_bytes(kernel.scratch().total(1));
   // The first makes nearly all keys equal to the least.
   for (const uint64_t period : {1000, 1}) {
     std::vector<uint64_t> keys(kLength), sorted(kLength);
     for (uint64_t i = 0; i < kLength; i += period) keys[i] = i * 7 % kLength;
-    kernel.run(keys.data(), std::array{SortPayload{keys.data(), sorted.data(), 8}}, {nullptr, scratch.data()});
+    kernel.run(std::array{reinterpret_cast<const std::byte*>(keys.data())},
+               std::array{SortPayload{keys.data(), sorted.data(), 8}}, {nullptr, scratch.data()});
     const int64_t zeros = kLength - kLength / period;
     for (int64_t i = 0; i < kLength; ++i) keys[i] = std::max<int64_t>(i - zeros, 0) * period;
     EXPECT_TRUE(sorted == keys);

@@ -38,6 +38,14 @@ struct Comparison {
   }
 };
 
+void run_small_matrices(const SmallMatrixKernel& kernel, const Operands& operands, const Frame& frame) {
+  SmallVector<const std::byte*, 2> read;
+  SmallVector<std::byte*, 5> written;
+  for (const Operand& operand : operands)
+    operand.is_written ? written.push_back(frame[operand]) : read.push_back(frame[operand]);
+  kernel.run(read, written, frame.workspace);
+}
+
 }  // namespace
 
 void run_matmul(const Matmul& matmul, const Operands& x, const Frame& frame) {
@@ -56,6 +64,7 @@ void run_library(const RunLibrary& library, const Operands& x, const Frame& fram
   std::visit(Overloaded{[&](const TopKKernel& kernel) {
                           kernel.run(frame[x[2]], frame[x[0]], reinterpret_cast<int32_t*>(frame[x[1]]), workspace);
                         },
+                        [&](const SmallMatrixKernel& kernel) { run_small_matrices(kernel, x, frame); },
                         [&](const auto& kernel) {
                           if constexpr (requires { kernel.run(frame[x[1]], frame[x[0]], workspace); }) {
                             kernel.run(frame[x[1]], frame[x[0]], workspace);
@@ -72,8 +81,11 @@ void run_sort(const Sort& sort, const Operands& x, const Frame& frame) {
   for (size_t i = 0; i < count; ++i) {
     if (sort.arrays[i].is_wanted) payloads.push_back({frame[x[count + i]], frame[x[i]], sort.arrays[i].element_bytes});
   }
-  if (const auto* by = std::get_if<Sort::ByKey>(&sort.order))
-    return by->kernel.run(frame[x[count + by->array]], payloads, frame.workspace);
+  if (const auto* by = std::get_if<Sort::ByKey>(&sort.order)) {
+    SmallVector<const std::byte*, 4> keys;
+    for (const int array : by->arrays) keys.push_back(frame[x[count + array]]);
+    return by->kernel.run(keys, payloads, frame.workspace);
+  }
   const auto& [kernel, comparator] = std::get<Sort::ByComparator>(sort.order);
   Comparison comparison{sort, x, frame, comparator.number};
   kernel.run(Comparison::less, &comparison, payloads, frame.workspace);

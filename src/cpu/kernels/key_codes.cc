@@ -71,8 +71,52 @@ void rank_codes(const Code* codes, int64_t count, Code* places) {
   }
 }
 
+// Deals the codes to at least 2k groups, and takes the k-th of their least ones.
+template <typename Code>
+Code bound_codes(const Code* codes, int64_t count, int64_t k) {
+  constexpr int64_t kMaxGroups = 2 * KeyCodes<Code>::kMaxBounded;
+  const int64_t groups = (2 * k + kLanes<Code> - 1) / kLanes<Code> * kLanes<Code>;
+  if (groups > kMaxGroups || count < 2 * groups) return ~Code{0};
+  Code least[kMaxGroups], places[kMaxGroups];
+  for (int64_t group = 0; group < groups; group += kLanes<Code>) {
+    Vec<Code> lanes = load(codes + group);
+    for (int64_t i = group + groups; i + kLanes<Code> <= count; i += groups) lanes = hn::Min(lanes, load(codes + i));
+    store(lanes, least + group);
+  }
+  rank_codes(least, groups, places);
+  Code kth = 0;
+  for (int64_t group = 0; group < groups; ++group) kth |= places[group] + 1 == k ? least[group] : 0;
+  return kth;
+}
+
+// The compiler vectorizes this loop and the next.
+template <typename Code>
+void measure_codes(const Code* codes, int64_t count, CodeRange& range) {
+  Code least = range.least, most = range.most, in_any = range.in_any, in_all = range.in_all;
+  for (int64_t i = 0; i < count; ++i) {
+    least = std::min(least, codes[i]);
+    most = std::max(most, codes[i]);
+    in_any |= codes[i];
+    in_all &= codes[i];
+  }
+  range = {least, most, in_any, in_all};
+}
+
+template <typename Code>
+void append_field(const Code* HWY_RESTRICT codes, int64_t count, const CodeField& field,
+                  uint32_t* HWY_RESTRICT digits) {
+  const Code least = field.least;
+  const int low = field.low, bits = field.bits;
+  const uint32_t mask = ~uint32_t{0} >> (32 - bits);
+  for (int64_t i = 0; i < count; ++i)
+    digits[i] = digits[i] << (bits - 1) << 1 | (static_cast<uint32_t>((codes[i] - least) >> low) & mask);
+}
+
 template <typename Code>
 void bind_routines(KeyCodes<Code>& order) {
+  order.bound = &bound_codes<Code>;
+  order.measure = &measure_codes<Code>;
+  order.append_field = &append_field<Code>;
   order.select = &select_codes<Code>;
   order.rank = &rank_codes<Code>;
   order.encode_contiguous = &encode_keys<Code, Code>;
@@ -120,6 +164,11 @@ void KeyCodes<Code>::encode(const std::byte* keys, int64_t stride, int64_t count
 
 template struct KeyCodes<uint32_t>;
 template struct KeyCodes<uint64_t>;
+
+AnyKeyCodes key_codes(Isa isa, ElementType type, bool descending) {
+  if (code_words(type) == 2) return KeyCodes<uint64_t>(isa, type, descending);
+  return KeyCodes<uint32_t>(isa, type, descending);
+}
 
 }  // namespace canter::cpu
 #endif

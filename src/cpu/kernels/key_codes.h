@@ -2,11 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <variant>
 
 #include "base/element_type.h"
 #include "cpu/machine/isa.h"
 
 namespace canter::cpu {
+
+// What some codes have in common.
+struct CodeRange {
+  uint64_t least = UINT64_MAX, most = 0;
+  uint64_t in_any = 0, in_all = UINT64_MAX;  // The bits that are set.
+};
+
+// The `bits` bits, at most 32, from bit `low` on of a code's distance above `least`.
+struct CodeField {
+  uint64_t least;
+  int low, bits;
+};
 
 // Maps the keys of a real type to unsigned codes that ascend in the order of a sort, so that one integer sort serves
 // every type and both directions. `Code` is uint64_t for keys of 8 bytes, and otherwise uint32_t.
@@ -14,6 +27,9 @@ template <typename Code>
 struct KeyCodes {
   // The most keys that one call takes. Arrays of codes have this size.
   static constexpr int64_t kChunk = 256;
+
+  // `bound` has nothing to say of more codes.
+  static constexpr int64_t kMaxBounded = 32;
 
   KeyCodes(Isa isa, ElementType type, bool descending);
 
@@ -36,6 +52,18 @@ struct KeyCodes {
   int64_t (*select)(const Code* codes, int64_t count, Code low, Code high, Code* positions);
   // Gives each code its place in a stable sort. Takes quadratic time, but has no branch that depends on the codes.
   void (*rank)(const Code* codes, int64_t count, Code* places);
+  // A number that at least `k` of the codes do not exceed, and as a rule few more. Else the largest Code.
+  Code (*bound)(const Code* codes, int64_t count, int64_t k);
+  // Widens `range` to take in the codes.
+  void (*measure)(const Code* codes, int64_t count, CodeRange& range);
+  // Shifts a field of each code into its digit from below.
+  void (*append_field)(const Code* codes, int64_t count, const CodeField& field, uint32_t* digits);
 };
+
+using AnyKeyCodes = std::variant<KeyCodes<uint32_t>, KeyCodes<uint64_t>>;
+AnyKeyCodes key_codes(Isa isa, ElementType type, bool descending);
+
+// How many words of 32 bits the code of such a key has.
+inline int code_words(ElementType type) { return byte_width(type) == 8 ? 2 : 1; }
 
 }  // namespace canter::cpu

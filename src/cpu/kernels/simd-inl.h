@@ -115,7 +115,32 @@ HWY_INLINE void deal(Vec<T> first, Vec<T> second, Vec<T>& even, Vec<T>& odd) {
 #endif
 }
 
-// Transposes a square of kLanes vectors. Each round rotates the bits of an element's position by one.
+// Transposes a square of kLanes vectors.
+#if HWY_TARGET == HWY_AVX2
+// Here a deal takes four instructions, and crosses the halves of a vector. This takes half as many, and crosses once.
+template <typename T>
+HWY_INLINE void transpose(Vec<T>* square) {
+  constexpr int kHalf = kLanes<T> / 2;
+  const Tag<T> d;
+  CANTER_UNROLL
+  for (int step = kHalf / 2; step > 0; step /= 2) {
+    CANTER_UNROLL
+    for (int i = 0; i < kLanes<T>; ++i) {
+      if ((i & step) != 0) continue;
+      const Vec<T> first = square[i], second = square[i + step];
+      square[i] = hn::InterleaveLower(d, first, second);
+      square[i + step] = hn::InterleaveUpper(d, first, second);
+    }
+  }
+  CANTER_UNROLL
+  for (int i = 0; i < kHalf; ++i) {
+    const Vec<T> first = square[i], second = square[kHalf + i];
+    square[i] = hn::ConcatLowerLower(d, second, first);
+    square[kHalf + i] = hn::ConcatUpperUpper(d, second, first);
+  }
+}
+#else
+// Each round rotates the bits of an element's position by one.
 template <typename T>
 HWY_INLINE void transpose(Vec<T>* square) {
   constexpr int kHalf = kLanes<T> / 2, kRounds = std::countr_zero<unsigned>(kLanes<T>);
@@ -128,6 +153,7 @@ HWY_INLINE void transpose(Vec<T>* square) {
     for (int i = 0; i < kLanes<T>; ++i) square[i] = dealt[i];
   }
 }
+#endif
 
 inline void prefetch_to_l2(const void* address) { __builtin_prefetch(address, 0, 2); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "base/shape.h"
@@ -29,21 +30,26 @@ struct SortRows {
   int64_t outer, length, stride;
 };
 
-// Sorts by one array of keys, of any type but complex. Floats are in IEEE total order: -NaN < -inf < -0 < +0 < inf <
-// NaN. Equal keys keep their order in both directions.
+// Sorts by arrays of keys, of any type but complex. A later key decides where all the earlier ones are equal. Floats
+// are in IEEE total order: -NaN < -inf < -0 < +0 < inf < NaN. Equal elements keep their order in both directions.
 class KeySortKernel {
  public:
-  KeySortKernel(Isa isa, const Shape& keys, int axis, bool descending);
+  static constexpr size_t kMaxKeys = 32;
+  struct Key {
+    ElementType type;
+    bool descending;
+  };
+
+  KeySortKernel(Isa isa, DimsView dims, int axis, std::span<const Key> keys);
 
   ScratchSize scratch() const;
-  // The keys are only read. To get them sorted, list them among the payloads; that alone is the fastest case.
-  void run(const void* keys, std::span<const SortPayload> payloads, const Workspace& workspace) const;
+  // The keys are only read. To get them sorted, list them among the payloads; one key alone is the fastest case.
+  void run(std::span<const std::byte* const> keys, std::span<const SortPayload> payloads,
+           const Workspace& workspace) const;
 
  private:
-  Isa isa_;
-  ElementType type_;
-  SortRows rows_;
-  bool descending_;
+  struct Plan;
+  std::shared_ptr<const Plan> plan_;
 };
 
 // Merge sort by a caller's predicate. If that is no strict weak order, each row still comes out as a permutation.

@@ -15,14 +15,6 @@ using hlo::ValuesView;
 
 constexpr ElementType kIndex = ElementType::kI64;
 
-bool fits_in_kernel(const Graph& body) {
-  for (hlo::NodeId id = 0; id < body.size(); ++id) {
-    const hlo::Node& node = body[id];
-    if (!is_per_element(node.op) && (node.op != Op::kReduce || node.is_tuple)) return false;
-  }
-  return true;
-}
-
 Value index(Builder& b, int64_t value, DimsView sizes = {}) { return b.splat(Scalar::from_int(kIndex, value), sizes); }
 Value scaled(Builder& b, Value x, int64_t by) { return b.binary(Op::kMultiply, x, index(b, by, x.sizes())); }
 Value flat(Builder& b, Value x) { return b.reshape(x, Dims{x.shape().count()}); }
@@ -178,6 +170,14 @@ constexpr hlo::Rule kRules[] = {
 };
 
 }  // namespace
+
+bool fits_in_kernel(const Graph& body) {
+  for (hlo::NodeId id = 0; id < body.size(); ++id) {
+    const hlo::Node& node = body[id];
+    if (!is_per_element(node.op) && (node.op != Op::kReduce || node.is_tuple)) return false;
+  }
+  return true;
+}
 
 std::span<const hlo::Rule> body_rules() { return kRules; }
 

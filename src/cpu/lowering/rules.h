@@ -13,7 +13,7 @@ std::span<const hlo::Rule> library_rules();
 std::span<const hlo::Rule> reduction_rules();
 // Makes a tree of each long accumulation that has no other way to stay accurate.
 std::span<const hlo::Rule> regrouping_rules();
-// Gives a sort a key wherever its comparator has one.
+// Gives a sort keys wherever its comparator has them. Afterwards, a kernel can inline every other comparator.
 std::span<const hlo::Rule> sort_rules();
 // Turns small conditionals into plain data flow.
 std::span<const hlo::Rule> control_rules();
@@ -30,12 +30,16 @@ hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
 
-// A sort by the total order of one of its operands.
+// Whether a body is plain data flow, which a kernel can inline.
+bool fits_in_kernel(const hlo::Graph& body);
+
+// The total order of one operand of a sort.
 struct SortKey {
   int operand;
   bool descending;
 };
-std::optional<SortKey> match_sort_key(hlo::Value sort);
+// The keys that decide a sort, each where those before it are equal. None if its comparator does anything else.
+SmallVector<SortKey, 2> match_sort_keys(hlo::Value sort);
 
 // Whether a convolution is left to generated code, because it is no matmul of floats.
 bool is_generated_convolution(hlo::Value convolution);

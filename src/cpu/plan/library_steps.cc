@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cpu/kernels/fft_lines.h"
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/small_matrix_calls.h"
 #include "cpu/plan/tasks.h"
 #include "hlo/builder.h"
 
@@ -47,11 +48,19 @@ Status check_room_for_tables(const hlo::Graph& graph, int64_t& bytes) {
 RunLibrary library_action(Value x, Isa isa) {
   const Shape& first = x.operand(0).shape();
   switch (x->op) {
-    case Op::kCholesky: return {CholeskyKernel(isa, first, x->as<hlo::Triangle>().lower)};
+    case Op::kCholesky: {
+      const MatrixProblem problem{MatrixProblem::Kind::kCholesky, first, {.lower = x->as<hlo::Triangle>().lower}};
+      if (SmallMatrixKernel::suits(problem)) return {SmallMatrixKernel(isa, problem)};
+      return {CholeskyKernel(isa, first, problem.triangle.lower)};
+    }
     case Op::kFft: return {FftKernel(isa, x->as<hlo::Fft>().type, first, x->as<hlo::Fft>().lengths)};
     case Op::kTopK: return {TopKKernel(isa, first, x->as<hlo::TopK>().k)};
     case Op::kTranspose: return {TransposeKernel(isa, first, x->dimensions())};
-    case Op::kTriangularSolve: return {TriangularSolveKernel(isa, x->as<TriangularSolve>(), x.shape())};
+    case Op::kTriangularSolve: {
+      const MatrixProblem problem{MatrixProblem::Kind::kSolve, x.shape(), x->as<TriangularSolve>()};
+      if (SmallMatrixKernel::suits(problem)) return {SmallMatrixKernel(isa, problem)};
+      return {TriangularSolveKernel(isa, problem.triangle, x.shape())};
+    }
     default: unreachable("the op has no kernel");
   }
 }
@@ -60,15 +69,27 @@ Convolve convolution_action(Value x, Isa isa) {
   return {ConvolutionKernel(isa, x->as<Convolution>(), x.operand(0).shape(), x.operand(1).shape(), x.shape())};
 }
 
+std::optional<RunLibrary> custom_call_action(Value x, Isa isa, const std::vector<bool>& wanted) {
+  std::optional<MatrixProblem> problem = small_matrix_problem(x);
+  if (!problem) return std::nullopt;
+  problem->wanted = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) problem->wanted |= uint32_t{wanted[i]} << i;
+  return RunLibrary{SmallMatrixKernel(isa, *problem)};
+}
+
 Sort sort_action(Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator) {
   std::vector<Sort::Array> arrays;
   for (const Shape& shape : x->results()) arrays.push_back({byte_width(shape.type), wanted[arrays.size()]});
   if (comparator)
     return {Sort::ByComparator{PredicateSortKernel(x.operand(0).sizes(), x->dimension()), *comparator},
             std::move(arrays)};
-  const auto [array, descending] = *match_sort_key(x);
-  return {Sort::ByKey{KeySortKernel(isa, x.operand(array).shape(), x->dimension(), descending), array},
-          std::move(arrays)};
+  std::vector<KeySortKernel::Key> keys;
+  SmallVector<int, 2> key_arrays;
+  for (const auto [array, descending] : match_sort_keys(x)) {
+    keys.push_back({x.operand(array).type(), descending});
+    key_arrays.push_back(array);
+  }
+  return {Sort::ByKey{KeySortKernel(isa, x.operand(0).sizes(), x->dimension(), keys), key_arrays}, std::move(arrays)};
 }
 
 Result<Collective> collective_action(Value x, CodeBuilder& code) {

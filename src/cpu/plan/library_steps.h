@@ -9,7 +9,9 @@ namespace canter::cpu {
 // A transpose, Fourier transform, factorization, triangular solve or top-k.
 RunLibrary library_action(hlo::Value x, Isa isa);
 Convolve convolution_action(hlo::Value x, Isa isa);
-// Only the results that are `wanted` are written. `comparator` is for a sort without a key.
+// Nothing unless a kernel does the work of this custom call. Only the results that are `wanted` are written.
+std::optional<RunLibrary> custom_call_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted);
+// Likewise. `comparator` is for a sort without a key.
 Sort sort_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator);
 Result<Collective> collective_action(hlo::Value x, CodeBuilder& code);
 

@@ -206,17 +206,17 @@ class Planner {
       steps().push_back(step(x, std::move(action), operands_of(task)));
       return Status();
     };
+    std::vector<bool> wanted;
+    for (const ArrayId output : task.outputs) wanted.push_back(buffers_.is_read(output));
     switch (x->op) {
       case Op::kAfterAll: return {};
       case Op::kDot:
       case Op::kConvolution: steps().push_back(matrix_step(task)); return {};
-      case Op::kSort: {
-        std::vector<bool> wanted;
-        for (const ArrayId output : task.outputs) wanted.push_back(buffers_.is_read(output));
+      case Op::kSort:
         return add(sort_action(x, machine_.isa, wanted,
                                task.nests.empty() ? std::nullopt : std::optional(compile(task.nests[0]))));
-      }
       case Op::kCustomCall: {
+        if (const auto library = custom_call_action(x, machine_.isa, wanted)) return add(*library);
         CANTER_ASSIGN(HostCall call, host_call(x));
         return add(std::move(call));
       }

@@ -181,7 +181,7 @@ class TaskMaker {
       return {};
     }
     for (const Value operand : x.operands()) task.inputs.push_back(locate(operand));
-    return x.is(Op::kSort) && !match_sort_key(x) ? add_nest(task, comparator_nest(context_, x)) : Status();
+    return x.is(Op::kSort) && match_sort_keys(x).empty() ? add_nest(task, comparator_nest(context_, x)) : Status();
   }
 
   const hlo::Graph& graph_;

@@ -9,6 +9,7 @@
 #include "cpu/kernels/fft.h"
 #include "cpu/kernels/linalg.h"
 #include "cpu/kernels/matmul.h"
+#include "cpu/kernels/small_matrices.h"
 #include "cpu/kernels/sort.h"
 #include "cpu/kernels/transpose.h"
 #include "cpu/machine/cost.h"
@@ -90,14 +91,14 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, TopKKernel> kernel;
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel> kernel;
 };
 
 // It has a result for each array that it sorts. After those arrays come any that a comparator reads.
 struct Sort {
   struct ByKey {
     KeySortKernel kernel;
-    int array;
+    SmallVector<int, 2> arrays;  // By key.
   };
   struct ByComparator {
     PredicateSortKernel kernel;
