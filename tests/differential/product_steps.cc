@@ -109,6 +109,16 @@ Vars quantized_layer(Generator& g, const Var& given) {
   return g.one_in(3) ? dot(g, w, x, {batch, batch, of_w, of_x}) : dot(g, x, w, {batch, batch, of_x, of_w});
 }
 
+// Integers of any size, whose sums wrap.
+Vars integer_layer(Generator& g, const Var& x) {
+  if (x.count() == 0) return {};
+  const ElementType type = g.random.among({kBool, kI8, kI16, kU16, kI32, kU32});
+  const int64_t depth = g.random.between(4, 70);
+  const int64_t rows = g.random.between(4, 12), columns = g.random.among<int64_t>({1, 4, 9});
+  const Var a = g.fitted(g.convert(x, type), {type, {g.is_large() ? 100 * rows : rows, depth}});
+  return dot(g, a, g.any({type, {depth, columns}}), {{}, {}, {1}, {0}});
+}
+
 int64_t some_divisor(Generator& g, int64_t size) {
   int64_t divisor = g.random.between(1, std::max<int64_t>(size, 1));
   while (size % divisor != 0) --divisor;
@@ -150,7 +160,8 @@ Vars convolution(Generator& g, const Var& x) {
                           pick(output, output_order), attrs);
 }
 
-constexpr Step kSteps[] = {{any_dot, 9, 4}, {dense_layer, 3, 16}, {quantized_layer, 5, 3}, {convolution, 7, 3}};
+constexpr Step kSteps[] = {
+    {any_dot, 9, 4}, {dense_layer, 3, 16}, {quantized_layer, 5, 3}, {convolution, 7, 3}, {integer_layer, 2, 1}};
 
 }  // namespace
 

@@ -205,15 +205,40 @@ Vars sort(Generator& g, const Var& x) {
     }
     if (g.one_in(4)) std::swap(a, b);
     const Var first = g.compare(g.random.among({"LT", "GT"}), a, b, total_order);
-    if (!by_two) return Vars{first};
-    const Var tie = g.compare("EQ", a, b, total_order);
-    return Vars{g.select(tie, g.compare("LT", p[2 * key + 2], p[2 * key + 3]), first)};
+    if (!by_two) return Vars{now_and_then_hidden(g, first, 8)};
+    const Var tie = g.compare("EQ", a, b, total_order), second = g.compare("LT", p[2 * key + 2], p[2 * key + 3]);
+    // The last spelling is not known as one of two keys.
+    return Vars{g.one_in(3) ? g.select(tie, second, first)
+                            : g.binary(g.random.among({"or", "xor"}), first, g.binary("and", tie, second))};
   });
   Vars sorted =
       g.emit("sort", inputs, shapes_of(inputs),
              fmt::format("dimension = {} : i64, is_stable = true", g.random.between(-1, x.rank() - 1)), {less});
   if (sorted.size() > 1 && g.one_in(3)) sorted.erase(sorted.begin());
   return sorted;
+}
+
+// A few of the least or greatest elements, or their indices.
+Vars end_of_sort(Generator& g, const Var& given) {
+  if (is_complex(given.type()) || given.count() == 0) return {};
+  const int64_t d = g.random.between(0, 1), length = g.random.between(32, 70), k = g.random.between(1, 2);
+  Dims sizes{2, 2}, starts{0, 0};
+  sizes[d] = length;
+  const Var x = g.with_fixed_nans(g.fitted(given, {given.type(), sizes}));
+  const Vars inputs{x, g.iota(x.shape.with_type(kI32), d)};
+  const std::string less = g.region(scalars(inputs, 2), Sees::kNothing, [&](const Vars& p) {
+    return Vars{g.compare(g.random.among({"LT", "GT"}), p[0], p[1], true)};
+  });
+  Var y = g.emit("sort", inputs, shapes_of(inputs), fmt::format("dimension = {} : i64, is_stable = true", d),
+                 {less})[g.one_in(2)];
+  if (g.one_in(3)) y = g.move("reverse", {y}, 1, sizes, "dimensions = " + index_array(Dims{d}));
+  starts[d] = g.one_in(2) ? 0 : length - k;
+  Dims limits = sizes;
+  limits[d] = starts[d] + k;
+  sizes[d] = k;
+  return {g.move("slice", {y}, 1, sizes,
+                 fmt::format("start_indices = {}, limit_indices = {}, strides = array<i64: 1, 1>", index_array(starts),
+                             index_array(limits)))};
 }
 
 Vars top_k(Generator& g, const Var& x) {
@@ -238,7 +263,7 @@ constexpr Step kSteps[] = {{pairwise, 0, 6},      {long_reduce, 0, 6},   {column
                            {reduce, 9, 8},        {normalize, 3, 12},    {arg_extreme, 3, 2},
                            {reduce_window, 5, 2}, {running_total, 3, 1}, {select_and_scatter, 3, 1},
                            {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
-                           {disguised_sum, 8, 2}};
+                           {disguised_sum, 8, 2}, {end_of_sort, 2, 0}};
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <complex>
 
 #include "kernels/support.h"
 
@@ -26,6 +27,7 @@ int64_t lay_out(const std::vector<std::pair<int64_t, int64_t*>>& dims, int64_t g
 
 std::vector<double> naive_product(const MatmulShape& s, const Dims& batch, const std::vector<double>& a,
                                   const std::vector<double>& b) {
+  const auto at = [&](const std::vector<double>& x, int64_t i) { return std::complex(x[2 * i], x[2 * i + 1]); };
   std::vector<double> c;
   Dims index(batch.size());
   for (int64_t left = product(batch); left > 0; --left, next_index(index, batch)) {
@@ -36,11 +38,16 @@ std::vector<double> naive_product(const MatmulShape& s, const Dims& batch, const
     }
     for (int64_t i = 0; i < s.m; ++i) {
       for (int64_t j = 0; j < s.n; ++j) {
-        double sum = 0;
-        for (int64_t p = 0; p < s.k; ++p)
-          sum += a[a_start + i * s.a_row_stride + p * s.a_k_stride] *
-                 b[b_start + p * s.b_k_stride + j * s.b_column_stride];
-        c.push_back(sum);
+        std::complex<double> sum = 0;
+        uint32_t wrapped = 0;
+        for (int64_t p = 0; p < s.k; ++p) {
+          const int64_t x = a_start + i * s.a_row_stride + p * s.a_k_stride,
+                        y = b_start + p * s.b_k_stride + j * s.b_column_stride;
+          if (s.type == kU32) wrapped += static_cast<uint32_t>(a[x]) * static_cast<uint32_t>(b[y]);
+          sum += is_complex(s.type) ? at(a, x) * at(b, y) : a[x] * b[y];
+        }
+        c.push_back(s.type == kU32 ? wrapped : sum.real());
+        if (is_complex(s.type)) c.push_back(sum.imag());
       }
     }
   }
@@ -59,9 +66,9 @@ Tensor random_blocks(Encoding encoding, int64_t count, Random& random) {
 
 Tensor random_operand(ElementType type, Encoding encoding, int64_t count, Random& random) {
   if (encoding != Encoding::kDense) return random_blocks(encoding, count, random);
-  if (type != kI8) return random_floats({type, {count}}, random);
-  Tensor codes = guarded({kI8, {count}});
-  for (int64_t i = 0; i < count; ++i) codes.data()[i] = static_cast<std::byte>(random.between(0, 255));
+  if (!is_integer(type)) return random_floats({type, {count}}, random);
+  Tensor codes = guarded({type, {count}});
+  for (int64_t i = 0; i < codes.shape().bytes(); ++i) codes.data()[i] = static_cast<std::byte>(random.between(0, 255));
   return codes;
 }
 
@@ -175,6 +182,21 @@ TEST(Matmul, ShapesThatAreBlockedAndShared) {
       if (s.type == kF32 && random.one_in(3)) s.a_type = s.b_type = kBF16;
       check_layout(s, layout, true, random);
     }
+  }
+}
+
+TEST(Matmul, ComplexNumbersAndIntegers) {
+  Random random(4);
+  const auto size = [&] { return random.among({random.between(0, 3), random.between(1, 12), random.between(1, 70)}); };
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    MatmulShape s{.type = random.among({kC64, kC128, kU32}), .m = size(), .n = size(), .k = size()};
+    for (int d = random.between(0, 2); d > 0; --d) s.batch.push_back({random.between(1, 2)});
+    check_layout(s, random.between(0, 3), random.one_in(2), random);
+  }
+  for (const auto& [m, k, n] : {std::tuple(61, 601, 37), {1, 333, 210}, {300, 90, 2}, {2000, 3, 3}}) {
+    for (int round = 0; round < 8; ++round)
+      check_layout({.type = round < 4 ? random.among({kC64, kC128}) : kU32, .m = m, .n = n, .k = k}, round % 4, true,
+                   random);
   }
 }
 

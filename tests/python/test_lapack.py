@@ -91,8 +91,43 @@ def test_every_target(tmp_path, letter):
     }
 
 
+def factorizations(x):
+    square = x[..., : min(x.shape[-2:]), : min(x.shape[-2:])]
+    return [
+        lax.linalg.lu(x),
+        jnp.linalg.qr(x),
+        jnp.linalg.svd(x),
+        jnp.linalg.svd(x, full_matrices=False),
+        jnp.linalg.svdvals(x),
+        jnp.linalg.eigh(square),
+        lax.linalg.eigh(square, lower=False, symmetrize_input=False),
+        jnp.linalg.eigvalsh(square * 2),
+    ]
+
+
+@pytest.mark.parametrize("dtype", "dD")
+@pytest.mark.parametrize("shape", [(3, 3), (2, 5, 4, 5), (9, 7, 2), (3, 2, 7)])
+def test_small_matrices_need_no_library_and_get_its_signs(
+    tmp_path, monkeypatch, dtype, shape
+):
+    monkeypatch.setenv("CANTER_LAPACK", str(tmp_path / "missing.so"))
+    assert_like_xla(
+        tmp_path, "cpu", factorizations, noise(shape, dtype), tolerance=1e-11
+    )
+
+
+@pytest.mark.parametrize("dtype", "dD")
+def test_larger_matrices_go_to_the_library(tmp_path, dtype):
+    def magnitudes(x):
+        return jax.tree.map(abs, factorizations(x))
+
+    assert_like_xla(
+        tmp_path, "cpu", magnitudes, noise((2, 34, 34), dtype), tolerance=1e-9
+    )
+
+
 @pytest.mark.parametrize("dtype", "fD")
-@pytest.mark.parametrize("shape", [(2, 5, 3), (3, 4)])
+@pytest.mark.parametrize("shape", [(2, 5, 3), (3, 4), (400, 3)])
 def test_qr_for_other_platforms(tmp_path, dtype, shape):
     x = noise(shape, dtype)
     program = assert_like_xla(tmp_path, "tpu", jnp.linalg.qr, x, tolerance=1e-5)
@@ -105,15 +140,16 @@ def test_qr_of_half_floats(tmp_path):
     np.testing.assert_allclose(q @ r, x, atol=1e-2)
 
 
+@pytest.mark.parametrize("size", [8, 40])
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_a_matrix_that_is_not_finite_spoils_only_its_own_results(tmp_path, bad):
+def test_a_matrix_that_is_not_finite_spoils_only_its_own_results(tmp_path, bad, size):
     def spectra(x):
         qr = lax.linalg.SvdAlgorithm.QR
         by_qr = lax.linalg.svd(x, compute_uv=False, algorithm=qr)
         svd, eig, eigh = jnp.linalg.svdvals, jnp.linalg.eigvals, jnp.linalg.eigvalsh
         return by_qr, svd(x), eig(x), eigh(x), jnp.diagonal(linalg.schur(x)[0], 0, 1, 2)
 
-    x = np.stack([np.eye(40, dtype=np.float32)] * 2)
+    x = np.stack([np.eye(size, dtype=np.float32)] * 2)
     x[0, 7, 3] = bad
     for values in run_canter(tmp_path, text_for("cpu", spectra, x), [x]):
         assert np.isnan(values[0]).all() and (values[1] == 1).all()

@@ -286,28 +286,24 @@ template <typename T>
 void untangle(const std::complex<T>* from, const std::complex<T>* factors, int64_t half, int64_t begin, int64_t end,
               std::complex<T>* to) {
   const Vec<T> one_half = hn::Set(Tag<T>(), 0.5);
-  for (int64_t k = begin; k < end; k += kLanes<T>) {
-    const int64_t lanes = std::min<int64_t>(kLanes<T>, end - k), mirror = half - k - (lanes - 1);
-    // The mirror images of a short vector belong in its last lanes, so they pass through the end of this.
-    T shifted[2 * kSplitSize<T>];
-    T* const last_lanes = shifted + kLanes<T> - lanes;
-    Split<T> b = load_complex(from + mirror, lanes);
-    if (lanes < kLanes<T>) {
-      store(hn::Zero(Tag<T>()), shifted);
-      store_split(b, last_lanes);
-      b = load_split(shifted);
-    }
-    b = reversed_conjugate(b);
-    const Split<T> a = load_complex(from + k, lanes), sum = add(a, b);
+  int64_t k = begin;
+  for (; k + kLanes<T> <= end; k += kLanes<T>) {
+    const int64_t mirror = half - k - (kLanes<T> - 1);
+    const Split<T> b = reversed_conjugate(load_complex(from + mirror, kLanes<T>));
+    const Split<T> a = load_complex(from + k, kLanes<T>), sum = add(a, b);
     const Split<T> even{hn::Mul(one_half, sum.re), hn::Mul(one_half, sum.im)};
-    const Split<T> odd = times(load_complex(factors + k, lanes), subtract(a, b));
-    store_complex(add(even, odd), to + k, lanes);
-    b = reversed_conjugate(subtract(even, odd));
-    if (lanes < kLanes<T>) {
-      store_split(b, shifted);
-      b = load_split(last_lanes);
-    }
-    store_complex(b, to + mirror, lanes);
+    const Split<T> odd = times(load_complex(factors + k, kLanes<T>), subtract(a, b));
+    store_complex(add(even, odd), to + k, kLanes<T>);
+    store_complex(reversed_conjugate(subtract(even, odd)), to + mirror, kLanes<T>);
+  }
+  // Reversing part of a vector, and storing it under masks, would take longer than this.
+  for (; k < end; ++k) {
+    const std::complex<T> a = from[k], b = std::conj(from[half - k]), even = (a + b) * T{0.5};
+    const std::complex<T> factor = factors[k], difference = a - b;
+    const std::complex<T> odd(factor.real() * difference.real() - factor.imag() * difference.imag(),
+                              factor.real() * difference.imag() + factor.imag() * difference.real());
+    to[k] = even + odd;
+    to[half - k] = std::conj(even - odd);
   }
 }
 

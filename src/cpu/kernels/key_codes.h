@@ -25,7 +25,7 @@ struct CodeField {
 // every type and both directions. `Code` is uint64_t for keys of 8 bytes, and otherwise uint32_t.
 template <typename Code>
 struct KeyCodes {
-  // The most keys that one call takes. Arrays of codes have this size.
+  // The most keys that `encode` takes. Its array of codes has this size.
   static constexpr int64_t kChunk = 256;
 
   // `bound` has nothing to say of more codes.
@@ -47,6 +47,7 @@ struct KeyCodes {
   Code flip_if_negative = 0, flip = 0;
   bool negative_zero_is_nan;
 
+  // These take any number of keys or codes, in arrays that have room for whole vectors.
   void (*encode_contiguous)(const KeyCodes& self, const std::byte* keys, int64_t count, Code* codes);
   // Lists the positions of the codes from `low` to `high`, both included, in order, and returns their number.
   int64_t (*select)(const Code* codes, int64_t count, Code low, Code high, Code* positions);

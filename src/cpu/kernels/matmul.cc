@@ -10,8 +10,10 @@
 #include "base/accumulation.h"
 #include "base/shape.h"
 #include "cpu/kernels/blocked_matmul.h"
+#include "cpu/kernels/complex_matvec.h"
 #include "cpu/kernels/matmul_operand.h"
 #include "cpu/kernels/matvec.h"
+#include "cpu/kernels/small_matmul.h"
 
 namespace canter::cpu {
 namespace {
@@ -29,6 +31,9 @@ constexpr int64_t kMaxWidenedBytes = 1 << 20;
 // pack_b's tasks. The rows keep a task's source and destination in the L2 cache.
 constexpr int64_t kPackTaskBytes = 64 << 10;
 constexpr int64_t kPackTaskRows = 256;
+
+// Up to this many elements of the matrix, starting a Matvec takes longer than a SmallMatmul loses in empty lanes.
+constexpr int64_t kMaxUnstreamedElements = 512;
 
 // The depth offsets of most matmuls. A table for each would be most of the memory of a long program.
 constexpr auto kCounting = [] {
@@ -58,6 +63,21 @@ MatmulShape simplified(MatmulShape shape) {
   return shape;
 }
 
+// A complex matmul as a real one. A is read as pairs of reals, and B keeps its type for MatrixView to expand it. A step
+// of two along A's depth is then twice its stride, but a step of one is always 1.
+MatmulShape in_real_numbers(MatmulShape shape) {
+  if (!is_complex(shape.type)) return shape;
+  shape.type = shape.a_type = real_type(shape.type);
+  for (int64_t* size : {&shape.n, &shape.k, &shape.a_row_stride}) *size *= 2;
+  for (MatmulShape::Batch& dim : shape.batch) dim = {dim.extent, 2 * dim.a_stride, 2 * dim.b_stride};
+  return shape;
+}
+
+// The epilogue of a complex matmul, for that real one.
+Epilogue on_real_columns(const Epilogue& epilogue) {
+  return [&epilogue](Range rows, Range columns) { epilogue(rows, {columns.begin / 2, columns.end / 2}); };
+}
+
 // The size of the blocks when `size` is cut into as few as `limit` allows, and as evenly as `multiple` does.
 int64_t even_block(int64_t size, int64_t limit, int64_t multiple) {
   return std::min(size, round_up(ceil_div(size, ceil_div(size, limit)), multiple));
@@ -84,6 +104,8 @@ struct MatmulKernel::Plan {
   Plan(Isa isa, const MatmulShape& given);
 
   void choose_row_form(int64_t block_depth);
+  // Says whether there is a faster way than the blocked loops for a B as it is stored.
+  bool choose_shortcut(Isa isa, const MatmulShape& given);
   Blocking blocking(int64_t depth, bool packs_b) const;
 
   int64_t c_bytes(int64_t rows) const { return rows * shape.n * microkernel.bytes; }
@@ -93,6 +115,9 @@ struct MatmulKernel::Plan {
                 std::byte* scratch) const;
   void run_blocked(const void* a, const void* b, bool b_is_packed, void* c, const Workspace& workspace,
                    const Epilogue& epilogue) const;
+  // `epilogue` counts the columns of `shape`.
+  void run(const void* a, const void* b, bool b_is_packed, void* c, const Workspace& workspace,
+           const Epilogue& epilogue) const;
   // As run_rows, with one running sum for the blocks of the depth.
   void sum_rows(const void* a, const std::byte* packed_b, std::byte* c, const Part& part, std::byte* scratch) const;
   // The most that such a sum should cover, so as not to lose digits.
@@ -102,7 +127,8 @@ struct MatmulKernel::Plan {
   }
 
   const Microkernel& microkernel;
-  const MatmulShape shape;
+  const MatmulShape shape;  // In real numbers.
+  const int64_t parts;      // Of an element.
   const int64_t batches;
   const bool has_work;
 
@@ -116,13 +142,17 @@ struct MatmulKernel::Plan {
   bool b_is_small = false, b_in_place = false;
   std::array<int64_t, kMaxBlockRows> row_offsets{};
   std::vector<int64_t> depth_offsets;  // Empty if they are kCounting.
-  Blocking for_packed_b, for_plain_b;  // The second is unused if there is a matvec.
+  Blocking for_packed_b, for_plain_b;  // The second is unused if there is a shortcut.
+  // At most one shortcut.
+  std::optional<SmallMatmul> small;
   std::optional<Matvec> matvec;
+  std::optional<ComplexMatvec> complex_matvec;
 };
 
 MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
-    : microkernel(Microkernel::get(isa, given.type)),
-      shape(simplified(given)),
+    : microkernel(Microkernel::get(isa, real_type(given.type))),
+      shape(in_real_numbers(simplified(given))),
+      parts(is_complex(given.type) ? 2 : 1),
       batches(batch_count(shape)),
       has_work(batches > 0 && shape.m > 0 && shape.n > 0 && shape.k > 0),
       packed_shape(shape) {
@@ -135,11 +165,11 @@ MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
   packed_matrix_bytes = microkernel.packed_bytes(shape.k, shape.n);
 
   block_rows = even_block(shape.m, kMaxBlockRows, kTileRows);
-  const int64_t depth = even_block(shape.k, BlockedMatmul::max_block_depth(microkernel), microkernel.lanes);
+  const int64_t depth =
+      even_block(shape.k, BlockedMatmul::max_block_depth(microkernel), std::max(microkernel.lanes, parts));
   choose_row_form(depth);
   for_packed_b = blocking(depth, false);
-  matvec = Matvec::plan(isa, shape);
-  if (matvec) return;
+  if (choose_shortcut(isa, given)) return;
 
   const bool readable = shape.b_type == shape.type && shape.b_column_stride == 1 && shape.b_k_stride != 0 &&
                         shape.n % microkernel.lanes == 0;
@@ -149,26 +179,39 @@ MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
   for_plain_b = blocking(shallow ? even_block(shape.k, kInPlaceDepth, 1) : depth, !b_in_place);
 }
 
+bool MatmulKernel::Plan::choose_shortcut(Isa isa, const MatmulShape& given) {
+  small = SmallMatmul::plan(isa, shape);
+  if (small && std::max(shape.m * parts, shape.n) * shape.k <= kMaxUnstreamedElements * parts) return true;
+  if (parts == 1) {
+    matvec = Matvec::plan(isa, shape);
+  } else {
+    complex_matvec = ComplexMatvec::plan(isa, simplified(given));
+  }
+  if (matvec || complex_matvec) small.reset();
+  return small || matvec || complex_matvec;
+}
+
 void MatmulKernel::Plan::choose_row_form(int64_t block_depth) {
-  int64_t row_stride = shape.a_row_stride, depth_stride = shape.a_k_stride;
+  int64_t row_stride = shape.a_row_stride;
+  const int64_t depth_stride = shape.a_k_stride;
   const bool narrow = shape.a_type != shape.type;
   const bool scattered =
       block_depth * depth_stride * microkernel.bytes > kMaxUnpackedBytes && depth_stride > kMaxBlockRows;
-  if (row_stride == 1 && depth_stride != 1 && (narrow || scattered)) {
+  int64_t element_stride = parts * depth_stride;
+  if (row_stride == parts && depth_stride != 1 && (narrow || scattered)) {
     row_form = RowForm::kTransposed;
-    row_stride = 1;
-    copy_stride = depth_stride = microkernel.padded(block_rows);
-    copy_bytes = block_depth * copy_stride * microkernel.bytes;
+    copy_stride = element_stride = microkernel.padded(parts * block_rows);
+    copy_bytes = block_depth / parts * copy_stride * microkernel.bytes;
   } else if (narrow) {
     row_form = RowForm::kWidened;
-    depth_stride = 1;
+    element_stride = 1;
     copy_stride = row_stride = microkernel.padded(block_depth);
     copy_bytes = block_rows * copy_stride * microkernel.bytes;
   }
   for (int64_t i = 0; i < block_rows; ++i) row_offsets[i] = i * row_stride;
-  if (depth_stride == 1 && block_depth <= kCounting.size()) return;
+  if (element_stride == parts && block_depth <= kCounting.size()) return;
   depth_offsets.resize(block_depth);
-  for (int64_t p = 0; p < block_depth; ++p) depth_offsets[p] = p * depth_stride;
+  for (int64_t p = 0; p < block_depth; ++p) depth_offsets[p] = p / parts * element_stride + p % parts;
 }
 
 MatmulKernel::Plan::Blocking MatmulKernel::Plan::blocking(int64_t depth, bool packs_b) const {
@@ -188,8 +231,12 @@ void MatmulKernel::Plan::multiply(const void* a, Range depth, const Piece& piece
   matmul.rows = rows;
   matmul.depth = depth.size();
   const MatrixView block = a_matrix(shape, a, piece.batch).block(row, depth.begin, rows, matmul.depth);
-  if (row_form != RowForm::kInPlace)
-    microkernel.copy(row_form == RowForm::kTransposed ? block.transposed() : block, scratch, copy_stride);
+  if (row_form == RowForm::kWidened) microkernel.copy(block, scratch, copy_stride);
+  if (row_form == RowForm::kTransposed) {
+    microkernel.copy({block.data, block.type, matmul.depth / parts, parts * rows, parts * shape.a_k_stride, 1,
+                      block.encoding, block.first},
+                     scratch, copy_stride);
+  }
   matmul.a = row_form == RowForm::kInPlace ? block.data : scratch;
   matmul.row_offsets = row_offsets.data();
   matmul.depth_offsets = depth_offsets.empty() ? kCounting.data() : depth_offsets.data();
@@ -262,25 +309,38 @@ void MatmulKernel::Plan::run_blocked(const void* a, const void* b, bool b_is_pac
   workspace.finish_whole(epilogue, batches * shape.m, shape.n);
 }
 
+void MatmulKernel::Plan::run(const void* a, const void* b, bool b_is_packed, void* c, const Workspace& workspace,
+                             const Epilogue& epilogue) const {
+  auto* result = static_cast<std::byte*>(c);
+  if (small && !b_is_packed) return small->run(a, b, result, workspace, epilogue);
+  if (b_is_packed || (!matvec && !complex_matvec)) return run_blocked(a, b, b_is_packed, c, workspace, epilogue);
+  matvec ? matvec->run(a, b, result, workspace) : complex_matvec->run(a, b, result, workspace);
+  workspace.finish_whole(epilogue, batches * shape.m, shape.n);
+}
+
 MatmulKernel::MatmulKernel(Isa isa, const MatmulShape& shape) : plan_(std::make_shared<Plan>(isa, shape)) {}
 
 ScratchSize MatmulKernel::scratch() const {
-  return enough_for_either(plan_->for_packed_b.loops.scratch(),
-                           plan_->matvec ? plan_->matvec->scratch() : plan_->for_plain_b.loops.scratch());
+  const Plan& plan = *plan_;
+  const ScratchSize for_plain_b = plan.small            ? plan.small->scratch()
+                                  : plan.matvec         ? plan.matvec->scratch()
+                                  : plan.complex_matvec ? plan.complex_matvec->scratch()
+                                                        : plan.for_plain_b.loops.scratch();
+  return enough_for_either(plan.for_packed_b.loops.scratch(), for_plain_b);
 }
 
 ElementType MatmulKernel::type() const { return plan_->shape.type; }
 
 void MatmulKernel::run(const void* a, const void* b, void* c, const Workspace& workspace,
                        const Epilogue& epilogue) const {
-  if (!plan_->matvec) return plan_->run_blocked(a, b, false, c, workspace, epilogue);
-  plan_->matvec->run(a, b, static_cast<std::byte*>(c), workspace);
-  workspace.finish_whole(epilogue, plan_->batches * plan_->shape.m, plan_->shape.n);
+  if (plan_->parts == 2 && epilogue) return plan_->run(a, b, false, c, workspace, on_real_columns(epilogue));
+  plan_->run(a, b, false, c, workspace, epilogue);
 }
 
 void MatmulKernel::run_packed(const void* a, const std::byte* packed_b, void* c, const Workspace& workspace,
                               const Epilogue& epilogue) const {
-  plan_->run_blocked(a, packed_b, true, c, workspace, epilogue);
+  if (plan_->parts == 2 && epilogue) return plan_->run(a, packed_b, true, c, workspace, on_real_columns(epilogue));
+  plan_->run(a, packed_b, true, c, workspace, epilogue);
 }
 
 int64_t MatmulKernel::packed_matrix_bytes() const { return plan_->packed_matrix_bytes; }
@@ -323,7 +383,7 @@ void MatmulKernel::pack_b(const void* b, std::byte* packed_b, runtime::ThreadPoo
 
 bool MatmulKernel::gains_from_packed_b() const {
   if (plan_->shape.b_type != plan_->shape.type && packed_b_bytes() > kMaxWidenedBytes) return false;
-  return plan_->has_work && !plan_->matvec && !plan_->b_is_small;
+  return plan_->has_work && !plan_->small && !plan_->matvec && !plan_->complex_matvec && !plan_->b_is_small;
 }
 
 void MatmulKernel::Plan::sum_rows(const void* a, const std::byte* packed_b, std::byte* c, const Part& part,

@@ -17,7 +17,7 @@ struct MatmulShape {
     int64_t extent, a_stride, b_stride;
   };
 
-  // Of C and of the sums: f32 or f64.
+  // Of C and of the sums: f32, f64, c64, c128, i32 or ui32.
   ElementType type = ElementType::kF32;
   // As stored: `type`, or if that is f32 also bf16, f16, i8, or ui8 for the bytes of blocks.
   ElementType a_type = type, b_type = type;
@@ -34,7 +34,7 @@ class MatmulKernel {
  public:
   MatmulKernel(Isa isa, const MatmulShape& shape);
 
-  ElementType type() const;
+  ElementType type() const;  // Of the real numbers that it adds.
 
   // The whole matmul. scratch() serves both forms.
   ScratchSize scratch() const;
@@ -58,7 +58,7 @@ class MatmulKernel {
   // whole arrays, of which only those rows are touched. `scratch` holds rows_scratch_bytes() bytes, aligned to 64. A
   // row's value does not depend on the range that it is computed in.
   struct Part {
-    Range rows;
+    Range rows;                   // A complex matmul takes no other range.
     Range columns{0, INT64_MAX};  // From a multiple of 64.
     Range depth{0, INT64_MAX};    // The terms to sum: at least one, if there are any.
   };

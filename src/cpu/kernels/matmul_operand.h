@@ -12,6 +12,17 @@ inline int64_t batch_count(const MatmulShape& shape) {
   return count;
 }
 
+// The matmul whose result is the transpose of each matrix.
+inline MatmulShape transposed(MatmulShape shape) {
+  std::swap(shape.a_type, shape.b_type);
+  std::swap(shape.a_encoding, shape.b_encoding);
+  std::swap(shape.m, shape.n);
+  std::swap(shape.a_row_stride, shape.b_column_stride);
+  std::swap(shape.a_k_stride, shape.b_k_stride);
+  for (MatmulShape::Batch& dim : shape.batch) std::swap(dim.a_stride, dim.b_stride);
+  return shape;
+}
+
 // The offset of the batch with row-major number `batch`, under one of the strides of each batch dimension.
 inline int64_t batch_offset(const MatmulShape& shape, int64_t MatmulShape::Batch::* stride, int64_t batch) {
   if (batch == 0) return 0;

@@ -56,7 +56,7 @@ HWY_INLINE void add_row_group(const T* vectors, int64_t vector_stride, const Sto
       CANTER_UNROLL
       for (int i = 0; i < kVectors; ++i) {
         const Vec<T> scale = hn::Set(d, vectors[i * vector_stride + p]);
-        totals[i] = p == 0 ? hn::Mul(scale, row) : hn::MulAdd(scale, row, totals[i]);
+        totals[i] = p == 0 ? hn::Mul(scale, row) : mul_add<T>(scale, row, totals[i]);
       }
     }
     CANTER_UNROLL
@@ -87,7 +87,7 @@ void add_short_rows(const std::byte* vector_bytes, int64_t, const MatrixView& ma
     for (int r = 0; r < kRegisters; ++r) {
       const int j = r * kLanes<T>;
       if (is_time_to_fetch<T>(j)) __builtin_prefetch(row + j + ahead);
-      chain[r] = hn::MulAdd(scale, j < kWhole ? load(row + j) : load_first(row + j, columns - j), chain[r]);
+      chain[r] = mul_add<T>(scale, j < kWhole ? load(row + j) : load_first(row + j, columns - j), chain[r]);
     }
   };
   int64_t p = 0;
@@ -186,7 +186,7 @@ void dot_columns(const std::byte* vector_bytes, int64_t vector_stride, const Mat
           const Vec<T> part = masked ? load_first(column[g] + p, depth - p) : load(column[g] + p);
           CANTER_UNROLL
           for (int i = 0; i < kVectors; ++i)
-            totals[i][g] = hn::MulAdd(load(vectors + i * vector_stride + p), part, totals[i][g]);
+            totals[i][g] = mul_add<T>(load(vectors + i * vector_stride + p), part, totals[i][g]);
         }
       };
       if (kRegisters > 0 || first + group * kGroup < columns) {
@@ -218,6 +218,8 @@ Matvec::Routine matvec_routine(ElementType matrix_type, int64_t vectors, bool co
     case ElementType::kBF16: return routine_for<Bf16>(vectors, contiguous_rows);
     case ElementType::kF16: return routine_for<F16>(vectors, contiguous_rows);
     case ElementType::kF32: return routine_for<float>(vectors, contiguous_rows);
+    case ElementType::kI32:
+    case ElementType::kU32: return routine_for<uint32_t>(vectors, contiguous_rows);
     default: return routine_for<double>(vectors, contiguous_rows);
   }
 }
@@ -242,16 +244,6 @@ constexpr int64_t kMinPartDepth = 64;
 constexpr int64_t kEnoughTasks = 64;
 // Rows are added to the sums a few at a time. A column is summed in all lanes, and a block at a time.
 constexpr int64_t kMaxPartRows = 4096, kMaxPartColumnLength = 65536;
-
-MatmulShape transposed(MatmulShape shape) {
-  std::swap(shape.a_type, shape.b_type);
-  std::swap(shape.a_encoding, shape.b_encoding);
-  std::swap(shape.m, shape.n);
-  std::swap(shape.a_row_stride, shape.b_column_stride);
-  std::swap(shape.a_k_stride, shape.b_k_stride);
-  for (MatmulShape::Batch& dim : shape.batch) std::swap(dim.a_stride, dim.b_stride);
-  return shape;
-}
 
 bool has_contiguous_rows(const MatmulShape& shape) {
   return shape.b_column_stride == 1 && (shape.b_k_stride != 1 || shape.n > shape.k);
@@ -338,7 +330,8 @@ void Matvec::run_task(const void* vectors, const void* matrix, std::byte* c, int
   for (int64_t i = 0; i < shape_.m; ++i) {
     const std::byte* sums = scratch + i * block_columns_ * bytes;
     if (swapped_ && shape_.m > 1) {
-      (bytes == 4 ? scatter<float> : scatter<double>)(sums, columns, c + (column * shape_.m + i) * bytes, shape_.m);
+      (bytes == 4 ? scatter<uint32_t> : scatter<uint64_t>)(sums, columns, c + (column * shape_.m + i) * bytes,
+                                                           shape_.m);
     } else {
       std::memcpy(c + (i * shape_.n + column) * bytes, sums, columns * bytes);
     }

@@ -88,7 +88,7 @@ void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t column, Prefe
       for (int i = 0; i < kRows; ++i) {
         const Vec<T> element = hn::Set(d, a[i][along]);
         CANTER_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[i][v] = hn::MulAdd(element, b_row[v], sums[i][v]);
+        for (int v = 0; v < kVectors; ++v) sums[i][v] = mul_add<T>(element, b_row[v], sums[i][v]);
       }
       b += b_stride;
     } while (++offset != pause);
@@ -97,14 +97,14 @@ void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t column, Prefe
   const int64_t last_lanes = matmul.columns - column - (kWidth - kLanes<T>);
   const bool ragged = last_lanes < kLanes<T>;
   if (matmul.update != Update::kAssign) {
-    const Vec<T> sign = hn::Set(d, matmul.update == Update::kAdd ? 1 : -1);
+    const Vec<T> sign = hn::Set(d, static_cast<T>(matmul.update == Update::kAdd ? 1 : -1));
     CANTER_UNROLL
     for (int i = 0; i < kRows; ++i) {
       CANTER_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         const T* from = c + i * c_stride + v * kLanes<T>;
         sums[i][v] =
-            hn::MulAdd(sign, sums[i][v], v == kVectors - 1 && ragged ? load_first(from, last_lanes) : load(from));
+            mul_add<T>(sign, sums[i][v], v == kVectors - 1 && ragged ? load_first(from, last_lanes) : load(from));
       }
     }
   }
@@ -200,6 +200,35 @@ void copy_from(const MatrixView& view, T* to, int64_t to_stride) {
   }
 }
 
+// Multiplies the complex numbers of a row, which is filled up to whole vectors, by i.
+template <typename T>
+HWY_INLINE void times_i(const T* from, int64_t count, T* to) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int64_t j = 0; j < count; ++j) to[j] = j % 2 == 0 ? -from[j + 1] : from[j - 1];
+#else
+  for (int64_t j = 0; j < count; j += kLanes<T>) {
+    const Vec<T> swapped = hn::Reverse2(Tag<T>(), load(from + j));
+    store(hn::OddEven(swapped, hn::Neg(swapped)), to + j);
+  }
+#endif
+}
+
+// All the rows that are as stored come first, so that none is read back while its parts are still being written.
+template <typename T>
+void copy_from_complex(const MatrixView& view, T* to, int64_t to_stride) {
+  const auto* from = reinterpret_cast<const T*>(view.data);
+  if (view.column_stride == 1) {
+    copy_rows(from, 2 * view.row_stride, view.rows / 2, view.columns, to, 2 * to_stride);
+  } else {
+    for (int64_t i = 0; i < view.rows; i += 2) {
+      store(hn::Zero(Tag<T>()), to + i * to_stride + (view.columns - 1) / kLanes<T> * kLanes<T>);
+      for (int64_t j = 0; j < view.columns; j += 2)
+        std::memcpy(to + i * to_stride + j, from + i * view.row_stride + j * view.column_stride, 2 * sizeof(T));
+    }
+  }
+  for (int64_t i = 0; i < view.rows; i += 2) times_i(to + i * to_stride, view.columns, to + (i + 1) * to_stride);
+}
+
 template <Encoding kEncoding>
 void copy_from_blocks(const MatrixView& view, float* to, int64_t to_stride) {
   if (view.column_stride == 1 && view.columns > 1) {
@@ -231,6 +260,9 @@ void copy(const MatrixView& from, std::byte* bytes, int64_t row_stride) {
     if (from.type == ElementType::kI8) return copy_from<int8_t>(from, to, row_stride);
     if (from.type == ElementType::kBF16) return copy_from<Bf16>(from, to, row_stride);
     if (from.type == ElementType::kF16) return copy_from<F16>(from, to, row_stride);
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    if (is_complex(from.type)) return copy_from_complex(from, to, row_stride);
   }
   copy_from<T>(from, to, row_stride);
 }
@@ -268,6 +300,7 @@ constexpr Microkernel kMicrokernel{sizeof(T), kLanes<T>, kPanelColumns<T>, &mult
                                    &pack<T>,  &copy<T>,  &add_parts<T>};
 
 const Microkernel& microkernel(ElementType type) {
+  if (is_integer(type)) return kMicrokernel<uint32_t>;
   return type == ElementType::kF64 ? kMicrokernel<double> : kMicrokernel<float>;
 }
 
@@ -285,6 +318,9 @@ Upcoming Upcoming::of(const MatrixView& matrix) {
     const auto bytes = [&](int64_t elements) { return elements / kBlockElements * info(view.encoding).block_bytes; };
     return {view.data + bytes(view.first), view.rows, bytes(view.columns + kBlockElements - 1), bytes(view.row_stride)};
   }
+  if (is_complex(view.type))
+    return {view.data, view.rows / 2, view.columns / 2 * byte_width(view.type),
+            view.row_stride * byte_width(view.type)};
   return {view.data, view.rows, view.columns * byte_width(view.type), view.row_stride * byte_width(view.type)};
 }
 

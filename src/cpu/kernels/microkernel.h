@@ -14,7 +14,11 @@ namespace canter::cpu {
 // The microkernel keeps a tile of C in registers: this many rows, by one panel of columns.
 inline constexpr int64_t kTileRows = 6;
 
-// A matrix in memory, of f64, f32, bf16, f16 or i8, or in blocks of Q8_0 or Q4_0.
+// A matrix in memory, of f64, f32, bf16, f16, i8 or 32-bit integers, or in blocks of Q8_0 or Q4_0.
+//
+// With a complex type, it stands for a real matrix with twice the rows and columns of the one in memory, and those are
+// what it counts. Each stored row x is followed by i * x. Then the two parts of an element of a complex A are just two
+// steps along the depth of a real matmul. Blocks start and end at even places.
 struct MatrixView {
   const std::byte* data;
   ElementType type;
@@ -27,7 +31,7 @@ struct MatrixView {
   MatrixView advanced(int64_t elements) const {
     MatrixView view = *this;
     if (encoding == Encoding::kDense) {
-      view.data += elements * byte_width(type);
+      view.data += elements * byte_width(real_type(type));
     } else {
       view.first += elements;
     }
@@ -75,7 +79,7 @@ struct BlockMatmul {
   Upcoming upcoming;  // Fetched into the cache a little at a time, behind the arithmetic.
 };
 
-// The routines for one instruction set and for f32 or f64.
+// The routines for one instruction set and for f32, f64 or 32-bit integers.
 struct Microkernel {
   static const Microkernel& get(Isa isa, ElementType type);
 

@@ -86,8 +86,8 @@ namespace {
 constexpr int64_t kMinRows = 4;
 // The lanes of the widest vector.
 constexpr int64_t kRowMultiple = 16;
-// The three arrays of a block of so many elements stay in the L1 cache.
-constexpr int64_t kBlockElements = 2048;
+// The arrays of a block of so many elements stay in the L1 cache.
+constexpr int64_t kBlockElements = 1024;
 // A pair takes three instructions for the last word of the keys, and seven for each other one. Up to so many for an
 // element, or up to the length below, that is faster than the radix sort.
 constexpr int64_t kLastWordWork = 3, kWordWork = 7, kMaxWork = 768, kShortRow = 24;
@@ -101,6 +101,20 @@ int64_t rows_side_by_side(const SortRows& rows) { return takes_columns(rows) ? r
 struct Layout {
   int64_t start, along, across;
 };
+
+// Returns the layout of the codes, for which there is room for `length` times `pitch`.
+template <typename Code>
+Layout encode_block(const KeyCodes<Code>& order, const std::byte* keys, Layout from, int64_t length, int64_t rows,
+                    int64_t pitch, Code* codes) {
+  keys += from.start * order.key_bytes;
+  if ((from.along == 1 && from.across == length) || (from.across == 1 && from.along == rows)) {
+    order.encode_contiguous(order, keys, length * rows, codes);
+    return {0, from.along, from.across};
+  }
+  for (int64_t i = 0; i < length; ++i)
+    order.encode(keys + i * from.along * order.key_bytes, from.across, rows, codes + i * pitch);
+  return {0, pitch, 1};
+}
 
 template <int kWidth>
 void permute_block(const SortPayload& payload, Layout from, Layout to, const uint32_t* order, int64_t places,
@@ -148,36 +162,34 @@ RankSort::RankSort(Isa isa, const SortRows& rows)
           round_up(std::min({ceil_div(kBlockElements, length_), KeyCodes<uint32_t>::kChunk, rows_side_by_side(rows)}),
                    kRowMultiple)) {}
 
-ScratchSize RankSort::scratch() const { return {.per_worker = 3 * length_ * block_rows_ * int64_t{sizeof(uint32_t)}}; }
+// Three arrays of words, and one of the widest codes.
+ScratchSize RankSort::scratch() const {
+  return {.per_worker = length_ * block_rows_ * int64_t{3 * sizeof(uint32_t) + sizeof(uint64_t)}};
+}
 
 // Ranks by each word of the keys, from the least significant on. The places by one word break the ties of the next.
 // Returns the index of the element at each place.
 const uint32_t* RankSort::find_order(const SortJob& job, const Block& block, uint32_t* scratch) const {
-  const int64_t pitch = block_rows_, size = length_ * pitch, rows = block.rows;
-  uint32_t *const codes = scratch, *places = scratch + size, *ties = scratch + 2 * size;
+  const int64_t length = length_, pitch = block_rows_, size = length * pitch, rows = block.rows;
+  uint32_t *const words = scratch, *places = scratch + size, *ties = scratch + 2 * size;
   bool has_ties = false;
   for (size_t key = job.keys.size(); key-- > 0;) {
     const auto rank_by = [&]<typename Code>(const KeyCodes<Code>& order) {
+      auto* const codes = reinterpret_cast<Code*>(scratch + 3 * size);
+      const Layout from = encode_block(order, job.keys[key], block.layout, length, rows, pitch, codes);
       for (size_t low = 0; low < 8 * sizeof(Code); low += 32) {
-        for (int64_t i = 0; i < length_; ++i) {
-          const std::byte* keys = job.keys[key] + (block.layout.start + i * block.layout.along) * order.key_bytes;
-          if constexpr (sizeof(Code) == 4) {
-            order.encode(keys, block.layout.across, rows, codes + i * pitch);
-          } else {
-            Code wide[KeyCodes<Code>::kChunk];
-            order.encode(keys, block.layout.across, rows, wide);
-            for (int64_t row = 0; row < rows; ++row) codes[i * pitch + row] = wide[row] >> low;
-          }
-        }
+        for (int64_t i = 0; i < length; ++i)
+          for (int64_t row = 0; row < rows; ++row)
+            words[i * pitch + row] = codes[i * from.along + row * from.across] >> low;
         std::swap(places, ties);
-        rank_(codes, std::exchange(has_ties, true) ? ties : nullptr, places, length_, rows, pitch);
+        rank_(words, std::exchange(has_ties, true) ? ties : nullptr, places, length, rows, pitch);
       }
     };
     std::visit(rank_by, job.orders[key]);
   }
-  for (int64_t i = 0; i < length_; ++i)
-    for (int64_t row = 0; row < rows; ++row) codes[places[i * pitch + row] * pitch + row] = i;
-  return codes;
+  for (int64_t i = 0; i < length; ++i)
+    for (int64_t row = 0; row < rows; ++row) words[places[i * pitch + row] * pitch + row] = i;
+  return words;
 }
 
 void RankSort::run(const SortJob& job, int64_t kept, const Workspace& workspace) const {

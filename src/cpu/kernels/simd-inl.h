@@ -103,6 +103,16 @@ HWY_INLINE void store_up_to(Vec<T> value, T* to, int64_t count) {
   count == kLanes<T> ? store(value, to) : store_first(value, to, count);
 }
 
+// a * b + c, which is fused for floats and wraps for integers.
+template <typename T>
+HWY_INLINE Vec<T> mul_add(Vec<T> a, Vec<T> b, Vec<T> c) {
+  if constexpr (std::is_integral_v<T>) {
+    return hn::Add(hn::Mul(a, b), c);
+  } else {
+    return hn::MulAdd(a, b, c);
+  }
+}
+
 // Deals the lanes of `first` and then of `second` to `even` and `odd` in turn.
 template <typename T>
 HWY_INLINE void deal(Vec<T> first, Vec<T> second, Vec<T>& even, Vec<T>& odd) {

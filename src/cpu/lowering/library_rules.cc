@@ -58,7 +58,7 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
                            x.shape().count() <= kMaxStreamedColumns * (a.shape().count() / depth) &&
                            is_expanded(a, budget);
   const bool is_slight = depth == 1 || results == 1 || results <= kMaxInlineMatmul / depth;
-  if ((is_float(x.type()) || is_complex(x.type())) && !is_slight && !is_streamed) return {};
+  if (has_matmul_kernel(x.type()) && !is_slight && !is_streamed) return {};
   return {sum_of_products(rw, a, b, dims, x.sizes())};
 }
 
@@ -138,7 +138,7 @@ Values pad_before_convolution(Rewriter& rw, Value x) {
   return {rw.convolution(padded, x.operand(1), std::move(config), x.type())};
 }
 
-// (a + bi)(c + di) = (ac - bd) + (ad + bc)i, for a dot or a convolution, which is linear in each operand.
+// (a + bi)(c + di) = (ac - bd) + (ad + bc)i, for a convolution, which is linear in each operand.
 Values split_complex_product(Rewriter& rw, Value x) {
   if (!is_complex(x.type())) return {};
   hlo::Node real = *x;
@@ -179,10 +179,11 @@ constexpr auto kAlways = hlo::Numerics::kExact;
 constexpr hlo::Rule kRules[] = {
     {"compute-in-f32", {hlo::Family::kCompute}, kAlways, compute_in_f32},
     {"integer-product-in-floats", {kDot, kConvolution}, kAlways, integer_product_in_floats},
+    {"widen-integer-dot", {kDot}, kAlways, widen_integer_dot},
     {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
     {"scale-outside-dot", {kDot}, hlo::Numerics::kRounds, scale_outside_dot},
-    {"split-complex-product", {kDot, kConvolution}, kAlways, split_complex_product},
+    {"split-complex-product", {kConvolution}, kAlways, split_complex_product},
     {"put-kernel-features-last", {kConvolution}, kAlways, put_kernel_features_last},
     {"pad-before-convolution", {kConvolution}, kAlways, pad_before_convolution},
     {"group-dot-dimensions", {kDot}, kAlways, group_dot_dimensions},

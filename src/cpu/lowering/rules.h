@@ -24,8 +24,14 @@ std::span<const hlo::Rule> body_rules();
 hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, const DotDims& dims,
                            DimsView result_sizes);
 
-// One of the library rules, for dots and convolutions.
+// Two of the library rules. The first is for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
+hlo::Values widen_integer_dot(hlo::Rewriter& rw, hlo::Value dot);
+
+// Whether the matmul kernel has sums of this type. Floats narrower than f32 count, since they are widened for it.
+inline bool has_matmul_kernel(ElementType type) {
+  return is_float(type) || is_complex(type) || type == ElementType::kI32 || type == ElementType::kU32;
+}
 
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);

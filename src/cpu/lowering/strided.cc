@@ -41,6 +41,9 @@ std::optional<Dims> reshaped_strides(DimsView from, DimsView strides, DimsView t
   return result;
 }
 
+// A boolean is a byte of 0 or 1.
+ElementType stored_type(Value x) { return is_bool(x.type()) ? ElementType::kI8 : x.type(); }
+
 Strided dense(Value x) { return {x, 0, row_major_strides(x.sizes())}; }
 
 // Looks through at most `depth` views, and the exact conversions and the decoding that the kernel does itself.
@@ -51,8 +54,8 @@ Strided look_through(Value x, int depth) {
     return {source.operand(0), 0, {1}, encoding};
   const auto is_half = [](Value v) { return v.type() == ElementType::kBF16 || v.type() == ElementType::kF16; };
   const bool is_f32 = x.type() == ElementType::kF32;
-  const bool widens =
-      x.is(Op::kConvert) && (source.type() == ElementType::kI8 ? is_f32 || is_half(x) : is_f32 && is_half(source));
+  const bool widens = x.is(Op::kConvert) &&
+                      (stored_type(source) == ElementType::kI8 ? is_f32 || is_half(x) : is_f32 && is_half(source));
   if (!widens && (family(x->op) != hlo::Family::kView || x.is(Op::kReverse))) return dense(x);
   Strided view = look_through(source, depth - 1);
   if (x.is(Op::kTranspose)) {
@@ -128,8 +131,8 @@ MatmulPlan plan_matmul(Value dot) {
 
   MatmulShape& shape = plan.shape;
   shape = {.type = dot.type(),
-           .a_type = plan.a.base.type(),
-           .b_type = plan.b.base.type(),
+           .a_type = stored_type(plan.a.base),
+           .b_type = stored_type(plan.b.base),
            .a_encoding = plan.a.encoding,
            .b_encoding = plan.b.encoding};
   for (size_t i = 0; i < dims.lhs_batch.size(); ++i) {

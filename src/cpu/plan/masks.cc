@@ -78,6 +78,7 @@ class Matcher {
     const auto& [a, b, shape] = *task(i).matmul;
     const ArrayId left = task(i).inputs[0].array;
     const bool writes = partial_.contains(task(i).outputs[0]), reads = partial_.contains(left);
+    if (!is_float(shape.type) && (reads || writes)) return false;
     if (!reads) {
       found_.parts[i].takes_columns = writes;
       return !writes || shape.n == found_.columns;
