@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/floor_div.h"
 #include "cpu/codegen/nest_builder.h"
 
 namespace canter::cpu {

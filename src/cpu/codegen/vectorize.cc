@@ -429,9 +429,22 @@ class Vectorizer {
     return tail(copy) ? std::popcount(b_.constant_of(tail(copy)).value_or(0)) : s_.lanes;
   }
 
+  // The elements all lie in different lanes of the vectors that hold them, so one permute is enough.
+  Value read_at_odd_stride(const Address& address, int copy, int lanes) {
+    const int64_t reach = address.stride * (lanes - 1);
+    Value merged;
+    for (int64_t start = 0; start <= reach; start += s_.lanes) {
+      const Value mask = start + s_.lanes > reach + 1 ? fixed_mask([&](int lane) { return start + lane <= reach; }) : Value{};
+      const Value loaded = b_.emit(address.moved(Op::kLoad, copy * s_.lanes * address.stride + start, mask));
+      merged = merged ? b_.select(fixed_mask([&](int lane) { return (start + lane) % address.stride == 0; }), loaded, merged) : loaded;
+    }
+    return b_.permute(merged, table([&](int lane) { return lane * address.stride % s_.lanes; }));
+  }
+
   // Covers the elements of the first `lanes` lanes with whole vectors, the last of which overlaps so as not to read
   // past them. If the read has a guard, those may lie outside the buffer, and each vector is masked to it.
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
+    if (address.stride % 2 == 1 && address.size >= 4 && inst(id).in[2] == kNoId) return read_at_odd_stride(address, copy, lanes);
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
     Value result, first_vector;
@@ -496,11 +509,58 @@ class Vectorizer {
     }
   }
 
-  void write_interleaved(const Address& address, int copy, Value real, Value imag, Value mask) {
-    for (const int half : {0, 1}) {
-      const Table source = table([&](int lane) { return (half * s_.lanes + lane) / 2; });
-      const Value mixed = b_.permute(real, imag, table([&](int lane) { return source[lane] + lane % 2 * s_.lanes; }));
-      b_.emit(address.moved(Op::kStore, (2 * copy + half) * s_.lanes, mask ? b_.permute(mask, source) : mask, mixed));
+  // The vectors whose lanes take one from each of `parts` in turn.
+  SmallVector<Value, 8> interleave(const SmallVector<Value, 8>& parts) {
+    const int count = static_cast<int>(parts.size());
+    if (count == 1) return parts;
+    SmallVector<Value, 8> mixed;
+    if (count % 2 == 0) {
+      std::array<SmallVector<Value, 8>, 2> halves;
+      for (int i = 0; i < count; ++i) halves[i % 2].push_back(parts[i]);
+      for (SmallVector<Value, 8>& half : halves) half = interleave(half);
+      for (int i = 0; i < count; ++i) {
+        const Table picks = table([&](int lane) { return (i % 2 * s_.lanes + lane) / 2 + lane % 2 * s_.lanes; });
+        mixed.push_back(b_.permute(halves[0][i / 2], halves[1][i / 2], picks));
+      }
+      return mixed;
+    }
+    // With an odd count, the elements of a part all end up in different lanes, so one permute puts them there.
+    mixed.resize(count);
+    for (int part = 0; part < count; ++part) {
+      Table picks(s_.lanes);
+      for (int lane = 0; lane < s_.lanes; ++lane) picks[(lane * count + part) % s_.lanes] = lane;
+      const Value spread = b_.permute(parts[part], picks);
+      for (int i = 0; i < count; ++i) {
+        const Value is_own = fixed_mask([&](int lane) { return (i * s_.lanes + lane) % count == part; });
+        mixed[i] = part == 0 ? spread : b_.select(is_own, spread, mixed[i]);
+      }
+    }
+    return mixed;
+  }
+
+  void write_interleaved(const Address& address, int copy, const SmallVector<Value, 8>& parts, Value mask) {
+    const int count = static_cast<int>(parts.size());
+    const std::optional<uint64_t> known = mask ? b_.constant_of(mask) : std::nullopt;
+    for (int i = 0; const Value mixed : interleave(parts)) {
+      const Table source = table([&](int lane) { return (i * s_.lanes + lane) / count; });
+      const Value own = known ? fixed_mask([&](int lane) { return (*known >> source[lane] & 1) != 0; })
+                        : mask ? b_.permute(mask, source) : mask;
+      if (!own || b_.constant_of(own) != 0) b_.emit(address.moved(Op::kStore, (count * copy + i) * s_.lanes, own, mixed));
+      ++i;
+    }
+  }
+
+  // When the last of them has its value.
+  void write_group(const SmallVector<Id, 8>& writes) {
+    const Address address = address_of(writes[0]);
+    for (int copy = 0; copy < copies_; ++copy) {
+      SmallVector<Value, 8> parts;
+      for (const Id id : writes) {
+        for (const int part : {3, 1}) {
+          if (const Value value = operand(inst(id), part, copy)) parts.push_back(value);
+        }
+      }
+      write_interleaved(address, copy, parts, tail(copy));
     }
   }
 
@@ -516,6 +576,10 @@ class Vectorizer {
 
   void emit_write(Id id) {
     const Address address = address_of(id);
+    if (const auto group = varies(id) && !address.is_irregular ? interleaved_writes(nest_, s_, id) : SmallVector<Id, 8>(); !group.empty()) {
+      if (id == std::ranges::max(group)) write_group(group);
+      return;
+    }
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
       const Value parts[] = {operand(inst(id), 3, copy), operand(inst(id), 1, copy)};
       const int count = parts[1] ? 2 : 1;
@@ -528,7 +592,7 @@ class Vectorizer {
       } else if (address.is_irregular || address.stride != count) {
         for (int i = 0; i < count; ++i) emit_indexed(Op::kScatter, id, address, copy, i, mask, parts[i]);
       } else if (count == 2) {
-        write_interleaved(address, copy, parts[0], parts[1], mask);
+        write_interleaved(address, copy, {parts[0], parts[1]}, mask);
       } else {
         b_.emit(address.moved(Op::kStore, copy * s_.lanes, mask, parts[0]));
       }
@@ -554,8 +618,7 @@ class Vectorizer {
 
 vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
   vir::Function function = Vectorizer(nest, schedule, machine).run();
-  const bool has_scalars = schedule.vector_loop == Schedule::kScalar && !machine.is_interpreted;
-  if (has_scalars) return move_integers_to_scalars(function, machine);
+  if (schedule.has_scalars) return move_integers_to_scalars(function, machine, schedule.vector_loop == Schedule::kScalar);
   return function;
 }
 

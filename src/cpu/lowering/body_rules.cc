@@ -13,14 +13,6 @@ using hlo::Value;
 using hlo::Values;
 using hlo::ValuesView;
 
-bool fits_in_kernel(const Graph& body) {
-  for (hlo::NodeId id = 0; id < body.size(); ++id) {
-    const hlo::Node& node = body[id];
-    if (!is_per_element(node.op) && (node.op != Op::kReduce || node.is_tuple)) return false;
-  }
-  return true;
-}
-
 Values map_as_loop(Rewriter& rw, Value x) {
   if (fits_in_kernel(x->bodies[0])) return {};
   return {hlo::map_in_loop(rw, x.operands(), x->bodies[0])};
@@ -62,6 +54,14 @@ constexpr hlo::Rule kRules[] = {
 };
 
 }  // namespace
+
+bool fits_in_kernel(const Graph& body) {
+  for (hlo::NodeId id = 0; id < body.size(); ++id) {
+    const hlo::Node& node = body[id];
+    if (!is_per_element(node.op) && (node.op != Op::kReduce || node.is_tuple)) return false;
+  }
+  return true;
+}
 
 std::span<const hlo::Rule> body_rules() { return kRules; }
 

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "base/floor_div.h"
 #include "cpu/lowering/rules.h"
 
 namespace canter::cpu {

@@ -13,7 +13,7 @@ std::span<const hlo::Rule> library_rules();
 std::span<const hlo::Rule> reduction_rules();
 // Makes a tree of each long accumulation that has no other way to stay accurate.
 std::span<const hlo::Rule> regrouping_rules();
-// Gives a sort a key wherever its comparator has one.
+// Gives a sort keys wherever its comparator has them. Afterwards, a kernel can inline every other comparator.
 std::span<const hlo::Rule> sort_rules();
 // Brings a scatter that adds up rows into the form that its kernel takes.
 std::span<const hlo::Rule> scatter_rules();
@@ -30,20 +30,30 @@ hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, co
 
 // Two of the library rules. The first is for dots and convolutions.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
+hlo::Values widen_integer_dot(hlo::Rewriter& rw, hlo::Value dot);
 hlo::Values convolution_by_taps(hlo::Rewriter& rw, hlo::Value x);
 
 // One of the reduction rules. It makes the work for a long sliding window independent of its length.
 hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);
 
+// Whether the matmul kernel has sums of this type. Floats narrower than f32 count, since they are widened for it.
+inline bool has_matmul_kernel(ElementType type) {
+  return is_float(type) || is_complex(type) || type == ElementType::kI32 || type == ElementType::kU32;
+}
+
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
 
-// A sort by the total order of one of its operands.
+// Whether a body is plain data flow, which a kernel can inline.
+bool fits_in_kernel(const hlo::Graph& body);
+
+// The total order of one operand of a sort.
 struct SortKey {
   int operand;
   bool descending;
 };
-std::optional<SortKey> match_sort_key(hlo::Value sort);
+// The keys that decide a sort, each where those before it are equal. None if its comparator does anything else.
+SmallVector<SortKey, 2> match_sort_keys(hlo::Value sort);
 
 // Whether a convolution is left to generated code, because it is no matmul of floats.
 bool is_generated_convolution(hlo::Value convolution);

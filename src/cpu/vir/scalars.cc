@@ -9,10 +9,12 @@ namespace {
 
 Type width_of(Type type) { return is_wide(type) ? Type::kI64 : Type::kI32; }
 
+bool is_uniform(const Inst& constant) { return constant.type != Type::kMask || constant.imm == 0 || constant.imm == UINT32_MAX; }
+
 class Mover {
  public:
-  Mover(const Function& in, const Machine& machine)
-      : in_(in),
+  Mover(const Function& in, const Machine& machine, bool has_one_lane)
+      : in_(in), has_one_lane_(has_one_lane),
         out_{.lanes = in.lanes, .tables = in.tables, .calls = in.calls},
         b_(out_, machine),
         made_(in.insts.size()) {}
@@ -22,6 +24,8 @@ class Mover {
       const Inst& inst = in_.insts[id];
       if (inst.op == Op::kNop) continue;
       made_[id] = is_scalar_work(inst) ? as_scalar(inst) : as_before(inst);
+      // If vectors need it, it becomes one here, outside the loops that use it.
+      if (!has_one_lane_) original(id);
     }
     b_.remove_dead_code();
     return std::move(out_);
@@ -30,7 +34,8 @@ class Mover {
  private:
   bool is_constant(Id id) const { return in_.insts[id].op == Op::kConstant; }
   bool is_scalar(Id id) const { return made_[id].type == Type::kIndex; }
-  bool is_at_hand(Id id) const { return is_scalar(id) || is_constant(id); }
+  // A constant mask may differ between lanes.
+  bool is_at_hand(Id id) const { return is_scalar(id) || (is_constant(id) && (has_one_lane_ || is_uniform(in_.insts[id]))); }
 
   bool is_scalar_work(const Inst& inst) const {
     if (inst.type != Type::kI32 && inst.type != Type::kI64 && inst.type != Type::kMask) return false;
@@ -40,15 +45,15 @@ class Mover {
     switch (inst.op) {
       case Op::kDiv:
       case Op::kLoadSplat:
-      case Op::kSplatIndex:
-      case Op::kVariable: return true;
+      case Op::kSplatIndex: return true;
+      case Op::kVariable: return has_one_lane_;
       case Op::kRotate: return in_.is_scalar || is_scalar(a);
       case Op::kMul:
       case Op::kMin:
       case Op::kMax: return must || (is_at_hand(a) && is_at_hand(b));
       case Op::kAnd:
       case Op::kOr:
-      case Op::kXor: return inst.type == Type::kMask ? is_scalar(a) || is_scalar(b) : is_at_hand(a) && is_at_hand(b);
+      case Op::kXor: return inst.type == Type::kMask && has_one_lane_ ? is_scalar(a) || is_scalar(b) : is_at_hand(a) && is_at_hand(b);
       case Op::kAdd:
       case Op::kSub:
       case Op::kMulHigh: return is_at_hand(a) && is_at_hand(b);
@@ -56,8 +61,8 @@ class Mover {
       case Op::kShr: return is_scalar(a) && is_constant(b);
       case Op::kSar: return (must || is_scalar(a)) && is_constant(b);
       case Op::kCompare: return !is_float(inst.operand) && is_at_hand(a) && is_at_hand(b);
-      case Op::kConvert: return !is_float(inst.operand) && is_scalar(a);
-      case Op::kSelect: return is_at_hand(b) && is_at_hand(c) && (is_scalar(a) || is_scalar(b) || is_scalar(c));
+      case Op::kConvert: return !is_float(inst.operand) && is_at_hand(a);
+      case Op::kSelect: return is_at_hand(b) && is_at_hand(c) && (is_at_hand(a) || (has_one_lane_ && (is_scalar(b) || is_scalar(c))));
       default: return false;
     }
   }
@@ -217,8 +222,8 @@ class Mover {
         b_.assign(made_[inst.in[0]], is_scalar(inst.in[0]) ? scalar(inst.in[1]) : original(inst.in[1]));
         return {};
       case Op::kFirstLane: {
-        if (!is_scalar(inst.in[0])) break;
-        const Value a = made_[inst.in[0]];
+        if (!is_at_hand(inst.in[0])) break;
+        const Value a = scalar(inst.in[0]);
         return is_wide(inst.operand) || inst.imm ? same_as(a) : emit(Op::kConvert, Type::kI64, a);
       }
       case Op::kBreakUnless: break_unless(inst.in[0]); return {};
@@ -229,6 +234,7 @@ class Mover {
   }
 
   const Function& in_;
+  const bool has_one_lane_;
   Function out_;
   Builder b_;
   std::vector<Value> made_;  // By instruction of `in_`.
@@ -236,8 +242,14 @@ class Mover {
 
 }  // namespace
 
-Function move_integers_to_scalars(const Function& function, const Machine& machine) {
-  return Mover(function, machine).run();
+Function move_integers_to_scalars(const Function& function, const Machine& machine, bool has_one_lane) {
+  return Mover(function, machine, has_one_lane).run();
+}
+
+bool has_scalar_form(const Inst& inst) {
+  constexpr Op kOps[] = {Op::kConstant, Op::kRead, Op::kSplatIndex, Op::kAdd, Op::kSub, Op::kMul, Op::kMin, Op::kMax,
+                         Op::kAnd, Op::kOr, Op::kXor, Op::kCompare, Op::kSelect, Op::kConvert};
+  return !is_float(inst.type) && !is_float(inst.operand) && std::ranges::count(kOps, inst.op) > 0;
 }
 
 }  // namespace canter::cpu::vir

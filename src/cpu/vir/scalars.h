@@ -4,8 +4,9 @@
 
 namespace canter::cpu::vir {
 
-// For a function in which only the first lane counts: moves its integers and masks into general registers, where they
-// are closer to the addresses and branches that they decide. Integers that are made from the bits of floats stay.
+// Moves the integers and masks that are the same in every lane into general registers, where they are closer to the
+// addresses and branches that they decide. Integers that are made from the bits of floats stay. If `has_one_lane`, only
+// the first lane of any value counts.
 //
 // A scalar has the type kIndex, and its `operand` is its width: kI64, or kI32 with zeros above it. A mask is an i32 of
 // all ones or zeros. Scalars have these ops, which only an emitter takes:
@@ -19,7 +20,10 @@ namespace canter::cpu::vir {
 //   load_splat, store_first       one element
 //   variable, assign              as for vectors
 //   break_unless                  with two operands, it leaves unless they satisfy the Predicate imm
-Function move_integers_to_scalars(const Function& function, const Machine& machine);
+Function move_integers_to_scalars(const Function& function, const Machine& machine, bool has_one_lane);
+
+// Whether that surely moves an instruction, or a read in a nest, whose operands are scalars or constants.
+bool has_scalar_form(const Inst& inst);
 
 inline constexpr int64_t kDividesUnsigned = 1, kGivesRemainder = 2;
 
