@@ -4,7 +4,9 @@ namespace canter::cpu {
 
 bool can_merge(const Nest& nest, size_t i) {
   const Nest::Loop &outer = nest.loops[i], &inner = nest.loops[i + 1];
-  const auto steps_evenly = [&](const Affine& a) { return a.scale_of(outer.index) == a.scale_of(inner.index) * inner.extent; };
+  const auto steps_evenly = [&](const Affine& a) {
+    return a.scale_of(outer.index) == a.scale_of(inner.index) * inner.extent;
+  };
   return outer.kind == inner.kind && std::ranges::all_of(nest.affines, steps_evenly) &&
          std::ranges::all_of(nest.accesses, steps_evenly, &Nest::Access::offset);
 }

@@ -303,7 +303,7 @@ Affine NestBuilder::clamped(Element index, Interval bounds, vir::Value* unchange
   if (const auto bits = vir.constant_of(original)) {
     const Scalar known = Scalar::load(index.type, &*bits);
     const int64_t nearest = is_signed(known.type) && known.to_int() < 0 ? std::max(known.to_int(), bounds.low)
-                                                       : hlo::clamp_index(known, bounds.high);
+                                                                        : hlo::clamp_index(known, bounds.high);
     if (unchanged && nearest != known.to_int()) *unchanged = vir.mask(false);
     return nearest;
   }

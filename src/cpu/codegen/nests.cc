@@ -195,7 +195,9 @@ void fill_elements(NestBuilder& b, Value x, int written_out) {
 // Rows of a few elements, such as points, cannot fill a vector unless they are all treated alike. If they are written
 // out, each lane takes a row, and whole vectors can be stored.
 int dimensions_to_write_out(const Nest& nest, Value x, const Machine& machine) {
-  if (nest.loops.size() < 2 || nest.loops.back().kind != Kind::kParallel || nest.body.insts.size() > kMaxWrittenOutInsts) return 0;
+  if (nest.loops.size() < 2 || nest.loops.back().kind != Kind::kParallel ||
+      nest.body.insts.size() > kMaxWrittenOutInsts)
+    return 0;
   size_t first = nest.loops.size() - 1;
   int64_t run = nest.loops[first].extent;
   while (first > 0 && can_merge(nest, first - 1)) run *= nest.loops[--first].extent;

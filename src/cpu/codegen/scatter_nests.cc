@@ -185,7 +185,9 @@ class Scatter {
     };
     loop_over(Kind::kParallel, pick(scattered_, batching));
     // Where the windows span a dimension before all that are indexed, each of its steps is a scatter of its own.
-    const auto is_leading = [&](int64_t d) { return std::ranges::all_of(dims_.index_map, [&](int64_t indexed) { return d < indexed; }); };
+    const auto is_leading = [&](int64_t d) {
+      return std::ranges::all_of(dims_.index_map, [&](int64_t indexed) { return d < indexed; });
+    };
     const size_t leading = whole_windows ? std::ranges::count_if(spanned_, is_leading) : dims_.window_dims.size();
     if (whole_windows) loop_over(Kind::kParallel, Dims(DimsView(dims_.window_dims).first(leading)));
     loop_over(Kind::kSerial, pick(scattered_, complement(scattered_.size(), batching)));

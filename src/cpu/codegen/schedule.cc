@@ -108,8 +108,10 @@ void choose_lanes(const Nest& nest, Schedule& s, const Machine& machine) {
   for (Id id = 0; id < insts.size() && !has_wide_vectors; ++id) {
     const Inst& inst = insts[id];
     if (!s.live[id]) continue;
-    const bool has_operands = inst.op == Op::kRead || std::ranges::all_of(inst.in, [&](Id x) { return x == kNoId || is_scalar[x]; });
-    is_scalar[id] = !s.varies(id) && (inst.type == vir::Type::kIndex ? inst.op != Op::kFirstLane || has_operands : has_operands && has_scalar_form(inst));
+    const bool has_operands =
+        inst.op == Op::kRead || std::ranges::all_of(inst.in, [&](Id x) { return x == kNoId || is_scalar[x]; });
+    is_scalar[id] = !s.varies(id) && (inst.type == vir::Type::kIndex ? inst.op != Op::kFirstLane || has_operands
+                                                                     : has_operands && has_scalar_form(inst));
     if ((is_wide(inst.type) || is_wide(inst.operand)) && inst.op != Op::kConstant)
       (is_scalar[id] && !machine.is_interpreted ? has_wide_scalars : has_wide_vectors) = true;
   }
@@ -122,18 +124,25 @@ const Inst* copied_read(const Nest& nest, const Schedule& s) {
   const std::vector<Inst>& insts = nest.body.insts;
   if (s.writes.size() != 1 || nest.loops.empty() || nest.loops.back().kind != Kind::kParallel) return nullptr;
   const Inst &write = insts[s.writes[0]], &read = insts[write.in[3]];
-  if (read.op != Op::kRead || read.in[2] != kNoId || write.in[2] != kNoId || read.memory != write.memory) return nullptr;
+  if (read.op != Op::kRead || read.in[2] != kNoId || write.in[2] != kNoId || read.memory != write.memory)
+    return nullptr;
   const size_t last = nest.loops.size() - 1;
   const auto is_run = [&](const Inst& access) {
     const Affine& offset = nest.accesses[access.imm].offset;
-    const auto is_outside = [&](Affine::Term term) { return term.atom == nest.loops[last].index || !(s.depends_on[term.atom] >> last & 1); };
-    return offset.scale_of(nest.loops[last].index) == (write.in[1] == kNoId ? 1 : 2) && std::ranges::all_of(offset.terms, is_outside);
+    const auto is_outside = [&](Affine::Term term) {
+      return term.atom == nest.loops[last].index || !(s.depends_on[term.atom] >> last & 1);
+    };
+    return offset.scale_of(nest.loops[last].index) == (write.in[1] == kNoId ? 1 : 2) &&
+           std::ranges::all_of(offset.terms, is_outside);
   };
   if (!is_run(read) || !is_run(write)) return nullptr;
   if (write.in[1] == kNoId) return &read;
   const Inst& imag = insts[write.in[1]];
   const Nest::Access& first = nest.accesses[read.imm];
-  return imag.op == Op::kRead && nest.accesses[imag.imm].buffer == first.buffer && nest.accesses[imag.imm].offset == first.offset + 1 ? &read : nullptr;
+  return imag.op == Op::kRead && nest.accesses[imag.imm].buffer == first.buffer &&
+                 nest.accesses[imag.imm].offset == first.offset + 1
+             ? &read
+             : nullptr;
 }
 
 // A copy of complex numbers is one of twice as many real ones.
@@ -173,7 +182,8 @@ Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine)
   const int parts = inst.op == Op::kWrite && inst.in[1] != kNoId ? 2 : 1;
   if (!is_irregular && (stride == parts || stride == 0)) return cost::kAccess * parts * parts;
   const bool is_guarded = inst.in[2] != kNoId;
-  if (inst.op == Op::kWrite && !is_irregular && !interleaved_writes(nest, s, id).empty()) return (cost::kAccess + 3 * cost::kSimple) * parts;
+  if (inst.op == Op::kWrite && !is_irregular && !interleaved_writes(nest, s, id).empty())
+    return (cost::kAccess + 3 * cost::kSimple) * parts;
   if (!is_irregular && is_done_by_permutes(nest.accesses[inst.imm], stride, s.lanes, machine) &&
       (inst.op == Op::kRead || (!is_guarded && parts == 1))) {
     // Each vector that it spans is accessed and permuted, and may need a mask.
@@ -341,7 +351,8 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   } else {
     choose_lanes(nest, s, machine);
     const int64_t extent = nest.loops[best].extent;
-    if (copied && size_of(copied->memory) < 4 && best + 1 == nest.loops.size() && extent >= machine.vector_bytes && extent <= INT32_MAX) {
+    if (copied && size_of(copied->memory) < 4 && best + 1 == nest.loops.size() && extent >= machine.vector_bytes &&
+        extent <= INT32_MAX) {
       s.packing = 4 / size_of(copied->memory);
       s.lanes *= s.packing;
       best_cost /= s.packing;

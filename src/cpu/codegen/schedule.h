@@ -31,10 +31,11 @@ struct Schedule {
 
   int vector_loop = kScalar;
   int lanes = 1;
-  // A plain copy of narrow elements has this many in each 32 bits, and `lanes` counts them all. Its last vector overlaps
-  // the one before.
+  // A plain copy of narrow elements has this many in each 32 bits, and `lanes` counts them all. Its last vector
+  // overlaps the one before.
   int packing = 1;
-  // Whether 64-bit integers that are the same in every lane go to general registers, so that there can be all the lanes.
+  // Whether 64-bit integers that are the same in every lane go to general registers, so that there can be all the
+  // lanes.
   bool has_scalars = false;
   int unroll = 1;
   // Units are the steps of the first `row_loops` loops taken together, or else of the vector loop, or the whole nest.

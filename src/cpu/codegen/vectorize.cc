@@ -51,7 +51,8 @@ class Vectorizer {
     }
     const Id guard = s_.writes.empty() || !accumulators_.empty() ? kNoId : inst(s_.writes[0]).in[2];
     const auto has_it = [&](Id write) { return inst(write).in[2] == guard; };
-    if (guard != kNoId && !s_.varies(guard) && !nest_.loops.empty() && std::ranges::all_of(s_.writes, has_it)) shared_guard_ = guard;
+    if (guard != kNoId && !s_.varies(guard) && !nest_.loops.empty() && std::ranges::all_of(s_.writes, has_it))
+      shared_guard_ = guard;
   }
 
   vir::Function run() && {
@@ -69,7 +70,9 @@ class Vectorizer {
   bool varies(Id id) const { return s_.varies(id) && id != lane_index(); }
   Value& at(Id id, int copy = 0) { return values_[id * s_.unroll + (varies(id) ? copy : 0)]; }
   Value operand(const Inst& of, int i, int copy) { return of.in[i] == kNoId ? Value{} : at(of.in[i], copy); }
-  Value guard(Id access, int copy) { return inst(access).in[2] == shared_guard_ ? Value{} : operand(inst(access), 2, copy); }
+  Value guard(Id access, int copy) {
+    return inst(access).in[2] == shared_guard_ ? Value{} : operand(inst(access), 2, copy);
+  }
   Value tail(int copy) const { return copy == copies_ - 1 ? tail_ : Value{}; }
 
   template <typename Fn>
@@ -417,7 +420,8 @@ class Vectorizer {
     const Value aligned = b_.offset(b_.index(0), b_.quotient(first, 4), 4);
     const Value into_word = b_.bit_and(b_.splat_index(first, Type::kI32), integer(3));
     const Value bytes = b_.add(b_.shl({gather.in[1], Type::kI32}, size / 2), into_word);
-    const Value words = b_.emit({.op = Op::kGather, .type = Type::kI32, .in = {aligned.id, b_.sar(bytes, 2).id, gather.in[2]}});
+    const Value words =
+        b_.emit({.op = Op::kGather, .type = Type::kI32, .in = {aligned.id, b_.sar(bytes, 2).id, gather.in[2]}});
     const Value top = b_.shl(words, b_.sub(integer(32 - 8 * size), b_.shl(b_.bit_and(bytes, integer(3)), 3)));
     const bool is_signed = gather.memory == vir::Memory::kI8 || gather.memory == vir::Memory::kI16;
     return is_signed ? b_.sar(top, 32 - 8 * size) : b_.shr(top, 32 - 8 * size);
@@ -434,9 +438,12 @@ class Vectorizer {
     const int64_t reach = address.stride * (lanes - 1);
     Value merged;
     for (int64_t start = 0; start <= reach; start += s_.lanes) {
-      const Value mask = start + s_.lanes > reach + 1 ? fixed_mask([&](int lane) { return start + lane <= reach; }) : Value{};
+      const Value mask =
+          start + s_.lanes > reach + 1 ? fixed_mask([&](int lane) { return start + lane <= reach; }) : Value{};
       const Value loaded = b_.emit(address.moved(Op::kLoad, copy * s_.lanes * address.stride + start, mask));
-      merged = merged ? b_.select(fixed_mask([&](int lane) { return (start + lane) % address.stride == 0; }), loaded, merged) : loaded;
+      merged =
+          merged ? b_.select(fixed_mask([&](int lane) { return (start + lane) % address.stride == 0; }), loaded, merged)
+                 : loaded;
     }
     return b_.permute(merged, table([&](int lane) { return lane * address.stride % s_.lanes; }));
   }
@@ -444,7 +451,8 @@ class Vectorizer {
   // Covers the elements of the first `lanes` lanes with whole vectors, the last of which overlaps so as not to read
   // past them. If the read has a guard, those may lie outside the buffer, and each vector is masked to it.
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
-    if (address.stride % 2 == 1 && address.size >= 4 && inst(id).in[2] == kNoId) return read_at_odd_stride(address, copy, lanes);
+    if (address.stride % 2 == 1 && address.size >= 4 && inst(id).in[2] == kNoId)
+      return read_at_odd_stride(address, copy, lanes);
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
     Value result, first_vector;
@@ -543,9 +551,11 @@ class Vectorizer {
     const std::optional<uint64_t> known = mask ? b_.constant_of(mask) : std::nullopt;
     for (int i = 0; const Value mixed : interleave(parts)) {
       const Table source = table([&](int lane) { return (i * s_.lanes + lane) / count; });
-      const Value own = known ? fixed_mask([&](int lane) { return (*known >> source[lane] & 1) != 0; })
-                        : mask ? b_.permute(mask, source) : mask;
-      if (!own || b_.constant_of(own) != 0) b_.emit(address.moved(Op::kStore, (count * copy + i) * s_.lanes, own, mixed));
+      const Value own = known  ? fixed_mask([&](int lane) { return (*known >> source[lane] & 1) != 0; })
+                        : mask ? b_.permute(mask, source)
+                               : mask;
+      if (!own || b_.constant_of(own) != 0)
+        b_.emit(address.moved(Op::kStore, (count * copy + i) * s_.lanes, own, mixed));
       ++i;
     }
   }
@@ -576,7 +586,9 @@ class Vectorizer {
 
   void emit_write(Id id) {
     const Address address = address_of(id);
-    if (const auto group = varies(id) && !address.is_irregular ? interleaved_writes(nest_, s_, id) : SmallVector<Id, 8>(); !group.empty()) {
+    if (const auto group =
+            varies(id) && !address.is_irregular ? interleaved_writes(nest_, s_, id) : SmallVector<Id, 8>();
+        !group.empty()) {
       if (id == std::ranges::max(group)) write_group(group);
       return;
     }
@@ -609,16 +621,18 @@ class Vectorizer {
   std::vector<std::pair<Value*, Value>>
       sums_;                     // If they are flushed: each accumulator, and the total of its stretches.
   std::vector<Value> pointers_;  // By level and access.
-  Id shared_guard_ = kNoId;  // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
-  int copies_ = 1;               // Of what varies, in the part of the vector loop that is being written.
-  Value tail_;                   // The lanes of the last copy that are within the loop, unless all are.
+  Id shared_guard_ =
+      kNoId;        // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
+  int copies_ = 1;  // Of what varies, in the part of the vector loop that is being written.
+  Value tail_;      // The lanes of the last copy that are within the loop, unless all are.
 };
 
 }  // namespace
 
 vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
   vir::Function function = Vectorizer(nest, schedule, machine).run();
-  if (schedule.has_scalars) return move_integers_to_scalars(function, machine, schedule.vector_loop == Schedule::kScalar);
+  if (schedule.has_scalars)
+    return move_integers_to_scalars(function, machine, schedule.vector_loop == Schedule::kScalar);
   return function;
 }
 

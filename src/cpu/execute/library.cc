@@ -64,7 +64,9 @@ void run_library(const RunLibrary& library, const Operands& x, const Frame& fram
   std::visit(Overloaded{[&](const TopKKernel& kernel) {
                           kernel.run(frame[x[2]], frame[x[0]], reinterpret_cast<int32_t*>(frame[x[1]]), workspace);
                         },
-                        [&](const RowSumsKernel& kernel) { kernel.run(frame[x[1]], frame[x[2]], frame[x[3]], frame[x[0]], workspace); },
+                        [&](const RowSumsKernel& kernel) {
+                          kernel.run(frame[x[1]], frame[x[2]], frame[x[3]], frame[x[0]], workspace);
+                        },
                         [&](const SmallMatrixKernel& kernel) { run_small_matrices(kernel, x, frame); },
                         [&](const auto& kernel) {
                           if constexpr (requires { kernel.run(frame[x[1]], frame[x[0]], workspace); }) {

@@ -52,7 +52,8 @@ bool is_sorted(const uint32_t* indices, int64_t count) {
   constexpr int64_t kStretch = 256;
   for (int64_t begin = 1; begin < count; begin += kStretch) {
     uint32_t descents = 0;
-    for (int64_t i = begin, end = std::min(count, begin + kStretch); i < end; ++i) descents |= indices[i] < indices[i - 1];
+    for (int64_t i = begin, end = std::min(count, begin + kStretch); i < end; ++i)
+      descents |= indices[i] < indices[i - 1];
     if (descents) return false;
   }
   return true;
@@ -96,7 +97,8 @@ struct ShortRows {
     const auto limit = static_cast<uint32_t>(rows);
     const Row* const terms = updates;
     const uint32_t* const where = indices;
-    for (int64_t begin = part.begin; begin < part.end && (begin == part.begin || !run_is_stopped()); begin += kTermsPerStopCheck) {
+    for (int64_t begin = part.begin; begin < part.end && (begin == part.begin || !run_is_stopped());
+         begin += kTermsPerStopCheck) {
       for (int64_t i = begin, end = std::min(part.end, begin + kTermsPerStopCheck); i < end; ++i) {
         if (const uint32_t row = where[i]; row < limit) add(totals[row], terms[i]);
       }
@@ -106,12 +108,12 @@ struct ShortRows {
   template <typename Fn>
   void share_rows(int64_t terms, const Workspace& workspace, const Fn& fn) const {
     const int64_t share = ceil_div(rows, ceil_div(terms, kTermsPerTask));
-    workspace.parallel_for(ceil_div(rows, share), [&](int64_t task, int) { fn(Range{task * share, std::min(rows, (task + 1) * share)}); });
+    workspace.parallel_for(ceil_div(rows, share),
+                           [&](int64_t task, int) { fn(Range{task * share, std::min(rows, (task + 1) * share)}); });
   }
 
   void run(bool sorted, int64_t parts, const Workspace& workspace) const {
-    if (sorted)
-      return share_rows(count + rows, workspace, [&](Range part) { add_sorted(part); });
+    if (sorted) return share_rows(count + rows, workspace, [&](Range part) { add_sorted(part); });
 
     auto* const totals = reinterpret_cast<Totals*>(workspace.scratch);
     const int64_t apart = round_up(rows, kTotalsPerLine);
@@ -143,8 +145,12 @@ struct Job : RowSumsKernel::Plan {
     // A few rows with many terms would leave threads idle.
     const bool sorted = updates / rows < kTermsPerTask && is_sorted(indices, updates);
     const auto add = [&](int64_t batch, const Workspace& own) {
-      const ShortRows<T, kWidth> one{reinterpret_cast<const Row*>(tables) + batch * rows, reinterpret_cast<const Row*>(terms) + batch * updates,
-                                     indices, reinterpret_cast<Row*>(result) + batch * rows, rows, updates};
+      const ShortRows<T, kWidth> one{reinterpret_cast<const Row*>(tables) + batch * rows,
+                                     reinterpret_cast<const Row*>(terms) + batch * updates,
+                                     indices,
+                                     reinterpret_cast<Row*>(result) + batch * rows,
+                                     rows,
+                                     updates};
       one.run(sorted, parts, own);
     };
     if (batches < kEnoughBatches) {
@@ -197,15 +203,19 @@ struct Job : RowSumsKernel::Plan {
     // Tasks have about equal numbers of rows to read.
     const int64_t tasks = std::min(rows, ceil_div((rows + updates) * width, 2 * kTermsPerTask));
     const auto first_row = [&](int64_t task) {
-      const double wanted = static_cast<double>(rows + starts[rows]) * static_cast<double>(task) / static_cast<double>(tasks);
-      const auto is_before = [&](const uint32_t& start) { return static_cast<double>(&start - starts + start) < wanted; };
+      const double wanted =
+          static_cast<double>(rows + starts[rows]) * static_cast<double>(task) / static_cast<double>(tasks);
+      const auto is_before = [&](const uint32_t& start) {
+        return static_cast<double>(&start - starts + start) < wanted;
+      };
       return std::partition_point(starts, starts + rows, is_before) - starts;
     };
     workspace.parallel_for(batches * tasks, [&](int64_t item, int) {
       const int64_t batch = item / tasks, task = item % tasks;
       for (int64_t row = first_row(task), end = first_row(task + 1); row < end; ++row) {
         const int64_t at = (batch * rows + row) * width;
-        add_long_row(tables + at, terms + batch * updates * width, {order + starts[row], order + starts[row + 1]}, result + at);
+        add_long_row(tables + at, terms + batch * updates * width, {order + starts[row], order + starts[row + 1]},
+                     result + at);
       }
     });
   }
@@ -217,19 +227,23 @@ RowSumsKernel::RowSumsKernel(const Shape& tables, int64_t updates, bool exact)
     : is_f64_(real_type(tables.type) == ElementType::kF64),
       plan_{tables.dims[0], tables.dims[1], tables.dims[2] * (is_complex(tables.type) ? 2 : 1), updates, 1, exact} {
   const int64_t most = std::min({kMaxParts, updates / kTermsPerTask, updates / (kMinTermsPerRow * plan_.rows)});
-  if (!exact && plan_.batches < kEnoughBatches && most > 1) plan_.parts = static_cast<int64_t>(std::bit_floor<uint64_t>(most));
+  if (!exact && plan_.batches < kEnoughBatches && most > 1)
+    plan_.parts = static_cast<int64_t>(std::bit_floor<uint64_t>(most));
 }
 
 ScratchSize RowSumsKernel::scratch() const {
-  if (plan_.width > kMaxShortRow) return {.shared = round_up((plan_.rows + 1 + plan_.updates) * sizeof(uint32_t), kCacheLine)};
+  if (plan_.width > kMaxShortRow)
+    return {.shared = round_up((plan_.rows + 1 + plan_.updates) * sizeof(uint32_t), kCacheLine)};
   const int64_t total_bytes = is_f64_ ? sizeof(Total<double>) : sizeof(Total<float>);
   const int64_t bytes = plan_.parts * round_up(plan_.rows, kTotalsPerLine) * plan_.width * total_bytes;
   return plan_.batches < kEnoughBatches ? ScratchSize{.shared = bytes} : ScratchSize{.per_worker = bytes};
 }
 
-void RowSumsKernel::run(const void* tables, const void* indices, const void* updates, void* result, const Workspace& workspace) const {
+void RowSumsKernel::run(const void* tables, const void* indices, const void* updates, void* result,
+                        const Workspace& workspace) const {
   const auto run_as = [&]<typename T>(T) {
-    const Job<T> job{plan_, static_cast<const T*>(tables), static_cast<const T*>(updates), static_cast<const uint32_t*>(indices), static_cast<T*>(result)};
+    const Job<T> job{plan_, static_cast<const T*>(tables), static_cast<const T*>(updates),
+                     static_cast<const uint32_t*>(indices), static_cast<T*>(result)};
     switch (plan_.width) {
       case 1: return job.template add_short_rows<1>(scratch(), workspace);
       case 2: return job.template add_short_rows<2>(scratch(), workspace);

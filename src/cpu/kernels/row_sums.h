@@ -19,7 +19,8 @@ class RowSumsKernel {
 
   ScratchSize scratch() const;
   // The result may be where the tables are.
-  void run(const void* tables, const void* indices, const void* updates, void* result, const Workspace& workspace) const;
+  void run(const void* tables, const void* indices, const void* updates, void* result,
+           const Workspace& workspace) const;
 
   struct Plan {
     int64_t batches, rows, width, updates;

@@ -44,10 +44,12 @@ Value by_phase(Builder& b, Value x, int64_t d, const Axis& axis) {
 // What the holes add to each phase and feature: zero, unless a weight of another phase is not finite.
 Value products_with_holes(Builder& b, Value weights, std::span<const Axis> axes) {
   const int count = static_cast<int>(axes.size());
-  Value sums = b.reduce(b.binary(Op::kMultiply, weights, b.splat_like(weights, 0)), Scalar{weights.type()}, {count + 1}, Op::kAdd);
+  Value sums = b.reduce(b.binary(Op::kMultiply, weights, b.splat_like(weights, 0)), Scalar{weights.type()}, {count + 1},
+                        Op::kAdd);
   for (int s = 0; s < count; ++s) sums = b.reduce(by_phase(b, sums, s, axes[s]), Scalar{sums.type()}, {s}, Op::kAdd);
   const Value bad = b.convert(b.compare(Direction::kNe, sums, sums), ElementType::kI32);
-  const Value all = b.broadcast(b.reduce(bad, Scalar{bad.type()}, iota_dims(count), Op::kAdd), bad.sizes(), Dims{count});
+  const Value all =
+      b.broadcast(b.reduce(bad, Scalar{bad.type()}, iota_dims(count), Op::kAdd), bad.sizes(), Dims{count});
   return b.select(b.compare(Direction::kGt, all, bad), b.splat_like(sums, NAN), b.splat_like(sums, 0));
 }
 
@@ -59,7 +61,9 @@ Values convolution_by_taps(hlo::Rewriter& rw, Value x) {
   const Value input = x.operand(0);
   const int64_t features = x.sizes()[dims.output_feature], depth = input.sizes()[dims.input_feature];
   const bool has_holes = product(window.base_dilations) > 1;
-  if (!is_float(x.type()) || feature_groups * batch_groups > 1 || features > kMaxFeatures || count == 0 || (!has_holes && depth < kMinDepth)) return {};
+  if (!is_float(x.type()) || feature_groups * batch_groups > 1 || features > kMaxFeatures || count == 0 ||
+      (!has_holes && depth < kMinDepth))
+    return {};
   if (product(window.strides) > 1 || product(window.window_dilations) > 1) return {};
 
   std::vector<Axis> axes;
@@ -69,21 +73,25 @@ Values convolution_by_taps(hlo::Rewriter& rw, Value x) {
     const int64_t taps = x.operand(1).sizes()[dims.kernel_spatial[s]], phases = window.base_dilations[s];
     const int64_t start = taps - 1 - window.pad_low[s], first = floor_div(start, phases);
     const int64_t last = floor_div(start + x.sizes()[dims.output_spatial[s]] - 1, phases);
-    const Axis& axis = axes.emplace_back(Axis{taps, phases, ceil_div(taps, phases), first, last - first + 1, start - first * phases});
+    const Axis& axis =
+        axes.emplace_back(Axis{taps, phases, ceil_div(taps, phases), first, last - first + 1, start - first * phases});
     padding.low[dims.input_spatial[s]] = axis.shifts - 1 - first;
     padding.high[dims.input_spatial[s]] = last + 1 - input.sizes()[dims.input_spatial[s]];
     shifts *= static_cast<double>(axis.shifts);
     products *= static_cast<double>(axis.shifts * phases) * static_cast<double>(axis.rows + axis.shifts - 1);
   }
-  if (shifts > kMaxShifts || products > kMaxGrowth * static_cast<double>(input.shape().count() + x.shape().count())) return {};
+  if (shifts > kMaxShifts || products > kMaxGrowth * static_cast<double>(input.shape().count() + x.shape().count()))
+    return {};
 
   // The dimensions are now the taps, the feature, the batch and the places.
-  const Value weights = rw.transpose(rw.reverse(x.operand(1), dims.kernel_spatial),
-                                     concat(dims.kernel_spatial, Dims{dims.kernel_output_feature, dims.kernel_input_feature}));
+  const Value weights =
+      rw.transpose(rw.reverse(x.operand(1), dims.kernel_spatial),
+                   concat(dims.kernel_spatial, Dims{dims.kernel_output_feature, dims.kernel_input_feature}));
   const Value padded = rw.pad(input, rw.splat(Scalar{x.type()}), std::move(padding));
   Value sums = rw.dot(weights, padded, {{}, {}, {count + 1}, {dims.input_feature}}, x.type());
   Dims order = iota_dims(count + 1);
-  for (const int64_t d : concat(Dims{dims.input_batch}, dims.input_spatial)) order.push_back(count + 1 + d - (d > dims.input_feature));
+  for (const int64_t d : concat(Dims{dims.input_batch}, dims.input_spatial))
+    order.push_back(count + 1 + d - (d > dims.input_feature));
   sums = rw.transpose(sums, order);
 
   for (int s = 0; s < count; ++s) {
@@ -95,12 +103,15 @@ Values convolution_by_taps(hlo::Rewriter& rw, Value x) {
       Padding missing{Dims(sums.rank()), Dims(sums.rank()), Dims(sums.rank())};
       missing.high[s] = (q + 1) * axis.phases - end;
       const Value shifted = rw.slice(sums, places, axis.shifts - 1 - q, axis.shifts - 1 - q + axis.rows);
-      const Value term = rw.pad(rw.slice(shifted, s, q * axis.phases, end), rw.splat(Scalar{x.type()}), std::move(missing));
+      const Value term =
+          rw.pad(rw.slice(shifted, s, q * axis.phases, end), rw.splat(Scalar{x.type()}), std::move(missing));
       total = total ? rw.binary(Op::kAdd, total, term) : term;
     }
     sums = total;
   }
-  if (has_holes) sums = rw.binary(Op::kAdd, sums, rw.broadcast(products_with_holes(rw, weights, axes), sums.sizes(), iota_dims(count + 1)));
+  if (has_holes)
+    sums = rw.binary(Op::kAdd, sums,
+                     rw.broadcast(products_with_holes(rw, weights, axes), sums.sizes(), iota_dims(count + 1)));
 
   // The sums are stored with the places in lanes, before the phases are put between them.
   sums = rw.barrier(Values{sums})[0];

@@ -60,7 +60,8 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
                            x.shape().count() <= kMaxStreamedColumns * (a.shape().count() / depth) &&
                            is_expanded(a, budget);
   const int64_t smaller = std::min(a.shape().count(), b.shape().count()) / product(pick(a.sizes(), dims.lhs_batch));
-  const bool is_slight = depth == 1 || (depth <= kMaxTinySide && smaller <= kMaxTinySide * depth) || results == 1 || results <= kMaxInlineMatmul / depth;
+  const bool is_slight = depth == 1 || (depth <= kMaxTinySide && smaller <= kMaxTinySide * depth) || results == 1 ||
+                         results <= kMaxInlineMatmul / depth;
   if (has_matmul_kernel(x.type()) && !is_slight && !is_streamed) return {};
   return {sum_of_products(rw, a, b, dims, x.sizes())};
 }

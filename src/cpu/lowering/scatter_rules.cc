@@ -19,25 +19,32 @@ struct Tables {
 };
 
 std::optional<Tables> summed_tables(Value x) {
-  if (x->is_tuple || hlo::commutative_op(x->bodies[0]) != Op::kAdd || x->as<hlo::Scatter>().most_collisions) return std::nullopt;
+  if (x->is_tuple || hlo::commutative_op(x->bodies[0]) != Op::kAdd || x->as<hlo::Scatter>().most_collisions)
+    return std::nullopt;
   const IndexingDims& dims = x->indexing();
   const ElementType part = real_type(at_least_f32(x.type()));
-  if ((part != ElementType::kF32 && part != ElementType::kF64) || dims.index_map.empty() || !dims.operand_batching_dims.empty()) return std::nullopt;
+  if ((part != ElementType::kF32 && part != ElementType::kF64) || dims.index_map.empty() ||
+      !dims.operand_batching_dims.empty())
+    return std::nullopt;
 
   const Dims& update_sizes = x.operand(2).sizes();
   Dims window(x.rank(), 1);
-  for (size_t i = 0; const int64_t d : complement(x.rank(), dims.collapsed_dims)) window[d] = update_sizes[dims.window_dims[i++]];
+  for (size_t i = 0; const int64_t d : complement(x.rank(), dims.collapsed_dims))
+    window[d] = update_sizes[dims.window_dims[i++]];
   const int64_t first = std::ranges::min(dims.index_map), end = std::ranges::max(dims.index_map) + 1;
   for (int64_t d = 0; d < x.rank(); ++d) {
     if (window[d] != (d >= first && d < end ? 1 : x.sizes()[d])) return std::nullopt;
   }
   const DimsView sizes = x.sizes();
   const int64_t rows = product(sizes.subspan(first, end - first)), updates = product(update_sizes) / product(window);
-  if (updates <= kMaxShortAccumulation || std::max(rows, updates) > INT32_MAX || rows > kMaxRowsPerUpdate * updates) return std::nullopt;
+  if (updates <= kMaxShortAccumulation || std::max(rows, updates) > INT32_MAX || rows > kMaxRowsPerUpdate * updates)
+    return std::nullopt;
   return Tables{first, {product(sizes.first(first)), rows, product(sizes.subspan(end))}, updates};
 }
 
-IndexingDims kernel_dims() { return {.window_dims = {0, 2}, .collapsed_dims = {1}, .index_map = {1}, .index_vector_dim = 1}; }
+IndexingDims kernel_dims() {
+  return {.window_dims = {0, 2}, .collapsed_dims = {1}, .index_map = {1}, .index_vector_dim = 1};
+}
 
 // The row for each window, as an i32. It is out of range if any part of the index is.
 Value row_numbers(hlo::Builder& b, Value x, const Tables& tables) {
@@ -53,7 +60,8 @@ Value row_numbers(hlo::Builder& b, Value x, const Tables& tables) {
     const ElementType wide = bit_width(part.type()) > 32 ? ElementType::kU64 : ElementType::kU32;
     const Value size = b.splat(Scalar::from_int(wide, x.sizes()[d]), flat);
     fits = b.binary(Op::kAnd, b.compare(Direction::kLt, b.convert(part, wide), size), fits);
-    const Value stride = b.splat(Scalar::from_int(ElementType::kI32, product(DimsView(x.sizes()).subspan(d + 1)) / tables.sizes[2]), flat);
+    const Value stride = b.splat(
+        Scalar::from_int(ElementType::kI32, product(DimsView(x.sizes()).subspan(d + 1)) / tables.sizes[2]), flat);
     row = b.binary(Op::kAdd, b.binary(Op::kMultiply, b.convert(part, ElementType::kI32), stride), row);
     ++i;
   }
@@ -66,11 +74,14 @@ Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
   const Dims& window = x->indexing().window_dims;
   const auto is_leading = [&](int64_t d) { return d < tables->first_indexed; };
   const size_t leading = std::ranges::count_if(complement(x.rank(), x->indexing().collapsed_dims), is_leading);
-  const Dims order = concat(concat(DimsView(window).first(leading), complement(x.operand(2).rank(), window)), DimsView(window).subspan(leading));
+  const Dims order = concat(concat(DimsView(window).first(leading), complement(x.operand(2).rank(), window)),
+                            DimsView(window).subspan(leading));
   const ElementType type = at_least_f32(x.type());
-  const Value terms = rw.convert(rw.reshape(rw.transpose(x.operand(2), order), Dims{tables->sizes[0], tables->updates, tables->sizes[2]}), type);
+  const Value terms = rw.convert(
+      rw.reshape(rw.transpose(x.operand(2), order), Dims{tables->sizes[0], tables->updates, tables->sizes[2]}), type);
   const Value before = rw.convert(rw.reshape(x.operand(0), tables->sizes), type);
-  const Value sums = rw.scatter(Values{before}, row_numbers(rw, x, *tables), Values{terms}, kernel_dims(), hlo::binary_body(Op::kAdd, type))[0];
+  const Value sums = rw.scatter(Values{before}, row_numbers(rw, x, *tables), Values{terms}, kernel_dims(),
+                                hlo::binary_body(Op::kAdd, type))[0];
   return {rw.convert(rw.reshape(sums, x.sizes()), x.type())};
 }
 

@@ -24,7 +24,7 @@ inline constexpr Cost kLaneStore = 6;       // For each lane of a scatter.
 inline constexpr Cost kLatency = 4;         // For an instruction that must wait for the one before.
 inline constexpr Cost kLoopStart = 4;       // Setting up a loop.
 inline constexpr Cost kDivision = 8;        // Or a square root.
-inline constexpr Cost kElementary = 20;  // Such as an exponential.
+inline constexpr Cost kElementary = 20;     // Such as an exponential.
 inline constexpr Cost kAcrossLanes = 40;    // Combining the lanes of a vector.
 inline constexpr Cost kCall = 100;          // Of a library function, with the registers that it makes us save.
 

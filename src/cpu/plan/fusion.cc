@@ -64,7 +64,8 @@ bool is_fusible(Value x) {
 
 bool is_generated(Value x) {
   if (x.is(Op::kConvolution)) return is_generated_convolution(x);
-  return is_per_element(x->op) || x.is(Op::kReduce) || x.is(Op::kReduceWindow) || (x.is(Op::kScatter) && !is_row_sums(x));
+  return is_per_element(x->op) || x.is(Op::kReduce) || x.is(Op::kReduceWindow) ||
+         (x.is(Op::kScatter) && !is_row_sums(x));
 }
 
 // Whether an op is an instruction or two.
@@ -95,7 +96,8 @@ size_t updated_operands(Value x) {
 // Whether `x` reads its operand `i`, a concatenation, one known part at a time.
 bool takes_parts_apart(Value x, size_t i) {
   const int64_t along = x.operand(i)->dimension();
-  return (x.is(Op::kGather) || x.is(Op::kScatter)) && i == x->results().size() && x->indexing().index_vector_dim == along;
+  return (x.is(Op::kGather) || x.is(Op::kScatter)) && i == x->results().size() &&
+         x->indexing().index_vector_dim == along;
 }
 
 bool is_wide(Value x) { return bit_width(real_type(x.type())) == 64; }
@@ -233,12 +235,17 @@ class Chooser {
     state.bytes = x.is(Op::kConstant) && x.rank() == 0 ? 0 : own_bytes;
   }
 
-  bool is_taken_apart(Value x) const { return x.is(Op::kConcatenate) && !nodes_[x.id()].is_read_whole && x->operands.size() <= kMaxFusedParts; }
+  bool is_taken_apart(Value x) const {
+    return x.is(Op::kConcatenate) && !nodes_[x.id()].is_read_whole && x->operands.size() <= kMaxFusedParts;
+  }
 
   // A kernel with a 64-bit value in its lanes has half as many for all its work.
   bool would_halve_lanes(Value x) const {
-    if (family(x->op) != Family::kElementwise || is_wide(x) || !is_wide(x.operand(0)) || x.shape().count() < kMinSplitElements) return false;
-    return std::ranges::any_of(nodes_[x.id()].uses, [&](const Use& use) { return nodes_[use.kernel].narrow_ops > kSplitCost; });
+    if (family(x->op) != Family::kElementwise || is_wide(x) || !is_wide(x.operand(0)) ||
+        x.shape().count() < kMinSplitElements)
+      return false;
+    return std::ranges::any_of(nodes_[x.id()].uses,
+                               [&](const Use& use) { return nodes_[use.kernel].narrow_ops > kSplitCost; });
   }
 
   Obstacle obstacle_to_fusing(Value x) const {
@@ -279,7 +286,8 @@ class Chooser {
       return kFused;
     }
     const bool is_scalar = is_generated(x) && has_no_lanes(x, machine_);
-    for (size_t i = updated_operands(x); i < x->operands.size() && (is_scalar || (x.is(Op::kConvert) && is_wide(x))); ++i)
+    for (size_t i = updated_operands(x); i < x->operands.size() && (is_scalar || (x.is(Op::kConvert) && is_wide(x)));
+         ++i)
       nodes_[x->operands[i]].wants_lanes |= needs_more_lanes(x.operand(i), is_scalar ? 0.25 : 0.5, !is_scalar);
     if (needs_transpose_kernel(x)) {
       need_in_memory(x->operands[0], x.id());
@@ -291,7 +299,8 @@ class Chooser {
       for (const NodeId operand : x->operands) nodes_[operand].has_more_uses |= nodes_[x.id()].has_more_uses;
       return kFused;
     }
-    if (chosen_.obstacles[x.id()].first != Obstacle::kLanes && !nodes_[x.id()].wants_lanes && try_extra_output(x)) return kExtraOutput;
+    if (chosen_.obstacles[x.id()].first != Obstacle::kLanes && !nodes_[x.id()].wants_lanes && try_extra_output(x))
+      return kExtraOutput;
     const bool is_run = offset_in_operand(x) && (x.is(Op::kReshape) || !is_fusible(x.operand(0)));
     const bool is_alias = x.is(Op::kElement) || x.is(Op::kBarrier) || (is_run && !nodes_[x->operands[0]].is_updated);
     if (x.is(Op::kDot)) {
@@ -354,8 +363,8 @@ class Chooser {
     for (size_t i = first; i < x->operands.size(); ++i) {
       Use use = of_result;
       ++use.depth;
-      const bool computes_every_part =
-          x.is(Op::kConcatenate) && x.id() != use.kernel && !is_taken_apart(x) && x.shape().count() > kMaxFusedChoiceElements;
+      const bool computes_every_part = x.is(Op::kConcatenate) && x.id() != use.kernel && !is_taken_apart(x) &&
+                                       x.shape().count() > kMaxFusedChoiceElements;
       if (!computes_every_part) use.elements *= fan_in(x, i);
       use.place = family(x->op) == Family::kMove ? next_place_++ : shared_place;
       if (x.is(Op::kReduce) && x.id() != use.kernel)

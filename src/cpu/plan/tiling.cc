@@ -189,7 +189,8 @@ std::vector<Group> form_groups(const TaskList& list, const Machine& machine) {
 }
 
 bool may_overwrite(const TaskList& list, const Task& task, size_t output, ArrayId array) {
-  if (is_row_sums(task.node)) return task.inputs[0].array == array && std::ranges::count(task.inputs, array, &Location::array) == 1;
+  if (is_row_sums(task.node))
+    return task.inputs[0].array == array && std::ranges::count(task.inputs, array, &Location::array) == 1;
   if (!is_plain_nest(task) || list.arrays[array].bytes != list.arrays[task.outputs[output]].bytes) return false;
   const BoundNest& bound = task.nests[0];
   for (size_t other = 0; other < task.inputs.size(); ++other) {

@@ -92,7 +92,9 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel, RowSumsKernel> kernel;
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel,
+               RowSumsKernel>
+      kernel;
 };
 
 // It has a result for each array that it sorts. After those arrays come any that a comparator reads.

@@ -26,7 +26,9 @@ Id& Builder::slot_for(const Inst& inst) {
 
 // The bits of f16 numbers need not be spread over lanes between two conversions, or between one and memory.
 Inst Builder::with_halves_converted(Inst inst) const {
-  const Id operand = inst.op == Op::kFromHalf ? inst.in[0] : inst.op == Op::kStore && inst.in[2] == kNoId ? inst.in[3] : kNoId;
+  const Id operand = inst.op == Op::kFromHalf                       ? inst.in[0]
+                     : inst.op == Op::kStore && inst.in[2] == kNoId ? inst.in[3]
+                                                                    : kNoId;
   if (operand == kNoId || machine_.is_interpreted) return inst;
   Inst source = function_.insts[operand];
   // A variable may have changed since it was converted.
@@ -38,7 +40,8 @@ Inst Builder::with_halves_converted(Inst inst) const {
   } else if (inst.imm == 0 && source.op == Op::kToHalf) {
     inst.in[0] = source.in[0];
     inst.imm = 1;
-  } else if (inst.imm == 0 && source.op == Op::kLoad && size_of(source.memory) == 2 && source.in[2] == kNoId && operand >= last_write_) {
+  } else if (inst.imm == 0 && source.op == Op::kLoad && size_of(source.memory) == 2 && source.in[2] == kNoId &&
+             operand >= last_write_) {
     source.memory = Memory::kF16;
     source.type = Type::kF32;
     return source;

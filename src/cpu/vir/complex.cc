@@ -173,7 +173,8 @@ class Formulas {
     };
     const ComplexPair p{exact_sum(b_, w.real, negate(b_, z.imag)), exact_sum(b_, w.imag, z.real)};
     const ComplexPair q{exact_sum(b_, w.real, z.imag), exact_sum(b_, w.imag, negate(b_, z.real))};
-    const Value p_norm = twice(dot(p.real, p.real, p.imag, p.imag)), q_norm = twice(dot(q.real, q.real, q.imag, q.imag));
+    const Value p_norm = twice(dot(p.real, p.real, p.imag, p.imag)),
+                q_norm = twice(dot(q.real, q.real, q.imag, q.imag));
     const Value excess = b_.mul(twice(dot({w.real}, {z.imag}, {negate(b_, w.imag)}, {z.real})), f_(4));
     const Value ratio = b_.div(abs(b_, excess), b_.min(p_norm, q_norm));
     require_in_range(p_norm);
@@ -189,8 +190,10 @@ class Formulas {
     const Value both = b_.add(p_angle, q_angle), half = b_.mul(doubled.value.high, f_(0.5));
     // The root turns by pi where the angle of pq wraps.
     const Value wraps = b_.less(f_(std::numbers::pi), abs(b_, both));
-    const Value is_far = b_.less(f_(std::numbers::pi / 2), abs(b_, b_.fma(b_.sub(p_angle, q_angle), f_(0.5), half, Signs::kNegateAddend)));
-    const Value real = b_.select(b_.bit_xor(wraps, is_far), b_.sub(half, copy_sign(b_, f_(std::numbers::pi), half)), half);
+    const Value is_far = b_.less(f_(std::numbers::pi / 2),
+                                 abs(b_, b_.fma(b_.sub(p_angle, q_angle), f_(0.5), half, Signs::kNegateAddend)));
+    const Value real =
+        b_.select(b_.bit_xor(wraps, is_far), b_.sub(half, copy_sign(b_, f_(std::numbers::pi), half)), half);
     // On a cut, the signs of zeros decide.
     require(doubled.holds);
     require(b_.less(f_(0x1p-16), abs(b_, b_.sub(abs(b_, both), f_(std::numbers::pi)))));

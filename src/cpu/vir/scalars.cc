@@ -9,12 +9,15 @@ namespace {
 
 Type width_of(Type type) { return is_wide(type) ? Type::kI64 : Type::kI32; }
 
-bool is_uniform(const Inst& constant) { return constant.type != Type::kMask || constant.imm == 0 || constant.imm == UINT32_MAX; }
+bool is_uniform(const Inst& constant) {
+  return constant.type != Type::kMask || constant.imm == 0 || constant.imm == UINT32_MAX;
+}
 
 class Mover {
  public:
   Mover(const Function& in, const Machine& machine, bool has_one_lane)
-      : in_(in), has_one_lane_(has_one_lane),
+      : in_(in),
+        has_one_lane_(has_one_lane),
         out_{.lanes = in.lanes, .tables = in.tables, .calls = in.calls},
         b_(out_, machine),
         made_(in.insts.size()) {}
@@ -35,7 +38,9 @@ class Mover {
   bool is_constant(Id id) const { return in_.insts[id].op == Op::kConstant; }
   bool is_scalar(Id id) const { return made_[id].type == Type::kIndex; }
   // A constant mask may differ between lanes.
-  bool is_at_hand(Id id) const { return is_scalar(id) || (is_constant(id) && (has_one_lane_ || is_uniform(in_.insts[id]))); }
+  bool is_at_hand(Id id) const {
+    return is_scalar(id) || (is_constant(id) && (has_one_lane_ || is_uniform(in_.insts[id])));
+  }
 
   bool is_scalar_work(const Inst& inst) const {
     if (inst.type != Type::kI32 && inst.type != Type::kI64 && inst.type != Type::kMask) return false;
@@ -53,7 +58,9 @@ class Mover {
       case Op::kMax: return must || (is_at_hand(a) && is_at_hand(b));
       case Op::kAnd:
       case Op::kOr:
-      case Op::kXor: return inst.type == Type::kMask && has_one_lane_ ? is_scalar(a) || is_scalar(b) : is_at_hand(a) && is_at_hand(b);
+      case Op::kXor:
+        return inst.type == Type::kMask && has_one_lane_ ? is_scalar(a) || is_scalar(b)
+                                                         : is_at_hand(a) && is_at_hand(b);
       case Op::kAdd:
       case Op::kSub:
       case Op::kMulHigh: return is_at_hand(a) && is_at_hand(b);
@@ -62,7 +69,8 @@ class Mover {
       case Op::kSar: return (must || is_scalar(a)) && is_constant(b);
       case Op::kCompare: return !is_float(inst.operand) && is_at_hand(a) && is_at_hand(b);
       case Op::kConvert: return !is_float(inst.operand) && is_at_hand(a);
-      case Op::kSelect: return is_at_hand(b) && is_at_hand(c) && (is_at_hand(a) || (has_one_lane_ && (is_scalar(b) || is_scalar(c))));
+      case Op::kSelect:
+        return is_at_hand(b) && is_at_hand(c) && (is_at_hand(a) || (has_one_lane_ && (is_scalar(b) || is_scalar(c))));
       default: return false;
     }
   }
@@ -247,8 +255,8 @@ Function move_integers_to_scalars(const Function& function, const Machine& machi
 }
 
 bool has_scalar_form(const Inst& inst) {
-  constexpr Op kOps[] = {Op::kConstant, Op::kRead, Op::kSplatIndex, Op::kAdd, Op::kSub, Op::kMul, Op::kMin, Op::kMax,
-                         Op::kAnd, Op::kOr, Op::kXor, Op::kCompare, Op::kSelect, Op::kConvert};
+  constexpr Op kOps[] = {Op::kConstant, Op::kRead, Op::kSplatIndex, Op::kAdd, Op::kSub,     Op::kMul,    Op::kMin,
+                         Op::kMax,      Op::kAnd,  Op::kOr,         Op::kXor, Op::kCompare, Op::kSelect, Op::kConvert};
   return !is_float(inst.type) && !is_float(inst.operand) && std::ranges::count(kOps, inst.op) > 0;
 }
 

@@ -79,7 +79,9 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   Jump jump(When when, size_t target = 0);
   // Lands a jump in code that is out of the way, and that comes back here. It is written later, and so cannot ask the
   // allocator.
-  void resume_after(Jump from, std::function<void()> write) { rare_paths_.push_back({from, getSize(), std::move(write)}); }
+  void resume_after(Jump from, std::function<void()> write) {
+    rare_paths_.push_back({from, getSize(), std::move(write)});
+  }
   void rarely(When when, std::function<void()> write) { resume_after(jump(when), std::move(write)); }
 
   // Accesses the element of each lane whose bit is set in ecx, from the address in rax. The values, and any indices
@@ -154,10 +156,10 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   const int vector_registers_;  // Those that the allocator may hand out.
   const uint32_t mask_registers_;
   struct RarePath {
- Jump from;
- size_t back;
- std::function<void()> write;
-};
+    Jump from;
+    size_t back;
+    std::function<void()> write;
+  };
   std::vector<RarePath> rare_paths_;
   std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
 };
