@@ -142,10 +142,13 @@ def test_a_scalar_op_is_named_and_never_hidden():
     def function(x):
         for _ in range(30):
             x = x * x + 1
-        return lax.rem(x.astype(jnp.float8_e4m3fn), jnp.float8_e4m3fn(3))
+        rare = x.astype(jnp.float8_e8m0fnu)
+        return lax.rem(rare, rare * rare)
 
     program = lowered(function, (5000,))
-    assert any("f8e4m3fn" in note.lower() for note in notes(report(program), "scalar"))
+    assert any(
+        "remainder of f8E8M0FNU" in note for note in notes(report(program), "scalar")
+    )
     text = canter("explain", "-", input=program).stdout
     assert "stablehlo.remainder" in text
     assert "slow  scalar: " in text

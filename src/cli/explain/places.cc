@@ -69,7 +69,7 @@ std::vector<SourceOp> Places::sources_of(std::span<const cpu::Details::Part> ops
   // By the offsets of the calls and then of the op.
   std::map<std::vector<uint32_t>, SourceOp> found;
   double total = 0;
-  for (const auto& [origin, cost] : ops) {
+  for (const auto& [origin, cost, type] : ops) {
     const std::vector<const stablehlo::Op*> path = path_to(origin.span);
     if (path.empty()) continue;
     std::vector<uint32_t> offsets;

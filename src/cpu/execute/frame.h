@@ -51,6 +51,9 @@ using Team = SmallVector<const Frame*, 8>;
 
 // What the executor works out about a step when it loads the program.
 struct StepFacts {
+  // A kernel with more operands is not small, whatever its cost.
+  static constexpr size_t kMaxOperands = 30;
+
   // Infinite unless it is generated code or a copy that is too small to share among threads.
   Cost cost = INFINITY;
   // How many steps from this one need a thread for each device: from a side effect to the last before a collective.
@@ -84,6 +87,7 @@ inline bool is_local(const Step& step) {
 
 // kernels.cc
 void run_local(const Step& step, const Frame& frame);
+void run_whole_loop(const Loop& loop, const Frame& frame);
 // Enough for each of the steps.
 ScratchSize scratch_for(const Program& program, const Steps& steps);
 

@@ -28,13 +28,6 @@ void run_copy(std::byte* to, const std::byte* from, int64_t bytes, const Workspa
   });
 }
 
-void run_whole_loop(const Loop& loop, const Frame& frame) {
-  const auto [function, times_per_call] = *loop.whole;
-  for (int64_t left = loop.count.value_or(INT64_MAX); left > 0; left -= times_per_call) {
-    if (!frame.run_chain(function, std::min(left, times_per_call)) || run_is_stopped()) return;
-  }
-}
-
 ScratchSize scratch_for(const Program& program, const Concurrent& concurrent) {
   return {.per_worker = scratch_for(program, concurrent.steps).total(1)};
 }
@@ -69,6 +62,13 @@ ScratchSize scratch_for(const Program& program, const Step& step) {
 }
 
 }  // namespace
+
+void run_whole_loop(const Loop& loop, const Frame& frame) {
+  const auto [function, times_per_call] = *loop.whole;
+  for (int64_t left = loop.count.value_or(INT64_MAX); left > 0; left -= times_per_call) {
+    if (!frame.run_chain(function, std::min(left, times_per_call)) || run_is_stopped()) return;
+  }
+}
 
 void run_local(const Step& step, const Frame& frame) {
   const Operands& x = step.operands;

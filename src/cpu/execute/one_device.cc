@@ -29,6 +29,8 @@ class Device {
       } else if (const auto* loop = step.as<Loop>(); loop && !loop->whole) {
         if (!run_loop(*loop)) return false;
         continue;
+      } else if (loop) {
+        run_whole_loop(*loop, frame_);
       } else if (!run_other(step)) {
         return false;
       }
@@ -53,9 +55,18 @@ class Device {
   }
 
   void run_small(const Step& step) const {
-    if (const auto* run = step.as<RunKernel>())
-      return frame_.code.run(run->kernel.number, frame_.arguments(step.operands, {0, run->kernel.units}).data());
-    std::memcpy(frame_[step.operands[0]], frame_[step.operands[1]], step.as<Copy>()->bytes);
+    const auto* run = step.as<RunKernel>();
+    if (!run) {
+      std::memcpy(frame_[step.operands[0]], frame_[step.operands[1]], step.as<Copy>()->bytes);
+      return;
+    }
+    uintptr_t arguments[vir::kFirstBufferArgument + StepFacts::kMaxOperands];
+    arguments[vir::kBeginArgument] = 0;
+    arguments[vir::kEndArgument] = run->kernel.units;
+    const uintptr_t* const addresses = frame_.addresses;
+    uintptr_t* next = arguments + vir::kFirstBufferArgument;
+    for (const Operand& operand : step.operands) *next++ = addresses[operand.at.buffer] + operand.at.offset;
+    frame_.code.run(run->kernel.number, arguments);
   }
 
   [[gnu::noinline]] bool run_other(const Step& step) {

@@ -22,7 +22,7 @@ struct Summary {
 // Without the steps that it holds.
 Cost own_cost(const Step& step) {
   // A kernel that is a whole loop may take any time.
-  if (step.origin.op == "while") return INFINITY;
+  if (step.origin.op == "while" || step.operands.size() > StepFacts::kMaxOperands) return INFINITY;
   if (const auto* run = step.as<RunKernel>(); run && run->kernel.cost < cost::kLeastShared)
     return cost::kKernelStart + run->kernel.cost;
   if (const auto* copy = step.as<Copy>(); copy && copy->bytes <= kMaxSmallCopyBytes)

@@ -41,7 +41,7 @@ Cost rough_cost(Value x) {
 
 void add_ops(Value x, std::vector<Details::Part>& ops) {
   if (x.is(Op::kParameter) || x.is(Op::kConstant) || x.is(Op::kElement)) return;
-  ops.push_back({origin_of(x), rough_cost(x)});
+  ops.push_back({origin_of(x), rough_cost(x), (x->operands.empty() ? x : x.operand(0)).type()});
   if (!x.is(Op::kWhile) && !x.is(Op::kConditional)) return;
   for (const hlo::Graph& body : x->bodies) {
     for (NodeId id = 0; id < body.size(); ++id) add_ops(body.value(id), ops);

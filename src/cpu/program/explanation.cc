@@ -152,7 +152,7 @@ class Explainer {
       const size_t known = entry.notes.size();
       add_note(entry, {"scalar", fmt::format("{} of {} calls the scalar library for every lane", op, name(type))});
       for (Details::Part& part : entry.ops) {
-        if (entry.notes.size() > known && part.origin.op == op) part.cost *= cost::kCall;
+        if (entry.notes.size() > known && part.origin.op == op && part.type == type) part.cost *= cost::kCall;
       }
     }
   }

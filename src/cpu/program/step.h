@@ -202,7 +202,8 @@ struct HostCall {
 struct Details {
   struct Part {
     Origin origin;
-    Cost cost;  // A rough figure, by which the step's time is shared out among its ops.
+    Cost cost;                               // A rough figure, by which the step's time is shared out among its ops.
+    ElementType type = ElementType::kToken;  // Of its first operand.
   };
 
   std::vector<Part> ops;  // All that is fused into it.
