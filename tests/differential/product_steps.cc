@@ -125,21 +125,25 @@ int64_t some_divisor(Generator& g, int64_t size) {
   return g.one_in(3) ? std::max<int64_t>(size, 1) : divisor;
 }
 
-Vars convolution(Generator& g, const Var& x) {
+Vars some_convolution(Generator& g, const Var& x, bool is_transposed) {
   if (x.rank() < 2 || x.rank() > 5) return {};
   // Sizes are listed as batch or input feature, then the other feature, then space. An order lays them out.
   Dims input_order = g.random.permutation(x.rank());
   if (g.one_in(3)) std::swap(*std::ranges::find(input_order, 1), input_order.back());
   const Dims kernel_order = g.random.permutation(x.rank()), output_order = g.random.permutation(x.rank());
   const Dims input = pick(x.dims(), inverse_permutation(input_order)), space(DimsView(input).subspan(2));
-  const int64_t feature_groups = g.one_in(3) ? some_divisor(g, input[1]) : 1;
-  const int64_t batch_groups = feature_groups == 1 && g.one_in(6) ? some_divisor(g, input[0]) : 1;
-  const bool is_filter = g.one_in(3);
-  const int64_t features = g.some_size(is_filter ? 3 : 17) * feature_groups * batch_groups;
+  const int64_t feature_groups = !is_transposed && g.one_in(3) ? some_divisor(g, input[1]) : 1;
+  const int64_t batch_groups = !is_transposed && feature_groups == 1 && g.one_in(6) ? some_divisor(g, input[0]) : 1;
+  const bool is_filter = !is_transposed && g.one_in(3);
+  const int64_t features = g.some_size(is_filter || is_transposed ? 3 : 17) * feature_groups * batch_groups;
   Window window = some_window(g, space, !is_filter);
   for (size_t s = 0; is_filter && s < space.size(); ++s) {
     window.sizes[s] = space.size() == 1 ? 9 : 3;
     window.pad_low[s] = window.pad_high[s] = window.sizes[s] / 2;
+  }
+  for (size_t s = 0; is_transposed && s < space.size(); ++s) {
+    window.strides[s] = window.window_dilations[s] = 1;
+    window.base_dilations[s] = g.random.between(1, 3);
   }
   const Dims kernel = concat(Dims{input[1] / feature_groups, features}, window.sizes);
   const Dims output = concat(Dims{input[0] / batch_groups, features}, window_positions(window, space));
@@ -160,8 +164,16 @@ Vars convolution(Generator& g, const Var& x) {
                           pick(output, output_order), attrs);
 }
 
-constexpr Step kSteps[] = {
-    {any_dot, 9, 4}, {dense_layer, 3, 16}, {quantized_layer, 5, 3}, {convolution, 7, 3}, {integer_layer, 2, 1}};
+Vars convolution(Generator& g, const Var& x) { return some_convolution(g, x, false); }
+
+Vars transposed_convolution(Generator& g, const Var& x) {
+  Dims sizes(g.random.between(3, 4));
+  for (int64_t& size : sizes) size = g.random.between(2, 5);
+  return some_convolution(g, g.fitted(x, {g.random.among({kF32, kF32, kF64, kC64}), sizes}), true);
+}
+
+constexpr Step kSteps[] = {{any_dot, 9, 4},     {dense_layer, 3, 16},           {quantized_layer, 5, 3},
+                           {convolution, 7, 3}, {transposed_convolution, 2, 0}, {integer_layer, 2, 1}};
 
 }  // namespace
 

@@ -206,7 +206,8 @@ Vars with_table(Generator& g, const Var& any) {
 }
 
 // A long sum of f64 that is not spelled as one. Both engines must take it in the same groups.
-Vars disguised_sum(Generator& g, const Var& x) {
+Vars disguised_sum(Generator& g, const Var& given) {
+  const Var x = g.one_in(8) && !g.is_large() ? g.fitted(given, {given.type(), {2, 70}}) : given;
   if (x.rank() == 0 || x.count() > g.max_work() / 16) return {};
   const int64_t d = g.random.between(0, x.rank() - 1), length = x.dims()[d];
   if (length <= kMaxShortAccumulation) return {};

@@ -40,6 +40,31 @@ Vars guarded_updates(Generator& g, const Var& x) {
   return {g.one_in(2) ? g.select(condition, changed, array) : g.select(condition, array, changed)};
 }
 
+// Many updates that are added to a few rows: short or long, with one index or two, and alone or in a batch of tables.
+Vars segment_sum(Generator& g, const Var& x) {
+  const ElementType type = g.random.among({kF16, kF32, kF32, kF64, kF64, kC64, kC128});
+  const int64_t batches = g.random.among({1, 1, 2, 9}), width = g.random.among({1, 1, 2, 3, 4, 7});
+  const int64_t count = g.is_large() ? 40'000 / batches : g.random.between(65, 200), parts = g.random.between(1, 2);
+  const int64_t rows = g.random.among({1, 3, 20});
+  Var indices = g.indices({g.index_type(), {count, parts}}, rows - 1);
+  if (g.one_in(3)) {
+    const Var positions = g.iota({kI32, indices.dims()}, 0);
+    indices = g.binary("divide", positions, g.number(static_cast<double>(1 + count / (rows + 1)), positions.shape));
+  }
+  const Shape element{type};
+  const std::string body =
+      g.region({element, element}, Sees::kNothing, [&](const Vars& p) { return Vars{g.binary("add", p[0], p[1])}; });
+  const Var table = g.bounded(g.fitted(x, {type, {batches, rows, 2, width}}), 8);
+  const Var updates = g.bounded(g.any({type, {count, batches, parts == 2 ? 1 : 2, width}}), 8);
+  return g.emit(
+      "scatter", {table, indices, updates}, {table.shape},
+      fmt::format(
+          "scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1, 2, 3], inserted_window_dims = [1], "
+          "scatter_dims_to_operand_dims = [{}], index_vector_dim = 1>",
+          parts == 2 ? "1, 2" : "1"),
+      {body});
+}
+
 // A loop of a few steps around `step`, which gets the counter and the rest of the state.
 Vars counted_loop(Generator& g, Vars state, const Var& limit, const std::function<Vars(const Var&, Vars)>& step) {
   state.push_back(g.number(0, limit.shape));
@@ -165,7 +190,7 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
-constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
+constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/accumulation.h"
 
@@ -47,6 +48,17 @@ struct Total<double> {
   double rounded() const { return std::isfinite(error) && error != 0 ? sum + error : sum; }
 };
 
+// f64 has no wider type, but needs none for a few terms. So this is tried first, and says afterwards if it had too
+// many.
+struct CountedTotal {
+  double sum, terms = 0;
+  void add(double term) {
+    sum += term;
+    terms += 1;
+  }
+  double rounded() const { return sum; }
+};
+
 // As unsigned numbers, so that negative indices come last with the others that are out of range.
 bool is_sorted(const uint32_t* indices, int64_t count) {
   constexpr int64_t kStretch = 256;
@@ -62,23 +74,27 @@ bool is_sorted(const uint32_t* indices, int64_t count) {
 template <typename T, int kWidth>
 struct ShortRows {
   using Row = std::array<T, kWidth>;
-  using Totals = std::array<Total<T>, kWidth>;
+  template <typename Kind>
+  using Totals = std::array<Kind, kWidth>;
 
   const Row *table, *updates;
   const uint32_t* indices;
   Row* result;
   int64_t rows, count;
+  bool exact;
 
-  static Totals start(const Row& row) {
-    Totals totals;
+  template <typename Kind = Total<T>>
+  static Totals<Kind> start(const Row& row) {
+    Totals<Kind> totals;
     for (int k = 0; k < kWidth; ++k) totals[k] = {row[k]};
     return totals;
   }
-  template <typename Terms>
-  static void add(Totals& totals, const Terms& terms) {
+  template <typename Kind, typename Terms>
+  static void add(Totals<Kind>& totals, const Terms& terms) {
     for (int k = 0; k < kWidth; ++k) totals[k].add(terms[k]);
   }
-  void finish(int64_t row, const Totals& totals) const {
+  template <typename Kind>
+  void finish(int64_t row, const Totals<Kind>& totals) const {
     for (int k = 0; k < kWidth; ++k) result[row][k] = totals[k].rounded();
   }
 
@@ -87,22 +103,49 @@ struct ShortRows {
     const int64_t last = std::lower_bound(indices, indices + count, part.end) - indices;
     int64_t i = std::lower_bound(indices, indices + last, part.begin) - indices;
     for (int64_t row = part.begin; row < part.end; ++row) {
-      Totals totals = start(table[row]);
+      const int64_t beyond_few = i + (exact ? 0 : kMaxShortAccumulation);
+      if (beyond_few < last && indices[beyond_few] != row) {
+        Row sums = table[row];
+        for (; indices[i] == row; ++i) {
+          for (int k = 0; k < kWidth; ++k) sums[k] += updates[i][k];
+        }
+        result[row] = sums;
+        continue;
+      }
+      Totals<Total<T>> totals = start(table[row]);
       for (; i < last && indices[i] == row; ++i) add(totals, updates[i]);
       finish(row, totals);
     }
   }
 
-  void add_unsorted(Range part, Totals* totals) const {
-    const auto limit = static_cast<uint32_t>(rows);
-    const Row* const terms = updates;
-    const uint32_t* const where = indices;
-    for (int64_t begin = part.begin; begin < part.end && (begin == part.begin || !run_is_stopped());
-         begin += kTermsPerStopCheck) {
-      for (int64_t i = begin, end = std::min(part.end, begin + kTermsPerStopCheck); i < end; ++i) {
-        if (const uint32_t row = where[i]; row < limit) add(totals[row], terms[i]);
-      }
+  // Some CPUs hold a load back until the addresses of all earlier stores are known. So indices are read a few ahead.
+  template <typename Kind>
+  void add_unsorted(Range part, Totals<Kind>* totals) const {
+    constexpr int kAhead = 8;
+    const auto take = [totals, terms = updates, limit = static_cast<uint32_t>(rows)](uint32_t row, int64_t i) {
+      if (row < limit) add(totals[row], terms[i]);
+    };
+    StopCheck is_stopped(kTermsPerStopCheck / kAhead);
+    int64_t i = part.begin;
+    for (const uint32_t* const where = indices; i + kAhead <= part.end; i += kAhead) {
+      if (is_stopped()) return;
+      [&]<size_t... k>(std::index_sequence<k...>) {
+        const uint32_t next[] = {where[i + k]...};
+        (take(next[k], i + k), ...);
+      }(std::make_index_sequence<kAhead>());
     }
+    for (; i < part.end; ++i) take(indices[i], i);
+  }
+
+  // Writes nothing unless it succeeds.
+  bool try_short_sums(std::byte* scratch) const {
+    auto* const totals = reinterpret_cast<Totals<CountedTotal>*>(scratch);
+    for (int64_t row = 0; row < rows; ++row) totals[row] = start<CountedTotal>(table[row]);
+    add_unsorted({0, count}, totals);
+    if (std::any_of(totals, totals + rows, [](const auto& row) { return row[0].terms > kMaxShortAccumulation; }))
+      return false;
+    for (int64_t row = 0; row < rows; ++row) finish(row, totals[row]);
+    return true;
   }
 
   template <typename Fn>
@@ -114,8 +157,11 @@ struct ShortRows {
 
   void run(bool sorted, int64_t parts, const Workspace& workspace) const {
     if (sorted) return share_rows(count + rows, workspace, [&](Range part) { add_sorted(part); });
-
-    auto* const totals = reinterpret_cast<Totals*>(workspace.scratch);
+    if constexpr (std::is_same_v<T, double>) {
+      if (!exact && parts == 1 && count <= rows * kMaxShortAccumulation / 2 && try_short_sums(workspace.scratch))
+        return;
+    }
+    auto* const totals = reinterpret_cast<Totals<Total<T>>*>(workspace.scratch);
     const int64_t apart = round_up(rows, kTotalsPerLine);
     Row nothing;
     nothing.fill(-0.0);
@@ -125,7 +171,7 @@ struct ShortRows {
     });
     share_rows(rows * parts, workspace, [&](Range some) {
       for (int64_t row = some.begin; row < some.end; ++row) {
-        Totals all = totals[row];
+        Totals<Total<T>> all = totals[row];
         for (int64_t part = 1; part < parts; ++part) add(all, totals[part * apart + row]);
         finish(row, all);
       }
@@ -150,7 +196,8 @@ struct Job : RowSumsKernel::Plan {
                                      indices,
                                      reinterpret_cast<Row*>(result) + batch * rows,
                                      rows,
-                                     updates};
+                                     updates,
+                                     exact};
       one.run(sorted, parts, own);
     };
     if (batches < kEnoughBatches) {

@@ -28,7 +28,7 @@ std::span<const hlo::Rule> body_rules();
 hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, const DotDims& dims,
                            DimsView result_sizes);
 
-// Two of the library rules. The first is for dots and convolutions.
+// Three of the library rules.
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
 hlo::Values widen_integer_dot(hlo::Rewriter& rw, hlo::Value dot);
 hlo::Values convolution_by_taps(hlo::Rewriter& rw, hlo::Value x);

@@ -55,6 +55,10 @@ Steps chained(Steps steps, CodeBuilder& code) {
 
 }  // namespace
 
+void chain_small_steps(Block& block, CodeBuilder& code) {
+  if (!code.machine().is_interpreted) block.steps = chained(std::move(block.steps), code);
+}
+
 void chain_small_steps(Loop& loop, CodeBuilder& code) {
   if (code.machine().is_interpreted) return;
   Steps& body = loop.body.steps;

@@ -347,6 +347,7 @@ class Planner {
       CANTER_ASSIGN(GraphPlan plan, plan_graph(body, interface, context_));
       arenas.push_back(plan.arena);
       bytes = std::max(bytes, context_.program.buffers[plan.arena].bytes);
+      if (runs_ >= kManyRuns) chain_small_steps(plan.block, context_.code);
       branch.blocks.push_back(std::move(plan.block));
     }
     const BufferId room = buffers_.temporary(bytes);

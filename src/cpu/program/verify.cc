@@ -5,6 +5,11 @@
 namespace canter::cpu {
 namespace {
 
+bool may_overwrite_operands(const Step& step) {
+  const auto* library = step.as<RunLibrary>();
+  return step.as<RunKernel>() || (library && std::holds_alternative<RowSumsKernel>(library->kernel));
+}
+
 // Which arrays hold their values at one point of a run.
 class Memory {
  public:
@@ -136,7 +141,7 @@ class Verifier {
       const auto replaces_it = [&](const Operand& other) {
         return other.is_written && have_one_place(other.at.buffer, operand.at.buffer);
       };
-      if (operand.is_written || !step.as<RunKernel>() || std::ranges::none_of(step.operands, replaces_it))
+      if (operand.is_written || !may_overwrite_operands(step) || std::ranges::none_of(step.operands, replaces_it))
         CANTER_TRY(still_there(operand.at.buffer));
     }
     return {};

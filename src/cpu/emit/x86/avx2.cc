@@ -273,9 +273,29 @@ class Avx2Emitter final : public Emitter {
     vmaskmovps(define(inst), mask, at);
   }
 
+  // The gather instruction is slower than this on Zen 3.
+  void gather_one_by_one(const Inst& inst) {
+    const int size = size_of(inst.memory), per_half = 16 / size;
+    vmovups(ptr[rsp], use(inst.in[1]));
+    const Xbyak::RegExp base = address(inst);
+    const Xmm result = define(inst);
+    for (int lane = 0; lane < lanes(); ++lane) {
+      const Xmm half = lane < per_half ? Xmm(result.getIdx()) : scratch(0, 16);
+      const Xbyak::Address at = ptr[base + rdx * size];
+      movsxd(rdx, dword[rsp + 4 * lane]);
+      if (lane % per_half == 0) {
+        size == 8 ? vmovq(half, at) : vmovd(half, at);
+      } else {
+        size == 8 ? vmovhps(half, half, at) : vinsertps(half, half, at, lane % per_half << 4);
+      }
+    }
+    if (result.isYMM()) vinsertf128(Xbyak::Ymm(result.getIdx()), Xbyak::Ymm(result.getIdx()), scratch(0, 16), 1);
+  }
+
   bool emit_indexed_access(const Inst& inst) override {
     if (try_fixed_places(inst)) return true;
     if (inst.op == vir::Op::kScatter) return false;
+    if (inst.in[2] == vir::kNoId) return gather_one_by_one(inst), true;
     const Xmm gathered = scratch(0, bytes_of(inst.type));
     const Xmm pending = scratch(1, bytes_of(inst.type));
     inst.in[2] == vir::kNoId ? vpcmpeqd(pending, pending, pending) : vmovaps(pending, mask_for(inst.in[2], inst.type));
