@@ -397,8 +397,9 @@ class Vectorizer {
                     std::ranges::any_of(offset.terms, [&](Affine::Term term) { return varies(term.atom); }),
                     size_of(inst(id).memory)};
     Value element;
-    const Value base = advance(id, level_of(id), s_.packing > 1 ? nullptr : &element);
-    if (s_.packing > 1) address.first.memory = vir::Memory::k32;
+    const bool is_packed = s_.packing > 1 && varies(id);
+    const Value base = advance(id, level_of(id), is_packed ? nullptr : &element);
+    if (is_packed) address.first.memory = vir::Memory::k32;
     address.first.in = {base.id, element.id};
     address.first.imm = offset.constant * address.size;
     return address;
