@@ -132,7 +132,7 @@ Vars some_convolution(Generator& g, const Var& x, bool is_transposed) {
   if (g.one_in(3)) std::swap(*std::ranges::find(input_order, 1), input_order.back());
   const Dims kernel_order = g.random.permutation(x.rank()), output_order = g.random.permutation(x.rank());
   const Dims input = pick(x.dims(), inverse_permutation(input_order)), space(DimsView(input).subspan(2));
-  const int64_t feature_groups = !is_transposed && g.one_in(3) ? some_divisor(g, input[1]) : 1;
+  const int64_t feature_groups = g.one_in(3) ? some_divisor(g, input[1]) : 1;
   const int64_t batch_groups = !is_transposed && feature_groups == 1 && g.one_in(6) ? some_divisor(g, input[0]) : 1;
   const bool is_filter = !is_transposed && g.one_in(3);
   const int64_t features = g.some_size(is_filter || is_transposed ? 3 : 17) * feature_groups * batch_groups;

@@ -65,6 +65,13 @@ Vars segment_sum(Generator& g, const Var& x) {
       {body});
 }
 
+// As the gradient of a strided slice is.
+Vars dilated_rows(Generator& g, const Var& x) {
+  const Var rows = g.fitted(x, {x.type(), {g.random.between(12, 14), g.random.between(44, 50)}});
+  return {g.pad(rows, {g.random.between(0, 1), g.random.between(0, 4)}, {0, g.random.between(-1, 3)},
+                {0, g.random.between(1, 3)})};
+}
+
 // A loop of a few steps around `step`, which gets the counter and the rest of the state.
 Vars counted_loop(Generator& g, Vars state, const Var& limit, const std::function<Vars(const Var&, Vars)>& step) {
   state.push_back(g.number(0, limit.shape));
@@ -190,7 +197,8 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
-constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
+constexpr Step kSteps[] = {
+    {guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
 
 }  // namespace
 

@@ -27,13 +27,27 @@ Value Elements::apply_to_masks(Op op, Value x, Value y) {
   }
 }
 
-Value Elements::count_ones(Value x) {
+// Of the low `width` bits, above which there are none.
+Value Elements::count_ones(Value x, int width) {
   const auto repeated = [&](uint8_t byte) { return b_.bits(x.type, byte * 0x0101010101010101U); };
   x = b_.sub(x, b_.bit_and(b_.shr(x, 1), repeated(0x55)));
   const Value high_pairs = b_.bit_and(b_.shr(x, 2), repeated(0x33));
   x = b_.add(high_pairs, b_.bit_and(x, repeated(0x33)));
   x = b_.bit_and(b_.add(x, b_.shr(x, 4)), repeated(0x0F));
-  return b_.shr(b_.mul(x, repeated(1)), 8 * lane_bytes(x.type) - 8);
+  for (int shift = 8; shift < width; shift *= 2) x = b_.add(x, b_.shr(x, shift));
+  return width > 8 ? b_.bit_and(x, b_.bits(x.type, 0xFF)) : x;
+}
+
+// From the exponent of the number as a float. Clearing the bit after the first keeps that from rounding up.
+Value Elements::count_leading_zeros(ElementType type, Value x) {
+  const int width = bit_width(type);
+  const ElementType floats = width == 64 ? ElementType::kF64 : ElementType::kF32;
+  x = unsigned_bits(type, x);
+  if (width > 16) x = b_.bit_and(x, b_.bit_not(b_.shr(x, 1)));
+  const Value number =
+      integer_to_float({width > 16 ? *integer_type(width, false) : ElementType::kI32, x}, lane_type(floats));
+  const Value exponent = b_.shr(number.as_int(), info(floats).mantissa_bits);
+  return b_.min(b_.sub(b_.bits(x.type, info(floats).bias + width - 1), exponent), b_.bits(x.type, width));
 }
 
 // By squaring. Hardly any larger exponent gives a power that its type holds.
@@ -53,9 +67,9 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
   const Value zero = b_.bits(x.type, 0);
   const int unused = 8 * lane_bytes(x.type) - bit_width(type);
   switch (op) {
-    case Op::kAdd: return wrap(type, b_.add(x, y));
-    case Op::kSubtract: return wrap(type, b_.sub(x, y));
-    case Op::kMultiply: return wrap(type, b_.mul(x, y));
+    case Op::kAdd: return wrap(type, b_.add(low_bits(type, x), low_bits(type, y)));
+    case Op::kSubtract: return wrap(type, b_.sub(low_bits(type, x), low_bits(type, y)));
+    case Op::kMultiply: return wrap(type, b_.mul(low_bits(type, x), low_bits(type, y)));
     case Op::kNegate: return wrap(type, b_.sub(zero, x));
     case Op::kAbs: return is_signed(type) ? wrap(type, b_.max(x, b_.sub(zero, x))) : x;
     case Op::kSign:
@@ -76,12 +90,8 @@ Value Elements::apply_to_integers(Op op, ElementType type, Value x, Value y) {
     case Op::kShiftLeft: return wrap(type, b_.shl(x, y));
     case Op::kShiftRightLogical: return wrap(type, b_.shr(unsigned_bits(type, x), y));
     case Op::kShiftRightArithmetic: return wrap(type, b_.sar(b_.sar(b_.shl(x, unused), unused), y));
-    case Op::kPopcnt: return wrap(type, count_ones(unsigned_bits(type, x)));
-    case Op::kClz:
-      x = unsigned_bits(type, x);
-      for (int shift = 1; shift < bit_width(type); shift *= 2) x = b_.bit_or(x, b_.shr(x, shift));
-      x = count_ones(x);
-      return wrap(type, b_.sub(b_.bits(x.type, bit_width(type)), x));
+    case Op::kPopcnt: return wrap(type, count_ones(unsigned_bits(type, x), bit_width(type)));
+    case Op::kClz: return wrap(type, count_leading_zeros(type, x));
     default: return {};
   }
 }

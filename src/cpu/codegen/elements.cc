@@ -72,6 +72,17 @@ Value Elements::wrap(ElementType type, Value x) {
   return is_signed(type) ? b_.sar(b_.shl(x, unused), unused) : unsigned_bits(type, x);
 }
 
+Value Elements::low_bits(ElementType type, Value x) const {
+  if (bit_width(type) >= 32) return x;
+  const auto is = [&](Value v, vir::Op op, uint64_t constant) {
+    return b_[v].op == op && b_.constant_of({b_[v].in[1]}) == constant;
+  };
+  const auto operand = [&](Value v) { return Value{b_[v].in[0], x.type}; };
+  const int unused = 32 - bit_width(type);
+  if (is(x, vir::Op::kAnd, (1U << bit_width(type)) - 1)) return operand(x);
+  return is(x, vir::Op::kSar, unused) && is(operand(x), vir::Op::kShl, unused) ? operand(operand(x)) : x;
+}
+
 Value Elements::ordered(ElementType type, Value x) {
   return type == kU32 || type == kU64 ? b_.bit_xor(x, b_.sign_bit(x.type)) : x;
 }

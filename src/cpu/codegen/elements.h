@@ -65,13 +65,16 @@ class Elements {
   vir::Value divide_integers(ElementType type, vir::Value x, vir::Value y);
   vir::Value integer_remainder(ElementType type, vir::Value x, vir::Value y);
   vir::Value divide_scalars(ElementType type, vir::Value x, vir::Value y, int64_t flags);
-  vir::Value divide_by_constant(vir::Value x, uint64_t divisor, bool is_below_half);
+  vir::Value divide_by_constant(vir::Value x, uint64_t divisor, int bits);
   vir::Value divide_u64(vir::Value x, vir::Value y);
   vir::Value truncate_to_u64(vir::Value x);
   vir::Value integer_power(ElementType type, vir::Value x, vir::Value y);
-  vir::Value count_ones(vir::Value x);
+  vir::Value count_ones(vir::Value x, int width);
+  vir::Value count_leading_zeros(ElementType type, vir::Value x);
   // Brings an integer back into the range of its type.
   vir::Value wrap(ElementType type, vir::Value x);
+  // An integer's bits with anything above them: what it was before it was wrapped.
+  vir::Value low_bits(ElementType type, vir::Value x) const;
   // An integer's bits with nothing above them.
   vir::Value unsigned_bits(ElementType type, vir::Value x);
   // A value whose signed order is the order of the integer.

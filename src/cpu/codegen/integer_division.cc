@@ -11,10 +11,16 @@ using enum ElementType;
 using vir::Type;
 using vir::Value;
 
-// For unsigned lanes, by Granlund and Montgomery's method. If `is_below_half`, x is at most half of 2^width.
-Value Elements::divide_by_constant(Value x, uint64_t divisor, bool is_below_half) {
+// For unsigned lanes, by Granlund and Montgomery's method. x is at most 2^bits.
+Value Elements::divide_by_constant(Value x, uint64_t divisor, int bits) {
   if (std::has_single_bit(divisor)) return b_.shr(x, std::countr_zero(divisor));
   const int width = 8 * lane_bytes(x.type), log = std::bit_width(divisor - 1);
+  if (2 * bits + 1 < width) {
+    return bits + log < width
+               ? b_.shr(b_.mul(x, b_.bits(x.type, (uint64_t{1} << (bits + log)) / divisor + 1)), bits + log)
+               : b_.bits(x.type, 0);
+  }
+  const bool is_below_half = bits < width;
   const __uint128_t scaled =
       is_below_half ? __uint128_t{1} << (width - 1 + log) : ((__uint128_t{1} << log) - divisor) << width;
   Value high = b_.mul_high(x, b_.bits(x.type, static_cast<uint64_t>(scaled / divisor + 1)));
@@ -61,7 +67,7 @@ Value Elements::divide_integers(ElementType type, Value x, Value y) {
     const bool is_negative = is_signed(type) && *bits >> top;
     const uint64_t size = is_negative ? *b_.constant_of(b_.bits(y.type, -*bits)) : *bits;
     const Value signs = signs_of(x);
-    const Value quotient = divide_by_constant(flipped(x, signs), size, is_signed(type) || bit_width(type) < 32);
+    const Value quotient = divide_by_constant(flipped(x, signs), size, bit_width(type) - is_signed(type));
     return flipped(quotient, is_negative ? b_.bit_not(signs) : signs);
   }
 

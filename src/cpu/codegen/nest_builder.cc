@@ -11,6 +11,20 @@ using hlo::Value;
 
 namespace {
 
+// The index into `source` of a reshape that only adds or drops dimensions of size 1. Otherwise it is empty.
+Index reshaped(const Index& index, DimsView sizes, DimsView source) {
+  if (index.empty()) return {};
+  Index same(source.size());
+  size_t to = 0;
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (sizes[d] == 1 && index[d] == Affine()) continue;
+    while (to < source.size() && source[to] == 1) ++to;
+    if (to == source.size() || source[to] != sizes[d]) return {};
+    same[to++] = index[d];
+  }
+  return same;
+}
+
 // Takes views and negations off `x`, and notes each change of sign.
 Value without_views_and_signs(Value x, bool& is_negated) {
   for (int i = 0; i < hlo::kSearchDepth && (family(x->op) == hlo::Family::kView || x.is(Op::kNegate));
@@ -241,7 +255,8 @@ std::vector<Element> NestBuilder::call(const hlo::Graph& body, std::span<const E
 Element NestBuilder::view(Value x, const Place& at) {
   const Value source = x.operand(0);
   if (source.shape().count() == 1) return get_scalar(source);
-  if (x.is(Op::kReshape)) return get(source, {at.flat, {}, at.guard, at.key});
+  if (x.is(Op::kReshape))
+    return get(source, {at.flat, reshaped(at.index, x.sizes(), source.sizes()), at.guard, at.key});
 
   Index index = index_of(at, x.sizes());
   if (x.is(Op::kBroadcast) || x.is(Op::kTranspose)) {

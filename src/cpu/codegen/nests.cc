@@ -284,6 +284,31 @@ Result<BoundNest> part_nest(const NestContext& context, Value concatenation, siz
   });
 }
 
+Result<std::vector<BoundNest>> padding_nests(const NestContext& context, Value pad) {
+  const auto& padding = pad->as<Padding>();
+  std::vector<BoundNest> nests;
+  Index start(pad.rank());
+  Dims sizes = pad.sizes();
+  const auto fill_border = [&](NestBuilder& b) {
+    Index index = b.loops(Kind::kParallel, sizes);
+    for (int d = 0; d < pad.rank(); ++d) index[d].plus(start[d], 1);
+    b.write(0, pad.shape(), b.place(pad.sizes(), index), b.get_scalar(pad.operand(1)));
+  };
+  for (int d = 0; d < pad.rank(); ++d) {
+    for (const bool is_low : {true, false}) {
+      sizes[d] = is_low ? padding.low[d] : padding.high[d];
+      start[d] = is_low ? 0 : pad.sizes()[d] - sizes[d];
+      if (sizes[d] == 0) continue;
+      CANTER_ASSIGN(nests.emplace_back(), build_nest(context, 1, fill_border));
+    }
+    sizes[d] = pad.operand(0).sizes()[d];
+    start[d] = padding.low[d];
+  }
+  const auto fill_inside = [&](NestBuilder& b) { fill_region(b, pad.operand(0), pad.shape(), [&] { return start; }); };
+  CANTER_ASSIGN(nests.emplace_back(), build_nest(context, 1, fill_inside));
+  return nests;
+}
+
 Result<UpdateNests> update_nests(const NestContext& context, Value x) {
   if (x.is(Op::kScatter)) return scatter_nests(context, x);
   const auto fill = [x](NestBuilder& b) {

@@ -25,6 +25,9 @@ Result<BoundNest> interleaving_nest(const NestContext& context, hlo::Value conca
 // Writes operand `part` of a concatenation, which starts at `offset` along its dimension, to its place in the result.
 Result<BoundNest> part_nest(const NestContext& context, hlo::Value concatenation, size_t part, int64_t offset);
 
+// Write a whole pad without interior or negative padding: its operand, and each border.
+Result<std::vector<BoundNest>> padding_nests(const NestContext& context, hlo::Value pad);
+
 // Nests to be run in order. Their outputs are the results, and then some arrays that only they use.
 struct UpdateNests {
   std::vector<BoundNest> nests;

@@ -48,6 +48,12 @@ struct Total<double> {
   double rounded() const { return std::isfinite(error) && error != 0 ? sum + error : sum; }
 };
 
+template <typename T>
+struct PlainTotal {
+  T sum;
+  void add(T term) { sum += term; }
+};
+
 // f64 has no wider type, but needs none for a few terms. So this is tried first, and says afterwards if it had too
 // many.
 struct CountedTotal {
@@ -155,6 +161,12 @@ struct ShortRows {
                            [&](int64_t task, int) { fn(Range{task * share, std::min(rows, (task + 1) * share)}); });
   }
 
+  // For indices of which none comes often.
+  void add_directly() const {
+    if (result != table) std::copy_n(table, rows, result);
+    add_unsorted({0, count}, reinterpret_cast<Totals<PlainTotal<T>>*>(result));
+  }
+
   void run(bool sorted, int64_t parts, const Workspace& workspace) const {
     if (sorted) return share_rows(count + rows, workspace, [&](Range part) { add_sorted(part); });
     if constexpr (std::is_same_v<T, double>) {
@@ -185,11 +197,20 @@ struct Job : RowSumsKernel::Plan {
   const uint32_t* indices;
   T* result;
 
+  // Whether no row has so many updates that it needs wider totals. `counts` has room for each.
+  bool are_all_rare(uint32_t* counts) const {
+    std::fill_n(counts, rows, 0);
+    return std::all_of(indices, indices + updates,
+                       [&](uint32_t row) { return row >= rows || ++counts[row] <= kMaxShortAccumulation; });
+  }
+
   template <int kWidth>
   void add_short_rows(const ScratchSize& scratch, const Workspace& workspace) const {
     using Row = std::array<T, kWidth>;
     // A few rows with many terms would leave threads idle.
     const bool sorted = updates / rows < kTermsPerTask && is_sorted(indices, updates);
+    const bool is_plain =
+        !exact && batches >= kEnoughBatches && are_all_rare(reinterpret_cast<uint32_t*>(workspace.scratch));
     const auto add = [&](int64_t batch, const Workspace& own) {
       const ShortRows<T, kWidth> one{reinterpret_cast<const Row*>(tables) + batch * rows,
                                      reinterpret_cast<const Row*>(terms) + batch * updates,
@@ -198,7 +219,7 @@ struct Job : RowSumsKernel::Plan {
                                      rows,
                                      updates,
                                      exact};
-      one.run(sorted, parts, own);
+      is_plain ? one.add_directly() : one.run(sorted, parts, own);
     };
     if (batches < kEnoughBatches) {
       for (int64_t batch = 0; batch < batches; ++batch) add(batch, workspace);

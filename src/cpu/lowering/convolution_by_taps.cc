@@ -31,6 +31,13 @@ struct Axis {
   int64_t skipped;      // Places in the first of them.
 };
 
+Value in_groups(Builder& b, Value x, int64_t d, int64_t groups) {
+  Dims sizes = x.sizes();
+  sizes[d] /= groups;
+  sizes.insert(sizes.begin() + d, groups);
+  return b.reshape(x, sizes);
+}
+
 // Splits dimension `d`, of taps, into shifts and phases.
 Value by_phase(Builder& b, Value x, int64_t d, const Axis& axis) {
   Padding padding{Dims(x.rank()), Dims(x.rank()), Dims(x.rank())};
@@ -59,11 +66,13 @@ Values convolution_by_taps(hlo::Rewriter& rw, Value x) {
   const auto& [dims, window, feature_groups, batch_groups] = x->as<Convolution>();
   const int count = static_cast<int>(window.sizes.size());
   const Value input = x.operand(0);
-  const int64_t features = x.sizes()[dims.output_feature], depth = input.sizes()[dims.input_feature];
+  const int64_t features = x.sizes()[dims.output_feature], depth = input.sizes()[dims.input_feature] / feature_groups;
   const bool has_holes = product(window.base_dilations) > 1;
-  if (!is_float(x.type()) || feature_groups * batch_groups > 1 || features > kMaxFeatures || count == 0 ||
+  if (!is_float(x.type()) || batch_groups > 1 || features / feature_groups > kMaxFeatures || count == 0 ||
       (!has_holes && depth < kMinDepth))
     return {};
+  // A depthwise convolution has its lanes along the groups.
+  if (feature_groups > 1 && depth == 1) return {};
   if (product(window.strides) > 1 || product(window.window_dilations) > 1) return {};
 
   std::vector<Axis> axes;
@@ -88,11 +97,16 @@ Values convolution_by_taps(hlo::Rewriter& rw, Value x) {
       rw.transpose(rw.reverse(x.operand(1), dims.kernel_spatial),
                    concat(dims.kernel_spatial, Dims{dims.kernel_output_feature, dims.kernel_input_feature}));
   const Value padded = rw.pad(input, rw.splat(Scalar{x.type()}), std::move(padding));
-  Value sums = rw.dot(weights, padded, {{}, {}, {count + 1}, {dims.input_feature}}, x.type());
-  Dims order = iota_dims(count + 1);
+  Value sums =
+      rw.dot(in_groups(rw, weights, count, feature_groups), in_groups(rw, padded, dims.input_feature, feature_groups),
+             {{count}, {dims.input_feature}, {count + 2}, {dims.input_feature + 1}}, x.type());
+  Dims order = iota_dims(count + 2);
+  std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
   for (const int64_t d : concat(Dims{dims.input_batch}, dims.input_spatial))
-    order.push_back(count + 1 + d - (d > dims.input_feature));
+    order.push_back(count + 2 + d - (d > dims.input_feature));
   sums = rw.transpose(sums, order);
+  sums =
+      rw.reshape(sums, concat(DimsView(weights.sizes()).first(count + 1), DimsView(sums.sizes()).subspan(count + 2)));
 
   for (int s = 0; s < count; ++s) {
     const Axis& axis = axes[s];

@@ -19,6 +19,9 @@ std::span<const hlo::Rule> sort_rules();
 std::span<const hlo::Rule> scatter_rules();
 bool is_row_sums(hlo::Value x);
 
+// Spells padding between elements so that it needs no gather.
+std::span<const hlo::Rule> padding_rules();
+
 // Turns small conditionals into plain data flow.
 std::span<const hlo::Rule> control_rules();
 // Afterwards, the body of every map, reduction and scatter is one that a kernel can inline.

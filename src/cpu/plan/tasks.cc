@@ -136,6 +136,15 @@ class TaskMaker {
            std::ranges::all_of(concatenation.operands(), [&](Value part) { return part.shape() == first; });
   }
 
+  // Narrow and complex elements are copied several times as fast as they are chosen lane by lane.
+  bool is_padded_copy(Value x) const {
+    if (!x.is(Op::kPad) || !in_memory_[x->operands[0]] || (byte_width(x.type()) >= 4 && !is_complex(x.type())))
+      return false;
+    const auto& [low, high, interior] = x->as<Padding>();
+    return x.operand(0).shape().bytes() >= context_.machine.caches.l1 && x.operand(0).sizes().back() >= kCacheLine &&
+           std::ranges::max(interior) == 0 && std::min(std::ranges::min(low), std::ranges::min(high)) >= 0;
+  }
+
   Status add_update(Task& task) {
     CANTER_ASSIGN(UpdateNests update, update_nests(context_, task.node));
     for (const Shape& shape : update.temporaries) task.outputs.push_back(add_array(shape, task.node));
@@ -147,6 +156,11 @@ class TaskMaker {
     const Value x = task.node;
     if (x.is(Op::kReduce)) CANTER_TRY(describe_reduction(task));
     if (!task.starts_as.empty()) return add_update(task);
+    if (is_padded_copy(x)) {
+      CANTER_ASSIGN(std::vector<BoundNest> nests, padding_nests(context_, x));
+      for (BoundNest& nest : nests) CANTER_TRY(add_nest(task, std::move(nest)));
+      return {};
+    }
     if (!x.is(Op::kConcatenate)) return add_nest(task, value_nest(context_, x, fusions_.extra_outputs_of(x.id())));
     if (is_interleaved(x)) return add_nest(task, interleaving_nest(context_, x));
     int64_t offset = 0;

@@ -78,7 +78,8 @@ Mostly<SineAndCosine> sine_and_cosine(Builder& b, Pair angle) {
 Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise) {
   const Floats f(b, x.type);
   const Value sign_bit = b.sign_bit(f.type), zero = f(0);
-  const Value across = abs(b, x), up = abs(b, y);
+  const bool is_plain_atan = x == f(1);
+  const Value across = is_plain_atan ? x : abs(b, x), up = abs(b, y);
   const Value smaller = b.min(across, up), larger = b.max(across, up);
   const Value is_diagonal = b.less(larger, b.add(smaller, smaller));
   const Value added = b.select(is_diagonal, smaller, zero);
@@ -86,7 +87,7 @@ Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise) {
   const Value divisor = b.add(larger, added);
   const Value divisor_low = b.sub(added, b.sub(divisor, larger));
   const double limit = std::ldexp(1, f.bias - f.mantissa_bits - 3);
-  const Value nonzero = b.max(divisor, f(1 / limit)), inverse = b.div(f(1), nonzero);
+  const Value nonzero = is_plain_atan ? divisor : b.max(divisor, f(1 / limit)), inverse = b.div(f(1), nonzero);
   const Value t = precise ? b.mul(numerator, inverse) : b.div(numerator, nonzero);
   const Value rest = b.fma(t, divisor_low, b.fma(t, divisor, numerator, Signs::kNegateProduct), Signs::kNegateProduct);
 
@@ -100,7 +101,7 @@ Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise) {
   Value k = b.select(is_diagonal, f(1), zero);
   const Value is_steep = b.less(across, up);
   k = b.select(is_steep, b.sub(f(2), k), k);
-  const Value is_left = b.less(x.as_int(), f.integer(0));
+  const Value is_left = is_plain_atan ? b.mask(false) : b.less(x.as_int(), f.integer(0));
   k = b.select(is_left, b.sub(f(4), k), k);
   const Value flip = b.select(b.bit_xor(is_steep, is_left), sign_bit, zero);
 
@@ -116,7 +117,7 @@ Mostly<Pair> atan2(Builder& b, Value y, Value x, bool precise) {
 
   const Value sign = b.bit_and(y, sign_bit);
   const Value is_zero = b.equal(larger, zero);
-  const Value is_large_enough = b.bit_or(is_zero, b.less(f(1 / limit), larger));
+  const Value is_large_enough = is_plain_atan ? b.mask(true) : b.bit_or(is_zero, b.less(f(1 / limit), larger));
   return {{b.bit_xor(sum.high, sign), b.bit_xor(sum.low, sign)},
           b.bit_and(is_large_enough, b.less(b.add(across, up), f(limit)))};
 }

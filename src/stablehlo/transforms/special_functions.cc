@@ -27,9 +27,9 @@ constexpr double kErfc64[] = {-0.011648494194653863, -0.02906392197044954, 0.006
                               -0.4089312832079255,   2.7808341880234115,   -5.537037037040889,   7.525960508960115,
                               -8.008123665884115,    7.003512552873952,    -5.118381333024721,   3.1039671005499407,
                               -1.4904649418644598,   0.465990237251105};
-// A least-squares fit of log erfc(a) in a - 1, on [1, 4], weighted by erfc(a).
-constexpr double kLogErfc32[] = {0.000153396759, -0.00170483999, 0.00972726662, -0.0414034799,
-                                 -0.843143523,   -2.63896441,    -1.84960556};
+// A fit of the fourth root of erfc(a) in a - 1, on [1, 4], which gives erfc to 1.4e-9.
+constexpr double kRootOfErfc32[] = {1.02949843e-05, -0.000112715788, 0.00031935185, 0.000811713631, -0.00500221271,
+                                    -0.00397933694, 0.0508727469,    0.00431851298, -0.415485471,   0.629769504};
 
 // Giles, "Approximating the erfinv function", 2011. XLA uses these too, so a seed gives the same normal numbers.
 constexpr double kErfInvCentre32[] = {2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087,
@@ -162,7 +162,8 @@ Expr bessel_i1e(Expr x) {
 Expr erf(Expr x) {
   const Expr a = abs(x);
   const Expr near = a + a * polynomial(a * a, is_f32(x) ? Table(kErf32) : Table(kErf64));
-  const Expr rest = is_f32(x) ? exp(polynomial(minimum(a, 4) - 1, kLogErfc32)) : erfc_of_magnitude(a);
+  const auto square = [](Expr y) { return y * y; };
+  const Expr rest = is_f32(x) ? square(square(polynomial(minimum(a, 4) - 1, kRootOfErfc32))) : erfc_of_magnitude(a);
   return with_sign_of(select(a < 1, near, 1 - rest), x);
 }
 
