@@ -127,6 +127,24 @@ Vars sparse_sums(Generator& g, const Var& x) {
   });
 }
 
+// Steps of a regression on a tall matrix.
+Vars matvecs_in_loop(Generator& g, const Var& x) {
+  if (g.depth() > 0) return {};
+  const Shape tall{kF32, {200, g.random.between(2, 6)}}, weights{kF32, {tall.dims[1]}};
+  const auto times = [&](const Var& matrix, const Var& vector, int along, const Shape& result) {
+    return g.emit("dot_general", {matrix, vector}, result,
+                  fmt::format("dot_dimension_numbers = #stablehlo.dot<lhs_contracting_dimensions = [{}], "
+                              "rhs_contracting_dimensions = [0]>",
+                              along));
+  };
+  const Var matrix = g.convert(g.fitted(x, tall.with_type(kI4)), kF32);
+  return counted_loop(g, {g.convert(g.any(weights.with_type(kI4)), kF32)}, g.number(9, {kI32}),
+                      [&](const Var&, const Vars& state) {
+                        const Var gradient = times(matrix, times(matrix, state[0], 1, {kF32, {200}}), 0, weights);
+                        return Vars{g.convert(g.convert(g.convert(gradient, kI32), kI4), kF32)};
+                      });
+}
+
 // A program as a C programmer would write it. Its state is a table and some integers of the table's type.
 Vars statements(Generator& g, Vars state, int depth) {
   const Shape number{state[0].type()};
@@ -197,8 +215,8 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
-constexpr Step kSteps[] = {
-    {guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
+constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0},
+                           {matvecs_in_loop, 1, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
 
 }  // namespace
 

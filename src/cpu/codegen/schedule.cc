@@ -26,6 +26,8 @@ constexpr int64_t kMaxUnroll = 4;
 constexpr int kMaxUnrolledInsts = 1200;
 // An emitter keeps two registers for itself, and unrolling leaves two more for constants.
 constexpr int kReservedRegisters = 4;
+// A CPU has about this many vector instructions waiting at once.
+constexpr int kMinLongChainInsts = 48;
 // Unrolling is worth its compile time if each instruction runs so often, in a kernel that runs once and in a loop.
 constexpr double kMinRunsToUnroll = 100, kMinRunsToUnrollInLoop = 8;
 constexpr int kScalarLanes = 4;  // The narrowest registers.
@@ -217,6 +219,21 @@ Cost total_cost(const Nest& nest, const Schedule& s, const Machine& machine) {
   return total;
 }
 
+// In cycles, among the instructions that differ between lanes.
+int longest_chain(const Nest& nest, const Schedule& s) {
+  std::vector<int> ready(nest.body.insts.size());
+  for (Id id = 0; id < ready.size(); ++id) {
+    const Inst& inst = nest.body.insts[id];
+    if (!s.live[id] || !s.varies(id)) continue;
+    for_each_input(nest, inst, [&](Id input) { ready[id] = std::max(ready[id], ready[input]); });
+    const bool is_slow = class_of(inst.op) == vir::OpClass::kArithmetic && is_float(inst.type);
+    ready[id] += static_cast<int>(inst.op == Op::kDiv || inst.op == Op::kSqrt ? 3 * cost::kLatency
+                                  : is_slow                                   ? cost::kLatency
+                                                                              : cost::kSimple);
+  }
+  return std::ranges::max(ready);
+}
+
 // As many copies as the registers hold, so that long chains of dependent instructions overlap.
 int choose_unroll(const Nest& nest, const Schedule& s, const Machine& machine, Cost total, bool is_repeated) {
   const std::vector<Inst>& insts = nest.body.insts;
@@ -235,10 +252,14 @@ int choose_unroll(const Nest& nest, const Schedule& s, const Machine& machine, C
       most = std::max(most, ++live);
     });
   }
+  // The CPU cannot look from one step of a long chain into the next, so copies are worth spilling for.
+  const bool waits =
+      count > kMinLongChainInsts && 2 * longest_chain(nest, s) > count && most < machine.vector_registers;
   const bool accumulates = nest.loops.back().reduces();
   const int64_t vectors = ceil_div(nest.loops[s.vector_loop].extent, s.lanes);
-  int64_t unroll = std::min<int64_t>(
-      {kMaxUnroll, (machine.vector_registers - kReservedRegisters) / most, kMaxUnrolledInsts / count, vectors});
+  int64_t unroll =
+      std::min<int64_t>({kMaxUnroll, waits ? kMaxUnroll : (machine.vector_registers - kReservedRegisters) / most,
+                         kMaxUnrolledInsts / count, vectors});
   if (total < (is_repeated ? kMinRunsToUnrollInLoop : kMinRunsToUnroll) * count && !accumulates) unroll = 1;
   return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(unroll, 1)));
 }

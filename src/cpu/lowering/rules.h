@@ -22,7 +22,7 @@ bool is_row_sums(hlo::Value x);
 // Spells padding between elements so that it needs no gather.
 std::span<const hlo::Rule> padding_rules();
 
-// Turns small conditionals into plain data flow.
+// Turns small conditionals into plain data flow, and lays out a loop's state for its steps.
 std::span<const hlo::Rule> control_rules();
 // Afterwards, the body of every map, reduction and scatter is one that a kernel can inline.
 std::span<const hlo::Rule> body_rules();
