@@ -30,15 +30,6 @@ T conjugate(T x) {
     return x;
 }
 
-// Without std::complex's search for infinities in a NaN, which would keep loops from being vectorized.
-template <typename T>
-T times(T a, T b) {
-  if constexpr (kParts<T> == 2)
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-  else
-    return a * b;
-}
-
 // A matrix with strides of either sign.
 template <typename T>
 struct View {
@@ -105,11 +96,7 @@ class Panel {
 
   // Makes a row ready to be multiplied.
   void finish_row(int64_t i) const {
-    if constexpr (kParts<T> == 2) {
-      T* row = &x_(i, 0);
-      for (int64_t j = 0; j < width_; ++j)
-        row[width_ + j] = conjugate_a_ ? T(row[j].imag(), -row[j].real()) : T(-row[j].imag(), row[j].real());
-    }
+    if constexpr (kParts<T> == 2) microkernel_.turn_row(row_bytes(i), conjugate_a_ ? -1 : 1, 2 * width_);
   }
 
   // Subtracts from `rows` rows of c, at most kTileRows, the matmul of those of `a` and the first `depth` rows of this.
@@ -139,21 +126,39 @@ class Panel {
       const int64_t end = std::min(rows_, first + kTileRows);
       subtract_product(lower.from(first, 0), end - first, first, x_.from(first, 0));
       for (int64_t i = first; i < end; ++i) {
-        T* const row = &x_(i, 0);
-        for (int64_t p = first; p < i; ++p) {
-          const T factor = conjugate_a_ ? conjugate(lower(i, p)) : lower(i, p);
-          const T* const earlier = &x_(p, 0);
-          for (int64_t j = 0; j < columns_; ++j) row[j] -= times(factor, earlier[j]);
-        }
-        if (const T divisor = pivot(i); divisor != T{1}) {
-          for (int64_t j = 0; j < columns_; ++j) row[j] /= divisor;
-        }
+        subtract_rows(lower, first, i);
+        if (const T divisor = pivot(i); divisor != T{1}) divide_row(i, divisor);
         finish_row(i);
       }
     }
   }
 
  private:
+  std::byte* row_bytes(int64_t i) const { return reinterpret_cast<std::byte*>(&x_(i, 0)); }
+
+  // Takes the rows of its own tile, which starts at `first`, out of row `i`.
+  void subtract_rows(View<const T> lower, int64_t first, int64_t i) const {
+    if (i == first) return;
+    std::array<double, kParts<T> * kTileRows> factors;
+    int64_t count = 0;
+    for (int64_t p = first; p < i; ++p) {
+      factors[count++] = -std::real(lower(i, p));
+      if constexpr (kParts<T> == 2) factors[count++] = -lower(i, p).imag();
+    }
+    factors[count++] = 1;
+    microkernel_.combine_rows(row_bytes(first), factors.data(), count, 1, kParts<T> * width_, row_bytes(i));
+  }
+
+  // A complex divisor is split into a number of about 1, whose reciprocal is safe, and a real one.
+  void divide_row(int64_t i, T divisor) const {
+    const double real = std::real(divisor), imaginary = std::imag(divisor), one = 1;
+    if (imaginary == 0) return microkernel_.combine_rows(row_bytes(i), &one, 1, real, kParts<T> * width_, row_bytes(i));
+    const double size = std::max(std::abs(real), std::abs(imaginary));
+    const double x = real / size, y = imaginary / size, norm = x * x + y * y, reciprocal[] = {x / norm, -y / norm};
+    microkernel_.turn_row(row_bytes(i), 1, 2 * width_);
+    microkernel_.combine_rows(row_bytes(i), reciprocal, 2, size, 2 * width_, row_bytes(i));
+  }
+
   static int64_t offsets_bytes(int64_t rows) { return round_up(rows * kParts<T> * sizeof(int64_t), kCacheLine); }
 
   const Microkernel& microkernel_;

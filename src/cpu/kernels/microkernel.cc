@@ -154,7 +154,11 @@ void copy_rows(const Stored* from, int64_t from_stride, int64_t rows, int64_t co
   for (int64_t i = 0; i < rows; ++i, from += from_stride, to += to_stride) {
     int64_t j = 0;
     for (; j + kLanes<T> <= columns; j += kLanes<T>) store(load(from + j), to + j);
-    if (j < columns) store(load_first(from + j, columns - j), to + j);
+    if (j == columns) continue;
+    // Narrow numbers have no masked load, so their last vector overlaps the one before if it can.
+    const bool overlaps = kIsNarrow<Stored> && j > 0;
+    store(overlaps ? hn::Zero(Tag<T>()) : load_first(from + j, columns - j), to + j);
+    if (overlaps) store(load(from + columns - kLanes<T>), to + columns - kLanes<T>);
   }
 }
 
@@ -200,16 +204,14 @@ void copy_from(const MatrixView& view, T* to, int64_t to_stride) {
   }
 }
 
-// Multiplies the complex numbers of a row, which is filled up to whole vectors, by i.
+// Multiplies the complex numbers of a row, which is filled up to whole vectors, by i and by `sign`.
 template <typename T>
-HWY_INLINE void times_i(const T* from, int64_t count, T* to) {
+HWY_INLINE void times_i(const T* from, T sign, int64_t count, T* to) {
 #if HWY_TARGET == HWY_SCALAR
-  for (int64_t j = 0; j < count; ++j) to[j] = j % 2 == 0 ? -from[j + 1] : from[j - 1];
+  for (int64_t j = 0; j < count; ++j) to[j] = j % 2 == 0 ? -sign * from[j + 1] : sign * from[j - 1];
 #else
-  for (int64_t j = 0; j < count; j += kLanes<T>) {
-    const Vec<T> swapped = hn::Reverse2(Tag<T>(), load(from + j));
-    store(hn::OddEven(swapped, hn::Neg(swapped)), to + j);
-  }
+  const Vec<T> signs = hn::OddEven(hn::Set(Tag<T>(), sign), hn::Set(Tag<T>(), -sign));
+  for (int64_t j = 0; j < count; j += kLanes<T>) store(hn::Mul(signs, hn::Reverse2(Tag<T>(), load(from + j))), to + j);
 #endif
 }
 
@@ -226,7 +228,7 @@ void copy_from_complex(const MatrixView& view, T* to, int64_t to_stride) {
         std::memcpy(to + i * to_stride + j, from + i * view.row_stride + j * view.column_stride, 2 * sizeof(T));
     }
   }
-  for (int64_t i = 0; i < view.rows; i += 2) times_i(to + i * to_stride, view.columns, to + (i + 1) * to_stride);
+  for (int64_t i = 0; i < view.rows; i += 2) times_i<T>(to + i * to_stride, 1, view.columns, to + (i + 1) * to_stride);
 }
 
 template <Encoding kEncoding>
@@ -295,9 +297,34 @@ void add_parts(const std::byte* first, int64_t parts, int64_t part_stride, int64
   }
 }
 
+// The last row comes first, since in substitution it is the one that is corrected, and then the oldest.
 template <typename T>
-constexpr Microkernel kMicrokernel{sizeof(T), kLanes<T>, kPanelColumns<T>, &multiply<T>,
-                                   &pack<T>,  &copy<T>,  &add_parts<T>};
+void combine_rows(const std::byte* first, const double* factors, int64_t count, double divisor, int64_t width,
+                  std::byte* row) {
+  const Tag<T> d;
+  for (int64_t j = 0; j < width; j += kLanes<T>) {
+    const T* const from = reinterpret_cast<const T*>(first) + j;
+    Vec<T> sum = hn::Mul(hn::Set(d, static_cast<T>(factors[count - 1])), load(from + (count - 1) * width));
+    for (int64_t p = 0; p + 1 < count; ++p)
+      sum = hn::MulAdd(hn::Set(d, static_cast<T>(factors[p])), load(from + p * width), sum);
+    store(divisor == 1 ? sum : hn::Div(sum, hn::Set(d, static_cast<T>(divisor))), reinterpret_cast<T*>(row) + j);
+  }
+}
+
+template <typename T>
+void turn_row(std::byte* row, int sign, int64_t width) {
+  times_i<T>(reinterpret_cast<T*>(row), sign, width, reinterpret_cast<T*>(row) + width);
+}
+
+template <typename T>
+constexpr Microkernel kMicrokernel = [] {
+  Microkernel kernel{sizeof(T), kLanes<T>, kPanelColumns<T>, &multiply<T>, &pack<T>, &copy<T>, &add_parts<T>};
+  if constexpr (std::is_floating_point_v<T>) {
+    kernel.combine_rows = &combine_rows<T>;
+    kernel.turn_row = &turn_row<T>;
+  }
+  return kernel;
+}();
 
 const Microkernel& microkernel(ElementType type) {
   if (is_integer(type)) return kMicrokernel<uint32_t>;

@@ -31,7 +31,7 @@ struct MatrixView {
   MatrixView advanced(int64_t elements) const {
     MatrixView view = *this;
     if (encoding == Encoding::kDense) {
-      view.data += elements * byte_width(real_type(type));
+      view.data += elements * (byte_width(type) >> (is_complex(type) ? 1 : 0));
     } else {
       view.first += elements;
     }
@@ -103,6 +103,13 @@ struct Microkernel {
   void (*copy)(const MatrixView& from, std::byte* to, int64_t row_stride);
   // Adds to sum[0, count) each of `parts` arrays that start `part_stride` apart, in order.
   void (*add_parts)(const std::byte* first, int64_t parts, int64_t part_stride, int64_t count, std::byte* sum);
+
+  // The rest are for substitution, and only for floats. They take consecutive rows of `width` numbers, in whole
+  // vectors. Replaces `row` with the sum of `count` rows from `first`, each times its factor, over `divisor`.
+  void (*combine_rows)(const std::byte* first, const double* factors, int64_t count, double divisor, int64_t width,
+                       std::byte* row);
+  // Writes a row of complex numbers, times i and times `sign`, as the next row.
+  void (*turn_row)(std::byte* row, int sign, int64_t width);
 };
 
 }  // namespace canter::cpu

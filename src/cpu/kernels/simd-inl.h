@@ -69,6 +69,7 @@ HWY_INLINE Vec<Wide<Stored>> load_first(const Stored* from, int64_t count) {
   if constexpr (kHasMaskedMemory && !kIsNarrow<Stored>) {
     return hn::MaskedLoad(hn::FirstN(d, count), d, from);
   } else {
+    if (count == kLanes<Wide<Stored>>) return load(from);
     Stored lanes[kLanes<Wide<Stored>>] = {};
     std::copy_n(from, count, lanes);
     return load(lanes);

@@ -8,8 +8,9 @@ namespace {
 
 using Kind = MatrixProblem::Kind;
 
-// Up to this many elements, even one matrix alone in its vectors takes less time than a call of LAPACK.
-constexpr int64_t kMaxElementsAlone = 32 * 32;
+// Up to this many elements, even one matrix alone in its vectors takes less time than a call of LAPACK. Reflectors take
+// more work and a second matrix in the cache: at 32 x 32, a lone QR factorization was 14% slower.
+constexpr int64_t kMaxElementsAlone = 32 * 32, kMaxReflectedAlone = 26 * 26;
 // With enough matrices to fill the vectors, the limit is that a group stays in the L2 cache.
 constexpr int64_t kMaxElementsInBatch = 64 * 64, kEnoughMatrices = 8;
 // For larger ones LAPACK divides and conquers, which takes fewer operations and gives the vectors other signs.
@@ -73,7 +74,10 @@ std::vector<Shape> MatrixProblem::results() const {
 bool SmallMatrixKernel::suits(const MatrixProblem& problem) {
   if (problem.matrices.count() == 0 || (iterates(problem) && shorter_side(problem) > kMaxIteratedSize)) return false;
   const int64_t count = matrix_count(problem);
-  const int64_t most = count < kEnoughMatrices ? kMaxElementsAlone : kMaxElementsInBatch;
+  const bool reflects = iterates(problem) || problem.kind == Kind::kQr || problem.kind == Kind::kFormQ;
+  const int64_t most = count >= kEnoughMatrices ? kMaxElementsInBatch
+                       : count == 1 && reflects ? kMaxReflectedAlone
+                                                : kMaxElementsAlone;
   if (problem.rows() * problem.columns() > most) return false;
   const int64_t sides = problem.triangle.left_side ? problem.columns() : problem.rows();
   if (problem.kind == Kind::kSolve && count < kEnoughMatrices && sides > kSidesThatFillLanes * count) return false;
