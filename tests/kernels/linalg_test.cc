@@ -132,7 +132,7 @@ TEST(Cholesky, RecoversAFactorOrGivesNans) {
   for (const ElementType type : {kF32, kF64, kC64, kC128})
     for (const bool lower : {false, true})
       for (const auto& [count, size] :
-           {std::pair{0, 3}, {2, 0}, {2, 1}, {3, 7}, {1, 9}, {300, 3}, {9, 33}, {1, 64}, {2, 70}, {1, 201}})
+           {std::pair{0, 3}, {2, 0}, {2, 1}, {3, 7}, {1, 9}, {300, 3}, {9, 33}, {1, 64}, {2, 70}, {1, 270}})
         check_cholesky(type, count, size, lower, random);
 }
 

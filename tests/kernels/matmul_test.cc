@@ -229,6 +229,12 @@ TEST(Matmul, QuantizedOperandsInAnyLayout) {
   }
 }
 
+TEST(Matmul, MatvecsOfBytes) {
+  Random random(5);
+  for (const auto& [m, k] : {std::pair(9, 64), {37, 211}, {6, 9001}, {700, 500}})
+    check_layout({.a_type = kI8, .b_type = kI8, .m = m, .n = 1, .k = k}, 0, true, random);
+}
+
 TEST(Matmul, WidensEveryHalfExactly) {
   for (const ElementType type : {kF16, kBF16}) {
     Tensor b = guarded({type, {1 << 16}});

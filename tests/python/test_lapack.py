@@ -134,6 +134,11 @@ def test_qr_for_other_platforms(tmp_path, dtype, shape):
     assert "@Qr" in program and "@ProductOfElementaryHouseholderReflectors" in program
 
 
+@pytest.mark.parametrize("dtype", "dD")
+def test_lu_that_is_too_large_for_the_kernels(tmp_path, dtype):
+    assert_like_xla(tmp_path, "cpu", lax.linalg.lu, noise((3, 400_000), dtype), tolerance=1e-9)
+
+
 def test_qr_of_half_floats(tmp_path):
     x = noise((4, 3), np.float16)
     q, r = run_canter(tmp_path, text_for("tpu", lax.linalg.qr, x), [x])

@@ -61,9 +61,11 @@ void run_convolution(const Convolve& convolve, const Operands& x, const Frame& f
 
 void run_library(const RunLibrary& library, const Operands& x, const Frame& frame) {
   const Workspace& workspace = frame.workspace;
+  const auto integers = [&](int i) { return reinterpret_cast<int32_t*>(frame[x[i]]); };
   std::visit(Overloaded{[&](const TopKKernel& kernel) {
-                          kernel.run(frame[x[2]], frame[x[0]], reinterpret_cast<int32_t*>(frame[x[1]]), workspace);
+                          kernel.run(frame[x[2]], frame[x[0]], integers(1), workspace);
                         },
+                        [&](const LuKernel& kernel) { kernel.run(frame[x[3]], frame[x[0]], integers(1), integers(2), workspace); },
                         [&](const SmallMatrixKernel& kernel) { run_small_matrices(kernel, x, frame); },
                         [&](const auto& kernel) {
                           if constexpr (requires { kernel.run(frame[x[1]], frame[x[0]], workspace); }) {

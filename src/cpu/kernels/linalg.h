@@ -24,6 +24,23 @@ class CholeskyKernel {
   bool lower_;
 };
 
+// Factors with partial pivoting, and gives what LAPACK's getrf does, but for row-major matrices.
+class LuKernel {
+ public:
+  // Whether it takes such matrices, and is faster at them than LAPACK.
+  static bool suits(const Shape& a);
+
+  LuKernel(Isa isa, const Shape& a);
+
+  ScratchSize scratch() const;
+  // The pivots count from 1. The `info` of a matrix is the position of its first zero pivot, likewise, or else 0.
+  void run(const void* a, void* factors, int32_t* pivots, int32_t* info, const Workspace& workspace) const;
+
+ private:
+  Isa isa_;
+  Shape a_;
+};
+
 // Solves op(a) x = b or x op(a) = b. Reads only the named triangle of `a`, and not its diagonal if that is a unit one.
 class TriangularSolveKernel {
  public:

@@ -289,6 +289,9 @@ Matvec::Matvec(Isa isa, MatmulShape shape, bool swapped)
   const bool has_blocks = shape_.b_encoding != Encoding::kDense;
   routine_ = has_blocks ? routine_for_blocks(isa, shape_.b_encoding, shape_.m, contiguous_rows)
                         : CANTER_FOR_ISA(isa, matvec_routine)(shape_.b_type, shape_.m, contiguous_rows);
+  constexpr int64_t kMinByteDepth = 64;  // Two steps of the widest vectors.
+  if (shape_.a_type == ElementType::kI8 && shape_.b_type == ElementType::kI8 && shape_.m == 1 && !contiguous_rows && shape_.k >= kMinByteDepth)
+    routine_ = routine_for_bytes(isa);
 
   const int64_t bytes = microkernel_->bytes, resident = kResidentBytes / bytes / shape_.m;
   const int64_t task_elements = kTaskBytes / byte_width(shape_.b_type);

@@ -27,6 +27,8 @@ class Matvec {
 
  private:
   Matvec(Isa isa, MatmulShape shape, bool swapped);
+  // In matvec_bytes.cc: for one vector and a matrix with contiguous columns that are both stored as i8.
+  static Routine routine_for_bytes(Isa isa);
   // In matvec_blocks.cc.
   static Routine routine_for_blocks(Isa isa, Encoding encoding, int64_t vectors, bool contiguous_rows);
 

@@ -299,14 +299,15 @@ void add_parts(const std::byte* first, int64_t parts, int64_t part_stride, int64
 
 // The last row comes first, since in substitution it is the one that is corrected, and then the oldest.
 template <typename T>
-void combine_rows(const std::byte* first, const double* factors, int64_t count, double divisor, int64_t width,
+void combine_rows(const std::byte* first, const void* factor_bytes, int64_t count, double divisor, int64_t width,
                   std::byte* row) {
   const Tag<T> d;
+  const T* const factors = static_cast<const T*>(factor_bytes);
   for (int64_t j = 0; j < width; j += kLanes<T>) {
     const T* const from = reinterpret_cast<const T*>(first) + j;
-    Vec<T> sum = hn::Mul(hn::Set(d, static_cast<T>(factors[count - 1])), load(from + (count - 1) * width));
+    Vec<T> sum = hn::Mul(hn::Set(d, factors[count - 1]), load(from + (count - 1) * width));
     for (int64_t p = 0; p + 1 < count; ++p)
-      sum = hn::MulAdd(hn::Set(d, static_cast<T>(factors[p])), load(from + p * width), sum);
+      sum = hn::MulAdd(hn::Set(d, factors[p]), load(from + p * width), sum);
     store(divisor == 1 ? sum : hn::Div(sum, hn::Set(d, static_cast<T>(divisor))), reinterpret_cast<T*>(row) + j);
   }
 }

@@ -106,7 +106,7 @@ struct Microkernel {
 
   // The rest are for substitution, and only for floats. They take consecutive rows of `width` numbers, in whole
   // vectors. Replaces `row` with the sum of `count` rows from `first`, each times its factor, over `divisor`.
-  void (*combine_rows)(const std::byte* first, const double* factors, int64_t count, double divisor, int64_t width,
+  void (*combine_rows)(const std::byte* first, const void* factors, int64_t count, double divisor, int64_t width,
                        std::byte* row);
   // Writes a row of complex numbers, times i and times `sign`, as the next row.
   void (*turn_row)(std::byte* row, int sign, int64_t width);

@@ -1,5 +1,5 @@
 #include "cpu/lowering/rules.h"
-#include "cpu/lowering/small_matrix_calls.h"
+#include "cpu/lowering/factorization_calls.h"
 #include "cpu/lowering/weights.h"
 #include "hlo/passes/rules.h"
 
@@ -8,7 +8,7 @@ namespace {
 
 Status lower(hlo::Module& module, const hlo::PassOptions& options) {
   sink_widening(module);
-  take_small_matrix_calls(module.entry());
+  take_factorization_calls(module.entry());
   CANTER_TRY(rewrite(module.entry(), lowering_rules(), options));
   expand_decoding(module.entry());
   return {};

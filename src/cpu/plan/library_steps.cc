@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "cpu/kernels/fft_lines.h"
 #include "cpu/lowering/rules.h"
-#include "cpu/lowering/small_matrix_calls.h"
+#include "cpu/lowering/factorization_calls.h"
 #include "cpu/plan/tasks.h"
 #include "hlo/builder.h"
 
@@ -70,8 +70,9 @@ Convolve convolution_action(Value x, Isa isa) {
 }
 
 std::optional<RunLibrary> custom_call_action(Value x, Isa isa, const std::vector<bool>& wanted) {
-  std::optional<MatrixProblem> problem = small_matrix_problem(x);
+  std::optional<MatrixProblem> problem = factorization_of(x);
   if (!problem) return std::nullopt;
+  if (!SmallMatrixKernel::suits(*problem)) return RunLibrary{LuKernel(isa, problem->matrices)};
   problem->wanted = 0;
   for (size_t i = 0; i < wanted.size(); ++i) problem->wanted |= uint32_t{wanted[i]} << i;
   return RunLibrary{SmallMatrixKernel(isa, *problem)};

@@ -9,7 +9,7 @@ namespace canter::cpu {
 // A transpose, Fourier transform, factorization, triangular solve or top-k.
 RunLibrary library_action(hlo::Value x, Isa isa);
 Convolve convolution_action(hlo::Value x, Isa isa);
-// Nothing unless a kernel does the work of this custom call. Only the results that are `wanted` are written.
+// Nothing unless a kernel does the work of this custom call. It need write only the results that are `wanted`.
 std::optional<RunLibrary> custom_call_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted);
 // Likewise. `comparator` is for a sort without a key.
 Sort sort_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator);

@@ -91,7 +91,7 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel> kernel;
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel> kernel;
 };
 
 // It has a result for each array that it sorts. After those arrays come any that a comparator reads.

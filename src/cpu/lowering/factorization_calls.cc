@@ -1,7 +1,8 @@
-#include "cpu/lowering/small_matrix_calls.h"
+#include "cpu/lowering/factorization_calls.h"
 
 #include <unordered_map>
 
+#include "cpu/kernels/linalg.h"
 #include "hlo/builder.h"
 
 namespace canter::cpu {
@@ -63,6 +64,10 @@ bool read_options(Value call, MatrixProblem& problem) {
   }
 }
 
+bool has_kernel(const MatrixProblem& problem) {
+  return SmallMatrixKernel::suits(problem) || (problem.kind == Kind::kLu && LuKernel::suits(problem.matrices));
+}
+
 // `target` stands in for the call's own. A call that is not valid is left to the host, which says what is wrong.
 std::optional<MatrixProblem> problem_of(Value call, std::string_view target) {
   if (call->operands.empty() || has_side_effect(*call)) return std::nullopt;
@@ -73,7 +78,7 @@ std::optional<MatrixProblem> problem_of(Value call, std::string_view target) {
                                                                                           : lapack_kind(target, a.type);
   if (!kind) return std::nullopt;
   MatrixProblem problem{*kind, a};
-  const bool fits = read_options(call, problem) && SmallMatrixKernel::suits(problem) &&
+  const bool fits = read_options(call, problem) && has_kernel(problem) &&
                     problem.operands() == hlo::shapes_of(call.operands()) && problem.results() == call->tuple;
   return fits ? std::optional(std::move(problem)) : std::nullopt;
 }
@@ -95,10 +100,10 @@ Values call_with_rows(hlo::Builder& b, Value call) {
 
 }  // namespace
 
-void take_small_matrix_calls(hlo::Graph& graph) {
+void take_factorization_calls(hlo::Graph& graph) {
   std::unordered_map<hlo::NodeId, Values> taken;
   for (const hlo::NodeId id : graph.ids()) {
-    for (hlo::Graph& body : graph[id].bodies) take_small_matrix_calls(body);
+    for (hlo::Graph& body : graph[id].bodies) take_factorization_calls(body);
     const Value x = graph.value(id);
     if (x.is(Op::kElement) && taken.contains(x->operands[0]))
       graph.replace(id, taken[x->operands[0]][x->position()].id());
@@ -110,7 +115,7 @@ void take_small_matrix_calls(hlo::Graph& graph) {
   if (!taken.empty()) graph.sweep();
 }
 
-std::optional<MatrixProblem> small_matrix_problem(Value call) {
+std::optional<MatrixProblem> factorization_of(Value call) {
   std::string_view target = call->as<hlo::CustomCall>().target;
   if (target.starts_with("lapack_")) return std::nullopt;
   if (target.starts_with(kRowMajorPrefix)) target.remove_prefix(kRowMajorPrefix.size());

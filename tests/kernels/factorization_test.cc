@@ -7,6 +7,7 @@
 #include <complex>
 #include <cstring>
 
+#include "cpu/kernels/linalg.h"
 #include "kernels/support.h"
 
 namespace canter::cpu {
@@ -206,6 +207,28 @@ TEST(SmallMatrices, Lu) {
       const Tensor input = some_batch(type, m, n, random);
       check_each({Kind::kLu, input.shape()}, input,
                  [&](Sort sort, const Matrix& a, const auto& results) { check_lu(type, sort, a, results); });
+    }
+  }
+}
+
+TEST(Lu, InBlocks) {
+  Random random(6);
+  for (const ElementType type : kTypes) {
+    for (const Dims& sizes : {Dims{kCount, 1, 1}, Dims{kCount, 35, 18}, Dims{kCount, 17, 90}, Dims{1, 261, 258}}) {
+      const Tensor input = sizes[0] == 1 ? random_floats({type, sizes}, random) : some_batch(type, sizes[1], sizes[2], random);
+      const std::vector<Shape> shapes = MatrixProblem{Kind::kLu, input.shape()}.results();
+      for (const Isa isa : supported_isas()) {
+        const LuKernel kernel(isa, input.shape());
+        Tensor pivots = guarded(shapes[1]), info = guarded(shapes[2]);
+        const Tensor factors = run_on_pools(input.shape(), kernel.scratch(), [&](void* to, const Workspace& workspace) {
+          kernel.run(input.data(), to, reinterpret_cast<int32_t*>(pivots.data()), reinterpret_cast<int32_t*>(info.data()), workspace);
+        });
+        for (int64_t i = 0; i < sizes[0]; ++i) {
+          SCOPED_TRACE(fmt::format("{}: {}, matrix {}", name(isa), to_string(input.shape()), i));
+          if (sort_at(i) == Sort::kNotFinite) continue;
+          check_lu(type, sort_at(i), matrix_at(input, i), {matrix_at(factors, i), matrix_at(pivots, i), matrix_at(info, i)});
+        }
+      }
     }
   }
 }
