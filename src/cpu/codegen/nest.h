@@ -58,6 +58,9 @@ struct Nest {
   std::optional<Cost> cost;  // If its body has loops.
 };
 
+// Whether every index steps through loops i and i + 1 as through one.
+bool can_merge(const Nest& nest, size_t i);
+
 // How many outer loops together make `rows` steps, if they are all parallel.
 std::optional<int> count_row_loops(const Nest& nest, int64_t rows);
 

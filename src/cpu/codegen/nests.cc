@@ -15,6 +15,10 @@ using Place = NestBuilder::Place;
 // Up to this many elements are reduced in order, as the spec's interpreter does; lanes would gain nothing.
 constexpr int64_t kMaxOrderedReduction = 16;
 
+// A row or a reduction of up to so many elements has code for each, unless one takes more than so many instructions.
+constexpr int64_t kMaxWrittenOut = 4;
+constexpr size_t kMaxWrittenOutInsts = 500;
+
 Index reducing_loops(NestBuilder& b, DimsView sizes) {
   if (product(sizes) == 1) b.add_loop(Kind::kReduce, 1);
   return b.loops(Kind::kReduce, sizes);
@@ -170,6 +174,40 @@ void fill_convolution(NestBuilder& b, Value x) {
   write_all(b, x, b.place(x.sizes(), out), accumulation.finish(b, running.totals()));
 }
 
+// The last `written_out` dimensions get no loops: the body has a copy for each of their elements.
+void fill_elements(NestBuilder& b, Value x, int written_out) {
+  const Index row = b.loops(Kind::kParallel, DimsView(x.sizes()).first(x.rank() - written_out));
+  std::vector<std::tuple<Place, Element, std::vector<Element>>> writes;
+  Dims within(written_out);
+  do {
+    Index index = row;
+    index.insert(index.end(), within.begin(), within.end());
+    const Place at = b.place(x.sizes(), std::move(index));
+    const Element value = b.compute(x, at);
+    writes.emplace_back(at, value, b.get_extra_outputs(at));
+  } while (next_index(within, DimsView(x.sizes()).last(written_out)));
+  for (const auto& [at, value, others] : writes) {
+    b.write(0, x.shape(), at, value);
+    b.write_extra_outputs(at, others);
+  }
+}
+
+// Rows of a few elements, such as points, cannot fill a vector unless they are all treated alike. If they are written
+// out, each lane takes a row, and whole vectors can be stored.
+int dimensions_to_write_out(const Nest& nest, Value x, const Machine& machine) {
+  if (nest.loops.size() < 2 || nest.loops.back().kind != Kind::kParallel ||
+      nest.body.insts.size() > kMaxWrittenOutInsts)
+    return 0;
+  size_t first = nest.loops.size() - 1;
+  int64_t run = nest.loops[first].extent;
+  while (first > 0 && can_merge(nest, first - 1)) run *= nest.loops[--first].extent;
+  if (run > kMaxWrittenOut || x.shape().count() < 2 * run * machine.lanes(sizeof(float))) return 0;
+  int count = 0;
+  int64_t elements = 1;
+  while (elements * x.sizes()[x.rank() - 1 - count] <= kMaxWrittenOut) elements *= x.sizes()[x.rank() - ++count];
+  return elements > 1 ? count : 0;
+}
+
 // Writes `part` into the output, whose shape is `whole`, from the index that `find_start` gives.
 void fill_region(NestBuilder& b, Value part, const Shape& whole, const std::function<Index()>& find_start) {
   const Index within = b.loops(Kind::kParallel, part.sizes());
@@ -196,20 +234,23 @@ Result<BoundNest> build_nest(const NestContext& context, int outputs, const std:
 }
 
 Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<const hlo::NodeId> extra_outputs) {
-  return build_nest(context, x->results().size() + extra_outputs.size(), [&](NestBuilder& b) {
-    b.extra_outputs = extra_outputs;
-    if (x.is(Op::kConvolution)) return fill_convolution(b, x);
-    if (x.is(Op::kReduce)) return fill_reduce(b, x);
-    if (x.is(Op::kReduceWindow)) {
-      const auto scan = hlo::running_total_of(x);
-      return scan ? fill_running_total(b, x, *scan) : fill_reduce_window(b, x);
-    }
-    const Place at = b.place(x.sizes(), b.loops(Kind::kParallel, x.sizes()));
-    const Element value = b.compute(x, at);
-    const std::vector<Element> others = b.get_extra_outputs(at);
-    b.write(0, x.shape(), at, value);
-    b.write_extra_outputs(at, others);
-  });
+  const auto build = [&](int written_out) {
+    return build_nest(context, x->results().size() + extra_outputs.size(), [&](NestBuilder& b) {
+      b.extra_outputs = extra_outputs;
+      if (x.is(Op::kConvolution)) return fill_convolution(b, x);
+      if (x.is(Op::kReduceWindow)) {
+        const auto scan = hlo::running_total_of(x);
+        return scan ? fill_running_total(b, x, *scan) : fill_reduce_window(b, x);
+      }
+      const bool is_short = x.is(Op::kReduce) && extra_outputs.empty() && !x->is_tuple &&
+                            x.operand(0).shape().count() <= kMaxWrittenOut * x.shape().count();
+      x.is(Op::kReduce) && !is_short ? fill_reduce(b, x) : fill_elements(b, x, written_out);
+    });
+  };
+  CANTER_ASSIGN(BoundNest rolled, build(0));
+  const int written_out = dimensions_to_write_out(rolled.nest, x, context.machine);
+  if (written_out == 0) return rolled;
+  return build(written_out);
 }
 
 Result<BoundNest> predicate_nest(const NestContext& context, Value x, bool wanted) {

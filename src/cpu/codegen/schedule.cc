@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "base/accumulation.h"
+#include "base/floor_div.h"
 #include "base/shape.h"
+#include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
 namespace {
@@ -38,10 +40,7 @@ void for_each_affine(Nest& nest, Fn fn) {
 bool try_merge(Nest& nest, size_t i) {
   const Nest::Loop outer = nest.loops[i];
   Nest::Loop& inner = nest.loops[i + 1];
-  bool fits = outer.kind == inner.kind;
-  for_each_affine(nest,
-                  [&](const Affine& a) { fits &= a.scale_of(outer.index) == a.scale_of(inner.index) * inner.extent; });
-  if (!fits) return false;
+  if (!can_merge(nest, i)) return false;
   for_each_affine(nest, [&](Affine& a) { a.plus(outer.index, -a.scale_of(outer.index)); });
   inner.extent *= outer.extent;
   nest.ranges[inner.index].high = inner.extent - 1;
@@ -79,6 +78,7 @@ void find_dependences(const Nest& nest, Schedule& s) {
   s.live.resize(insts.size());
   for (Id id = insts.size(); id-- > 0;) {
     if (has_effect(insts[id].op)) s.live[id] = true;
+    if (insts[id].op == Op::kWrite) s.writes.push_back(id);
     if (s.live[id]) for_each_input(nest, insts[id], [&](Id input) { s.live[input] = true; });
   }
 
@@ -100,11 +100,58 @@ void find_dependences(const Nest& nest, Schedule& s) {
   }
 }
 
-bool has_wide_values(const Nest& nest, const Schedule& s) {
-  for (Id id = 0; id < nest.body.insts.size(); ++id) {
-    if (s.live[id] && is_wide(nest.body.insts[id].type)) return true;
+// Sets the lanes for a choice of the vector loop.
+void choose_lanes(const Nest& nest, Schedule& s, const Machine& machine) {
+  const std::vector<Inst>& insts = nest.body.insts;
+  std::vector<bool> is_scalar(insts.size());
+  bool has_wide_scalars = false, has_wide_vectors = false;
+  for (Id id = 0; id < insts.size() && !has_wide_vectors; ++id) {
+    const Inst& inst = insts[id];
+    if (!s.live[id]) continue;
+    const bool has_operands =
+        inst.op == Op::kRead || std::ranges::all_of(inst.in, [&](Id x) { return x == kNoId || is_scalar[x]; });
+    is_scalar[id] = !s.varies(id) && (inst.type == vir::Type::kIndex ? inst.op != Op::kFirstLane || has_operands
+                                                                     : has_operands && has_scalar_form(inst));
+    if ((is_wide(inst.type) || is_wide(inst.operand)) && inst.op != Op::kConstant)
+      (is_scalar[id] && !machine.is_interpreted ? has_wide_scalars : has_wide_vectors) = true;
   }
-  return false;
+  s.has_scalars = has_wide_scalars && !has_wide_vectors;
+  s.lanes = machine.lanes(has_wide_vectors ? 8 : 4);
+}
+
+// The read of a nest that only copies runs of elements. Null if it does more.
+const Inst* copied_read(const Nest& nest, const Schedule& s) {
+  const std::vector<Inst>& insts = nest.body.insts;
+  if (s.writes.size() != 1 || nest.loops.empty() || nest.loops.back().kind != Kind::kParallel) return nullptr;
+  const Inst &write = insts[s.writes[0]], &read = insts[write.in[3]];
+  if (read.op != Op::kRead || read.in[2] != kNoId || write.in[2] != kNoId || read.memory != write.memory)
+    return nullptr;
+  const size_t last = nest.loops.size() - 1;
+  const auto is_run = [&](const Inst& access) {
+    const Affine& offset = nest.accesses[access.imm].offset;
+    const auto is_outside = [&](Affine::Term term) {
+      return term.atom == nest.loops[last].index || !(s.depends_on[term.atom] >> last & 1);
+    };
+    return offset.scale_of(nest.loops[last].index) == (write.in[1] == kNoId ? 1 : 2) &&
+           std::ranges::all_of(offset.terms, is_outside);
+  };
+  if (!is_run(read) || !is_run(write)) return nullptr;
+  if (write.in[1] == kNoId) return &read;
+  const Inst& imag = insts[write.in[1]];
+  const Nest::Access& first = nest.accesses[read.imm];
+  return imag.op == Op::kRead && nest.accesses[imag.imm].buffer == first.buffer &&
+                 nest.accesses[imag.imm].offset == first.offset + 1
+             ? &read
+             : nullptr;
+}
+
+// A copy of complex numbers is one of twice as many real ones.
+void copy_parts_alike(Nest& nest, const Schedule& s) {
+  Nest::Loop& last = nest.loops.back();
+  for (Nest::Access& access : nest.accesses) access.offset.plus(last.index, -access.offset.scale_of(last.index) / 2);
+  last.extent *= 2;
+  nest.ranges[last.index].high = last.extent - 1;
+  nest.body.insts[s.writes[0]].in[1] = kNoId;
 }
 
 // The cost of an instruction on a whole vector, leaving aside how memory is addressed.
@@ -135,6 +182,8 @@ Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine)
   const int parts = inst.op == Op::kWrite && inst.in[1] != kNoId ? 2 : 1;
   if (!is_irregular && (stride == parts || stride == 0)) return cost::kAccess * parts * parts;
   const bool is_guarded = inst.in[2] != kNoId;
+  if (inst.op == Op::kWrite && !is_irregular && !interleaved_writes(nest, s, id).empty())
+    return (cost::kAccess + 3 * cost::kSimple) * parts;
   if (!is_irregular && is_done_by_permutes(nest.accesses[inst.imm], stride, s.lanes, machine) &&
       (inst.op == Op::kRead || (!is_guarded && parts == 1))) {
     // Each vector that it spans is accessed and permuted, and may need a mask.
@@ -245,6 +294,24 @@ bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, 
   return !machine.is_interpreted && 4 * std::abs(stride) <= std::max(3 * lanes, 16) && access.size <= INT32_MAX / 4;
 }
 
+SmallVector<Id, 8> interleaved_writes(const Nest& nest, const Schedule& s, Id id) {
+  constexpr int64_t kMaxStride = 8;  // More would not fit in the registers.
+  const Inst& write = nest.body.insts[id];
+  const Nest::Access& own = nest.accesses[write.imm];
+  const int64_t stride = own.offset.scale_of(nest.loops[s.vector_loop].index), parts = write.in[1] == kNoId ? 1 : 2;
+  if (stride <= parts || stride > kMaxStride || stride % parts != 0) return {};
+  SmallVector<Id, 8> group(stride / parts, kNoId);
+  const int64_t first = floor_div(own.offset.constant, stride) * stride;
+  for (const Id other : s.writes) {
+    const Nest::Access& access = nest.accesses[nest.body.insts[other].imm];
+    const int64_t place = access.offset.constant - first;
+    if (access.buffer == own.buffer && access.offset.terms == own.offset.terms && place >= 0 && place < stride &&
+        nest.body.insts[other].in[2] == kNoId && s.depends_on[other] == s.depends_on[id])
+      group[place / parts] = other;
+  }
+  return group.contains(kNoId) ? SmallVector<Id, 8>() : group;
+}
+
 Cost least_cost(const Nest& nest, const Machine& machine) {
   const int lanes = machine.lanes(sizeof(float));
   Cost total = 0;
@@ -259,14 +326,19 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   const int64_t rows = cut.rows;
   const int row_loops = merge_loops(nest, cut);
   find_dependences(nest, s);
+  const Inst* copied = rows == 0 && !machine.is_interpreted ? copied_read(nest, s) : nullptr;
+  if (copied && nest.body.insts[s.writes[0]].in[1] != kNoId) {
+    copy_parts_alike(nest, s);
+    return schedule(nest, machine, cut);
+  }
 
   Cost best_cost = total_cost(nest, s, machine);
   int best = Schedule::kScalar;
-  s.lanes = machine.lanes(has_wide_values(nest, s) ? 8 : 4);
   for (int i = static_cast<int>(nest.loops.size()); i-- > (row_loops > 1 || cut.columns ? row_loops : 0);) {
     const Kind kind = nest.loops[i].kind;
     if (kind != Kind::kParallel && kind != Kind::kDistinct && !(kind == Kind::kReduce && nest.combiner)) continue;
     s.vector_loop = i;
+    choose_lanes(nest, s, machine);
     if (const Cost total = total_cost(nest, s, machine); total < best_cost) {
       best_cost = total;
       best = i;
@@ -275,7 +347,16 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   s.vector_loop = best;
   if (best == Schedule::kScalar) {
     s.lanes = machine.is_interpreted ? 1 : kScalarLanes;
+    s.has_scalars = !machine.is_interpreted;
   } else {
+    choose_lanes(nest, s, machine);
+    const int64_t extent = nest.loops[best].extent;
+    if (copied && size_of(copied->memory) < 4 && best + 1 == nest.loops.size() && extent >= machine.vector_bytes &&
+        extent <= INT32_MAX) {
+      s.packing = 4 / size_of(copied->memory);
+      s.lanes *= s.packing;
+      best_cost /= s.packing;
+    }
     s.unroll = choose_unroll(nest, s, machine, best_cost, cut.is_repeated);
   }
 

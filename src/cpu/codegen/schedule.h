@@ -31,6 +31,12 @@ struct Schedule {
 
   int vector_loop = kScalar;
   int lanes = 1;
+  // A plain copy of narrow elements has this many in each 32 bits, and `lanes` counts them all. Its last vector
+  // overlaps the one before.
+  int packing = 1;
+  // Whether 64-bit integers that are the same in every lane go to general registers, so that there can be all the
+  // lanes.
+  bool has_scalars = false;
   int unroll = 1;
   // Units are the steps of the first `row_loops` loops taken together, or else of the vector loop, or the whole nest.
   int row_loops = 0;
@@ -49,6 +55,8 @@ struct Schedule {
   // Leaves all loops if the run has been stopped.
   Pause stop_check;
 
+  std::vector<vir::Id> writes;
+
   // By instruction of the body.
   std::vector<bool> live;
   std::vector<LoopSet> depends_on;
@@ -58,6 +66,10 @@ struct Schedule {
 
 // Short strides are read and written with whole vectors and permutes, which beats a gather or a scatter.
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine);
+
+// The writes that together fill `stride` consecutive elements in each lane, in the order of those, if write `id` is one
+// of such. They are interleaved in registers.
+SmallVector<vir::Id, 8> interleaved_writes(const Nest& nest, const Schedule& s, vir::Id id);
 
 // What a nest would cost with full vectors of consecutive elements. It is for choices that come before its schedule.
 Cost least_cost(const Nest& nest, const Machine& machine);

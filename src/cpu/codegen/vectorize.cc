@@ -33,7 +33,7 @@ class Vectorizer {
         values_(nest.body.insts.size() * schedule.unroll),
         levels_(nest.loops.size() + 1),
         pointers_((nest.loops.size() + 1) * nest.accesses.size()) {
-    out_.lanes = s_.lanes;
+    out_.lanes = s_.lanes / s_.packing;
     out_.is_scalar = nest.body.is_scalar;
     out_.calls = nest.body.calls;
     out_.insts.reserve(values_.size() + 32);
@@ -49,6 +49,10 @@ class Vectorizer {
         (s_.depends_on[id] & Schedule::kAfterReduction ? epilogue_ : levels_[level_of(id)]).push_back(id);
       }
     }
+    const Id guard = s_.writes.empty() || !accumulators_.empty() ? kNoId : inst(s_.writes[0]).in[2];
+    const auto has_it = [&](Id write) { return inst(write).in[2] == guard; };
+    if (guard != kNoId && !s_.varies(guard) && !nest_.loops.empty() && std::ranges::all_of(s_.writes, has_it))
+      shared_guard_ = guard;
   }
 
   vir::Function run() && {
@@ -66,6 +70,9 @@ class Vectorizer {
   bool varies(Id id) const { return s_.varies(id) && id != lane_index(); }
   Value& at(Id id, int copy = 0) { return values_[id * s_.unroll + (varies(id) ? copy : 0)]; }
   Value operand(const Inst& of, int i, int copy) { return of.in[i] == kNoId ? Value{} : at(of.in[i], copy); }
+  Value guard(Id access, int copy) {
+    return inst(access).in[2] == shared_guard_ ? Value{} : operand(inst(access), 2, copy);
+  }
   Value tail(int copy) const { return copy == copies_ - 1 ? tail_ : Value{}; }
 
   template <typename Fn>
@@ -82,8 +89,19 @@ class Vectorizer {
   }
 
   void emit_level(int level) {
-    for (const Id id : levels_[level]) emit(id);
-    if (level == nest_.loops.size()) return assign_accumulators();
+    bool is_in_block = false;
+    for (const Id id : levels_[level]) {
+      emit(id);
+      if (id != shared_guard_) continue;
+      b_.begin_block();
+      b_.break_unless(std::exchange(at(id), b_.mask(true)));
+      is_in_block = true;
+    }
+    level == nest_.loops.size() ? assign_accumulators() : emit_inner_loops(level);
+    if (is_in_block) b_.end_loop();
+  }
+
+  void emit_inner_loops(int level) {
     for (const Id id : accesses_) {
       if (level_of(id) > level) pointer(id, level) = advance(id, level, nullptr);
     }
@@ -186,6 +204,13 @@ class Vectorizer {
     if (whole > 0) counted_loop(i, whole, step, [&] { emit_copies(i, s_.unroll, {}); });
     if (rest == 0) return;
     at(lane_index()) = b_.index(whole);
+    if (s_.packing > 1) {
+      for (int64_t start = whole; start < whole + rest; start += s_.lanes) {
+        at(lane_index()) = b_.index(std::min(start, whole + rest - s_.lanes));
+        emit_copies(i, 1, {});
+      }
+      return;
+    }
     const int64_t ragged = rest % s_.lanes;
     emit_copies(i, ceil_div(rest, s_.lanes), ragged ? fixed_mask([&](int lane) { return lane < ragged; }) : Value{});
   }
@@ -201,8 +226,14 @@ class Vectorizer {
     if (i == s_.flush.loop || i <= s_.stop_check.loop)
       index = b_.variable(b_.offset(begin, b_.quotient(b_.offset(end, begin, -1), step), step));
     b_.begin_loop(index, end, s_.lanes);
-    const Value left = b_.splat_index(b_.offset(end, index, -1), Type::kI32);
-    emit_copies(i, 1, b_.less(b_.table(table(std::identity())), left));
+    if (s_.packing > 1) {
+      const int64_t last = nest_.loops[i].extent - s_.lanes;
+      index = b_.emit(Op::kBound, index, b_.index(last), {}, last);
+      emit_copies(i, 1, {});
+    } else {
+      const Value left = b_.splat_index(b_.offset(end, index, -1), Type::kI32);
+      emit_copies(i, 1, b_.less(b_.table(table(std::identity())), left));
+    }
     b_.end_loop();
   }
 
@@ -366,7 +397,8 @@ class Vectorizer {
                     std::ranges::any_of(offset.terms, [&](Affine::Term term) { return varies(term.atom); }),
                     size_of(inst(id).memory)};
     Value element;
-    const Value base = advance(id, level_of(id), &element);
+    const Value base = advance(id, level_of(id), s_.packing > 1 ? nullptr : &element);
+    if (s_.packing > 1) address.first.memory = vir::Memory::k32;
     address.first.in = {base.id, element.id};
     address.first.imm = offset.constant * address.size;
     return address;
@@ -377,7 +409,22 @@ class Vectorizer {
     if (made.in[1] != kNoId)
       made.in[0] = b_.offset({made.in[0], Type::kIndex}, {made.in[1], Type::kIndex}, address.size).id;
     made.in[1] = varying_part(access_of(id).offset, copy, false).id;
-    return b_.emit(made);
+    return op == Op::kGather && address.size < 4 && !b_.machine().is_interpreted ? gather_narrow(made) : b_.emit(made);
+  }
+
+  // Gathers the aligned 32-bit word around each element, which is on the same page.
+  Value gather_narrow(const Inst& gather) {
+    const int size = size_of(gather.memory);
+    const auto integer = [&](int value) { return b_.bits(Type::kI32, value); };
+    const Value first = b_.offset({gather.in[0], Type::kIndex}, b_.index(gather.imm), 1);
+    const Value aligned = b_.offset(b_.index(0), b_.quotient(first, 4), 4);
+    const Value into_word = b_.bit_and(b_.splat_index(first, Type::kI32), integer(3));
+    const Value bytes = b_.add(b_.shl({gather.in[1], Type::kI32}, size / 2), into_word);
+    const Value words =
+        b_.emit({.op = Op::kGather, .type = Type::kI32, .in = {aligned.id, b_.sar(bytes, 2).id, gather.in[2]}});
+    const Value top = b_.shl(words, b_.sub(integer(32 - 8 * size), b_.shl(b_.bit_and(bytes, integer(3)), 3)));
+    const bool is_signed = gather.memory == vir::Memory::kI8 || gather.memory == vir::Memory::kI16;
+    return is_signed ? b_.sar(top, 32 - 8 * size) : b_.shr(top, 32 - 8 * size);
   }
 
   // How many lanes an access has, if that is known and permutes can do it. Otherwise zero.
@@ -386,12 +433,29 @@ class Vectorizer {
     return tail(copy) ? std::popcount(b_.constant_of(tail(copy)).value_or(0)) : s_.lanes;
   }
 
+  // The elements all lie in different lanes of the vectors that hold them, so one permute is enough.
+  Value read_at_odd_stride(const Address& address, int copy, int lanes) {
+    const int64_t reach = address.stride * (lanes - 1);
+    Value merged;
+    for (int64_t start = 0; start <= reach; start += s_.lanes) {
+      const Value mask =
+          start + s_.lanes > reach + 1 ? fixed_mask([&](int lane) { return start + lane <= reach; }) : Value{};
+      const Value loaded = b_.emit(address.moved(Op::kLoad, copy * s_.lanes * address.stride + start, mask));
+      merged =
+          merged ? b_.select(fixed_mask([&](int lane) { return (start + lane) % address.stride == 0; }), loaded, merged)
+                 : loaded;
+    }
+    return b_.permute(merged, table([&](int lane) { return lane * address.stride % s_.lanes; }));
+  }
+
   // Covers the elements of the first `lanes` lanes with whole vectors, the last of which overlaps so as not to read
   // past them. If the read has a guard, those may lie outside the buffer, and each vector is masked to it.
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
+    if (address.stride % 2 == 1 && address.size >= 4 && inst(id).in[2] == kNoId)
+      return read_at_odd_stride(address, copy, lanes);
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
-    Value result;
+    Value result, first_vector;
     for (int64_t next = 0; next <= reach; next += s_.lanes) {
       const int64_t start = lowest + std::clamp<int64_t>(reach + 1 - s_.lanes, 0, next);
       const int64_t first = copy * s_.lanes * address.stride + start;
@@ -404,8 +468,20 @@ class Vectorizer {
       }
       const auto position = [&](int lane) { return lane * address.stride - start; };
       const Value loaded = b_.emit(address.moved(Op::kLoad, first, mask));
-      const Value picked = b_.permute(loaded, table([&](int lane) { return position(lane) & (s_.lanes - 1); }));
-      result = result ? b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result) : picked;
+      const auto picks = [&](int lane) { return position(lane) & (s_.lanes - 1); };
+      if (next == 0) {
+        first_vector = loaded;
+        result = b_.permute(loaded, table(picks));
+      } else if (next == s_.lanes && reach < 2 * s_.lanes) {
+        const auto in_either = [&](int lane) {
+          return lane * address.stride - lowest >= s_.lanes ? s_.lanes + picks(lane)
+                                                            : (lane * address.stride - lowest) & (s_.lanes - 1);
+        };
+        result = b_.permute(first_vector, loaded, table(in_either));
+      } else {
+        const Value picked = b_.permute(loaded, table(picks));
+        result = b_.select(fixed_mask([&](int lane) { return position(lane) >= 0; }), picked, result);
+      }
     }
     return result;
   }
@@ -413,7 +489,7 @@ class Vectorizer {
   void emit_read(Id id) {
     Address address = address_of(id);
     const bool is_uniform = address.stride == 0 && !address.is_irregular;
-    if (inst(id).in[2] != kNoId) {
+    if (guard(id, 0)) {
       const Nest::Access& access = access_of(id);
       const Interval range = range_of(access.offset, nest_.ranges);
       const bool strays_far = std::max(-range.low, range.high - access.size) > kMaxStray;
@@ -428,7 +504,7 @@ class Vectorizer {
       }
     }
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
-      const Value mask = b_.both(operand(inst(id), 2, copy), tail(copy));
+      const Value mask = b_.both(guard(id, copy), tail(copy));
       if (is_uniform) {
         at(id, copy) = copy ? at(id) : b_.emit(address.moved(Op::kLoadSplat, 0, {}));
       } else if (!address.is_irregular && address.stride == 1) {
@@ -441,13 +517,60 @@ class Vectorizer {
     }
   }
 
-  void write_interleaved(const Address& address, int copy, Value real, Value imag, Value mask) {
-    const Value odd = fixed_mask([](int lane) { return lane % 2 == 1; });
-    for (const int half : {0, 1}) {
-      const Table source = table([&](int lane) { return (half * s_.lanes + lane) / 2; });
-      const Value reals = b_.permute(real, source);
-      const Value mixed = b_.select(odd, b_.permute(imag, source), reals);
-      b_.emit(address.moved(Op::kStore, (2 * copy + half) * s_.lanes, mask ? b_.permute(mask, source) : mask, mixed));
+  // The vectors whose lanes take one from each of `parts` in turn.
+  SmallVector<Value, 8> interleave(const SmallVector<Value, 8>& parts) {
+    const int count = static_cast<int>(parts.size());
+    if (count == 1) return parts;
+    SmallVector<Value, 8> mixed;
+    if (count % 2 == 0) {
+      std::array<SmallVector<Value, 8>, 2> halves;
+      for (int i = 0; i < count; ++i) halves[i % 2].push_back(parts[i]);
+      for (SmallVector<Value, 8>& half : halves) half = interleave(half);
+      for (int i = 0; i < count; ++i) {
+        const Table picks = table([&](int lane) { return (i % 2 * s_.lanes + lane) / 2 + lane % 2 * s_.lanes; });
+        mixed.push_back(b_.permute(halves[0][i / 2], halves[1][i / 2], picks));
+      }
+      return mixed;
+    }
+    // With an odd count, the elements of a part all end up in different lanes, so one permute puts them there.
+    mixed.resize(count);
+    for (int part = 0; part < count; ++part) {
+      Table picks(s_.lanes);
+      for (int lane = 0; lane < s_.lanes; ++lane) picks[(lane * count + part) % s_.lanes] = lane;
+      const Value spread = b_.permute(parts[part], picks);
+      for (int i = 0; i < count; ++i) {
+        const Value is_own = fixed_mask([&](int lane) { return (i * s_.lanes + lane) % count == part; });
+        mixed[i] = part == 0 ? spread : b_.select(is_own, spread, mixed[i]);
+      }
+    }
+    return mixed;
+  }
+
+  void write_interleaved(const Address& address, int copy, const SmallVector<Value, 8>& parts, Value mask) {
+    const int count = static_cast<int>(parts.size());
+    const std::optional<uint64_t> known = mask ? b_.constant_of(mask) : std::nullopt;
+    for (int i = 0; const Value mixed : interleave(parts)) {
+      const Table source = table([&](int lane) { return (i * s_.lanes + lane) / count; });
+      const Value own = known  ? fixed_mask([&](int lane) { return (*known >> source[lane] & 1) != 0; })
+                        : mask ? b_.permute(mask, source)
+                               : mask;
+      if (!own || b_.constant_of(own) != 0)
+        b_.emit(address.moved(Op::kStore, (count * copy + i) * s_.lanes, own, mixed));
+      ++i;
+    }
+  }
+
+  // When the last of them has its value.
+  void write_group(const SmallVector<Id, 8>& writes) {
+    const Address address = address_of(writes[0]);
+    for (int copy = 0; copy < copies_; ++copy) {
+      SmallVector<Value, 8> parts;
+      for (const Id id : writes) {
+        for (const int part : {3, 1}) {
+          if (const Value value = operand(inst(id), part, copy)) parts.push_back(value);
+        }
+      }
+      write_interleaved(address, copy, parts, tail(copy));
     }
   }
 
@@ -463,10 +586,16 @@ class Vectorizer {
 
   void emit_write(Id id) {
     const Address address = address_of(id);
+    if (const auto group =
+            varies(id) && !address.is_irregular ? interleaved_writes(nest_, s_, id) : SmallVector<Id, 8>();
+        !group.empty()) {
+      if (id == std::ranges::max(group)) write_group(group);
+      return;
+    }
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
       const Value parts[] = {operand(inst(id), 3, copy), operand(inst(id), 1, copy)};
       const int count = parts[1] ? 2 : 1;
-      const Value mask = b_.both(operand(inst(id), 2, copy), tail(copy));
+      const Value mask = b_.both(guard(id, copy), tail(copy));
       if (!varies(id)) {
         for (int i = 0; i < count; ++i) b_.emit(address.moved(Op::kStoreFirst, i, mask, parts[i]));
       } else if (const int lanes = permuted_lanes(id, address, copy);
@@ -475,7 +604,7 @@ class Vectorizer {
       } else if (address.is_irregular || address.stride != count) {
         for (int i = 0; i < count; ++i) emit_indexed(Op::kScatter, id, address, copy, i, mask, parts[i]);
       } else if (count == 2) {
-        write_interleaved(address, copy, parts[0], parts[1], mask);
+        write_interleaved(address, copy, {parts[0], parts[1]}, mask);
       } else {
         b_.emit(address.moved(Op::kStore, copy * s_.lanes, mask, parts[0]));
       }
@@ -492,16 +621,18 @@ class Vectorizer {
   std::vector<std::pair<Value*, Value>>
       sums_;                     // If they are flushed: each accumulator, and the total of its stretches.
   std::vector<Value> pointers_;  // By level and access.
-  int copies_ = 1;               // Of what varies, in the part of the vector loop that is being written.
-  Value tail_;                   // The lanes of the last copy that are within the loop, unless all are.
+  Id shared_guard_ =
+      kNoId;        // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
+  int copies_ = 1;  // Of what varies, in the part of the vector loop that is being written.
+  Value tail_;      // The lanes of the last copy that are within the loop, unless all are.
 };
 
 }  // namespace
 
 vir::Function vectorize(const Nest& nest, const Schedule& schedule, const Machine& machine) {
   vir::Function function = Vectorizer(nest, schedule, machine).run();
-  const bool has_scalars = schedule.vector_loop == Schedule::kScalar && !machine.is_interpreted;
-  if (has_scalars) return move_integers_to_scalars(function, machine);
+  if (schedule.has_scalars)
+    return move_integers_to_scalars(function, machine, schedule.vector_loop == Schedule::kScalar);
   return function;
 }
 

@@ -18,8 +18,10 @@ template <typename T>
 class Cholesky {
  public:
   Cholesky(const Microkernel& microkernel, int64_t size)
-      : microkernel_(microkernel), size_(size), 
-        block_(std::min({size, Panel<T>::max_columns(microkernel, size), std::max(block_for(size), Panel<T>::tile_columns(microkernel))})),
+      : microkernel_(microkernel),
+        size_(size),
+        block_(std::min({size, Panel<T>::max_columns(microkernel, size),
+                         std::max(block_for(size), Panel<T>::tile_columns(microkernel))})),
         solved_rows_(std::min(size, Panel<T>::max_columns(microkernel, block_))) {}
 
   ScratchSize scratch() const {
@@ -93,14 +95,15 @@ class Cholesky {
   void solve_below(View<T> factor, int64_t first, int64_t columns, const Workspace& workspace) const {
     const View<const T> block = factor.from(first, first);
     const int64_t below = first + columns;
-    share_out(ceil_div(size_ - below, solved_rows_), block_ * block_ * solved_rows_, workspace, [&](int64_t item, int worker) {
-      const int64_t row = below + item * solved_rows_;
-      const Panel<T> panel(microkernel_, columns, std::min(solved_rows_, size_ - row), true,
-                           workspace.worker_scratch(scratch(), worker));
-      panel.load(factor.from(row, first).transposed());
-      panel.substitute(block, [&](int64_t i) { return block(i, i); });
-      panel.store(factor.from(row, first).transposed());
-    });
+    share_out(ceil_div(size_ - below, solved_rows_), block_ * block_ * solved_rows_, workspace,
+              [&](int64_t item, int worker) {
+                const int64_t row = below + item * solved_rows_;
+                const Panel<T> panel(microkernel_, columns, std::min(solved_rows_, size_ - row), true,
+                                     workspace.worker_scratch(scratch(), worker));
+                panel.load(factor.from(row, first).transposed());
+                panel.substitute(block, [&](int64_t i) { return block(i, i); });
+                panel.store(factor.from(row, first).transposed());
+              });
   }
 
   const Microkernel& microkernel_;
@@ -169,7 +172,8 @@ ScratchSize TriangularSolveKernel::scratch() const {
   const Microkernel& microkernel = Microkernel::get(isa_, real_type(b_.type));
   return {.per_worker = with_element(b_.type, [&]<typename T>(T) {
             const auto [size, sides] = system_size(b_, options_.left_side);
-            return Panel<T>::scratch_bytes(microkernel, size, std::min(sides, Panel<T>::max_columns(microkernel, size)));
+            return Panel<T>::scratch_bytes(microkernel, size,
+                                           std::min(sides, Panel<T>::max_columns(microkernel, size)));
           })};
 }
 

@@ -32,7 +32,8 @@ class Lu {
         share_(Panel<T>::max_columns(microkernel, block_)) {}
 
   ScratchSize scratch() const {
-    return {Panel<T>::scratch_bytes(microkernel_, block_, rows_), Panel<T>::scratch_bytes(microkernel_, block_, share_)};
+    return {Panel<T>::scratch_bytes(microkernel_, block_, rows_),
+            Panel<T>::scratch_bytes(microkernel_, block_, share_)};
   }
 
   // Returns `info`.
@@ -79,7 +80,8 @@ class Lu {
       int64_t pivot = j;
       auto largest = magnitude(column[j]);
       for (int64_t i = j + 1; i < height; ++i) {
-        if (magnitude(column[i]) > largest) [[unlikely]] largest = magnitude(column[pivot = i]);
+        if (magnitude(column[i]) > largest) [[unlikely]]
+          largest = magnitude(column[pivot = i]);
       }
       pivots[block.begin + j] = static_cast<int32_t>(block.begin + pivot + 1);
       panel.swap_columns(j, pivot);
@@ -105,7 +107,8 @@ class Lu {
     upper.substitute(a.from(block.begin, block.begin), [](int64_t) { return T{1}; });
     upper.store(a.from(block.begin, columns.begin));
     for (int64_t row = block.end; row < rows_; row += kTileRows)
-      upper.subtract_product(a.from(row, block.begin), std::min(kTileRows, rows_ - row), block.size(), a.from(row, columns.begin));
+      upper.subtract_product(a.from(row, block.begin), std::min(kTileRows, rows_ - row), block.size(),
+                             a.from(row, columns.begin));
   }
 
   const Microkernel& microkernel_;
@@ -121,7 +124,8 @@ LuKernel::LuKernel(Isa isa, const Shape& a) : isa_(isa), a_(a) {}
 
 ScratchSize LuKernel::scratch() const {
   const Microkernel& microkernel = Microkernel::get(isa_, real_type(a_.type));
-  return batch_scratch(matrix_count(a_), with_element(a_.type, [&]<typename T>(T) { return Lu<T>(microkernel, a_).scratch(); }));
+  return batch_scratch(matrix_count(a_),
+                       with_element(a_.type, [&]<typename T>(T) { return Lu<T>(microkernel, a_).scratch(); }));
 }
 
 void LuKernel::run(const void* a, void* factors, int32_t* pivots, int32_t* info, const Workspace& workspace) const {
@@ -130,7 +134,8 @@ void LuKernel::run(const void* a, void* factors, int32_t* pivots, int32_t* info,
   with_element(a_.type, [&]<typename T>(T) {
     const Lu<T> lu(Microkernel::get(isa_, real_type(a_.type)), a_);
     for_each_matrix(matrices, size * steps, scratch(), workspace, [&](int64_t i, const Workspace& own) {
-      info[i] = lu.run(static_cast<const T*>(a) + i * size, static_cast<T*>(factors) + i * size, pivots + i * steps, own);
+      info[i] =
+          lu.run(static_cast<const T*>(a) + i * size, static_cast<T*>(factors) + i * size, pivots + i * steps, own);
     });
   });
 }

@@ -24,7 +24,7 @@ HWY_INLINE void dot_group(const int16_t* vector, const int8_t* const* columns, i
   std::fill_n(dots, kGroup, 0);
 #else
   const Tag<int32_t> d;
-  const hn::Rebind<int8_t, Tag<int16_t>> bytes;
+  const hn::Rebind<int8_t, Tag<int16_t> > bytes;
   Vec<int32_t> sums[kGroup], more[kGroup];
   CANTER_UNROLL
   for (int g = 0; g < kGroup; ++g) sums[g] = more[g] = hn::Zero(d);
@@ -46,7 +46,8 @@ HWY_INLINE void dot_group(const int16_t* vector, const int8_t* const* columns, i
 }
 
 // The vector has been widened to floats.
-void dot_columns(const std::byte* vector_bytes, int64_t, const MatrixView& matrix, std::byte* sum_bytes, int64_t, const std::byte*) {
+void dot_columns(const std::byte* vector_bytes, int64_t, const MatrixView& matrix, std::byte* sum_bytes, int64_t,
+                 const std::byte*) {
   auto* const sums = reinterpret_cast<float*>(sum_bytes);
   int16_t vector[kBlockDepth];
   for (int64_t first = 0; first < matrix.rows; first += kBlockDepth) {
@@ -56,7 +57,8 @@ void dot_columns(const std::byte* vector_bytes, int64_t, const MatrixView& matri
     for (int64_t j = 0; j < matrix.columns; j += kGroup) {
       const int8_t* columns[kGroup];  // The last one stands in for those past the end.
       for (int g = 0; g < kGroup; ++g)
-        columns[g] = reinterpret_cast<const int8_t*>(matrix.data) + std::min(j + g, matrix.columns - 1) * matrix.column_stride + first;
+        columns[g] = reinterpret_cast<const int8_t*>(matrix.data) +
+                     std::min(j + g, matrix.columns - 1) * matrix.column_stride + first;
       int32_t dots[kGroup];
       dot_group(vector, columns, depth, dots);
       for (int g = 0; g < kGroup && j + g < matrix.columns; ++g) sums[j + g] += static_cast<float>(dots[g]);

@@ -306,8 +306,7 @@ void combine_rows(const std::byte* first, const void* factor_bytes, int64_t coun
   for (int64_t j = 0; j < width; j += kLanes<T>) {
     const T* const from = reinterpret_cast<const T*>(first) + j;
     Vec<T> sum = hn::Mul(hn::Set(d, factors[count - 1]), load(from + (count - 1) * width));
-    for (int64_t p = 0; p + 1 < count; ++p)
-      sum = hn::MulAdd(hn::Set(d, factors[p]), load(from + p * width), sum);
+    for (int64_t p = 0; p + 1 < count; ++p) sum = hn::MulAdd(hn::Set(d, factors[p]), load(from + p * width), sum);
     store(divisor == 1 ? sum : hn::Div(sum, hn::Set(d, static_cast<T>(divisor))), reinterpret_cast<T*>(row) + j);
   }
 }

@@ -205,13 +205,15 @@ inline ScratchSize batch_scratch(int64_t matrices, const ScratchSize& one) {
 // Calls fn(matrix, workspace) for each matrix of a batch. Threads take whole matrices, unless there are too few of
 // them and each is large. That changes no sum.
 template <typename Fn>
-void for_each_matrix(int64_t matrices, int64_t work, const ScratchSize& scratch, const Workspace& workspace, const Fn& fn) {
+void for_each_matrix(int64_t matrices, int64_t work, const ScratchSize& scratch, const Workspace& workspace,
+                     const Fn& fn) {
   constexpr int64_t kWorkToShare = 256 * 256 * 256;  // The steps of a smaller one are too short for many threads.
   if (matrices == 1 || (matrices < workspace.threads() && work >= kWorkToShare)) {
     for (int64_t i = 0; i < matrices; ++i) fn(i, workspace);
     return;
   }
-  share_out(matrices, work, workspace, [&](int64_t i, int worker) { fn(i, {nullptr, workspace.worker_scratch(scratch, worker)}); });
+  share_out(matrices, work, workspace,
+            [&](int64_t i, int worker) { fn(i, {nullptr, workspace.worker_scratch(scratch, worker)}); });
 }
 
 // Calls `fn` with a value of the C++ type of `type`.

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "cpu/kernels/fft_lines.h"
-#include "cpu/lowering/rules.h"
 #include "cpu/lowering/factorization_calls.h"
+#include "cpu/lowering/rules.h"
 #include "cpu/plan/tasks.h"
 #include "hlo/builder.h"
 
@@ -45,7 +45,7 @@ Status check_room_for_tables(const hlo::Graph& graph, int64_t& bytes) {
 
 }  // namespace
 
-RunLibrary library_action(Value x, Isa isa) {
+RunLibrary library_action(Value x, Isa isa, bool exact) {
   const Shape& first = x.operand(0).shape();
   switch (x->op) {
     case Op::kCholesky: {
@@ -54,6 +54,7 @@ RunLibrary library_action(Value x, Isa isa) {
       return {CholeskyKernel(isa, first, problem.triangle.lower)};
     }
     case Op::kFft: return {FftKernel(isa, x->as<hlo::Fft>().type, first, x->as<hlo::Fft>().lengths)};
+    case Op::kScatter: return {RowSumsKernel(first, x.operand(1).shape().count(), exact)};
     case Op::kTopK: return {TopKKernel(isa, first, x->as<hlo::TopK>().k)};
     case Op::kTranspose: return {TransposeKernel(isa, first, x->dimensions())};
     case Op::kTriangularSolve: {

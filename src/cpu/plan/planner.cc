@@ -223,7 +223,7 @@ class Planner {
       case Op::kPartitionId: return add(DeviceNumber{});
       default: break;
     }
-    if (!is_collective(x->op)) return add(library_action(x, machine_.isa));
+    if (!is_collective(x->op)) return add(library_action(x, machine_.isa, context_.options.exact));
     CANTER_ASSIGN(Collective collective, collective_action(x, context_.code));
     return add(std::move(collective));
   }
@@ -308,21 +308,14 @@ class Planner {
     }
     CANTER_ASSIGN(GraphPlan body, plan_body(task.node->bodies[1], interface));
     std::ranges::move(body.prelude, std::back_inserter(steps()));
-    return finish_loop(task.node, state,
-                       {.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)});
-  }
-
-  // Gives the loop its condition, unless it has a count.
-  Status finish_loop(Value x, const Operands& state, Loop loop) {
+    Loop loop{.count = has_side_effect(*task.node) ? std::nullopt : count, .body = std::move(body.block)};
     if (!loop.count) {
-      Interface interface;
-      for (const Operand& part : state) interface.parameters.push_back(part.at);
-      CANTER_ASSIGN(GraphPlan test, plan_body(x->bodies[0], interface));
+      CANTER_ASSIGN(GraphPlan test, plan_body(task.node->bodies[0], {.parameters = interface.parameters}));
       loop.condition = std::move(test.block.steps);
       loop.goes_on = test.roots[0];
     }
     chain_small_steps(loop, context_.code);
-    steps().push_back(step(x, std::move(loop), state));
+    steps().push_back(step(task.node, std::move(loop), state));
     return {};
   }
 
@@ -450,17 +443,30 @@ Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface
 
 }  // namespace
 
-Result<Program> plan_program(const hlo::Graph& graph, const PlanOptions& options, CodeBuilder& code) {
+Result<Program> plan_program(const hlo::Graph& graph, const hlo::Graph& prelude, const PlanOptions& options,
+                             CodeBuilder& code) {
   CANTER_TRY(check_room_for_fft_tables(graph));
+  CANTER_TRY(check_room_for_fft_tables(prelude));
   Program program{.donated = options.donated};
   Interface interface{.donated = options.donated};
   const auto add = [&](Buffer::Kind kind, Value x) {
     return add_buffer(program, {.kind = kind, .bytes = x.shape().bytes(), .shape = x.shape(), .origin = origin_of(x)});
   };
-  for (const hlo::NodeId id : graph.parameters())
+  for (const hlo::NodeId id : std::span(graph.parameters()).first(graph.parameters().size() - prelude.roots.size()))
     interface.parameters.push_back({program.inputs.emplace_back(add(Buffer::Kind::kInput, graph.value(id)))});
   for (const hlo::NodeId id : graph.roots)
     interface.results.emplace_back(program.results.emplace_back(add(Buffer::Kind::kResult, graph.value(id))));
+  if (!prelude.roots.empty()) {
+    Interface once;
+    for (const hlo::NodeId id : prelude.roots) {
+      const BufferId kept = program.prelude.kept.emplace_back(add(Buffer::Kind::kKept, prelude.value(id)));
+      once.results.emplace_back(kept);
+      interface.parameters.push_back({kept});
+    }
+    CANTER_ASSIGN(GraphPlan plan, plan_graph(prelude, once, {options, code, program}));
+    program.prelude.block = std::move(plan.block);
+    program.prelude.arena = plan.arena;
+  }
   CANTER_ASSIGN(GraphPlan plan, plan_graph(graph, interface, {options, code, program}));
   program.main = std::move(plan.block);
   program.arena = plan.arena;

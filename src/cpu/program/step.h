@@ -9,6 +9,7 @@
 #include "cpu/kernels/fft.h"
 #include "cpu/kernels/linalg.h"
 #include "cpu/kernels/matmul.h"
+#include "cpu/kernels/row_sums.h"
 #include "cpu/kernels/small_matrices.h"
 #include "cpu/kernels/sort.h"
 #include "cpu/kernels/transpose.h"
@@ -91,7 +92,9 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel> kernel;
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel,
+               TopKKernel, RowSumsKernel>
+      kernel;
 };
 
 // It has a result for each array that it sorts. After those arrays come any that a comparator reads.
@@ -201,8 +204,15 @@ struct HostCall {
 
 // What only the compiler knows of a step, for `canter explain`. Steps that do one op's work in parts share it.
 struct Details {
-  std::vector<Origin> ops;  // All that is fused into it.
+  struct Part {
+    Origin origin;
+    Cost cost;                               // A rough figure, by which the step's time is shared out among its ops.
+    ElementType type = ElementType::kToken;  // Of its first operand.
+  };
+
+  std::vector<Part> ops;  // All that is fused into it.
   double flops = 0, bytes = 0;
+  bool only_rearranges = false;  // It computes nothing, as a transpose or a concatenation of stored arrays does.
   // For each result that goes to memory, why it is not computed inside its readers.
   std::vector<std::string> unfused;
 };

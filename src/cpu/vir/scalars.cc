@@ -9,10 +9,15 @@ namespace {
 
 Type width_of(Type type) { return is_wide(type) ? Type::kI64 : Type::kI32; }
 
+bool is_uniform(const Inst& constant) {
+  return constant.type != Type::kMask || constant.imm == 0 || constant.imm == UINT32_MAX;
+}
+
 class Mover {
  public:
-  Mover(const Function& in, const Machine& machine)
+  Mover(const Function& in, const Machine& machine, bool has_one_lane)
       : in_(in),
+        has_one_lane_(has_one_lane),
         out_{.lanes = in.lanes, .tables = in.tables, .calls = in.calls},
         b_(out_, machine),
         made_(in.insts.size()) {}
@@ -22,6 +27,8 @@ class Mover {
       const Inst& inst = in_.insts[id];
       if (inst.op == Op::kNop) continue;
       made_[id] = is_scalar_work(inst) ? as_scalar(inst) : as_before(inst);
+      // If vectors need it, it becomes one here, outside the loops that use it.
+      if (!has_one_lane_) original(id);
     }
     b_.remove_dead_code();
     return std::move(out_);
@@ -30,7 +37,10 @@ class Mover {
  private:
   bool is_constant(Id id) const { return in_.insts[id].op == Op::kConstant; }
   bool is_scalar(Id id) const { return made_[id].type == Type::kIndex; }
-  bool is_at_hand(Id id) const { return is_scalar(id) || is_constant(id); }
+  // A constant mask may differ between lanes.
+  bool is_at_hand(Id id) const {
+    return is_scalar(id) || (is_constant(id) && (has_one_lane_ || is_uniform(in_.insts[id])));
+  }
 
   bool is_scalar_work(const Inst& inst) const {
     if (inst.type != Type::kI32 && inst.type != Type::kI64 && inst.type != Type::kMask) return false;
@@ -40,15 +50,17 @@ class Mover {
     switch (inst.op) {
       case Op::kDiv:
       case Op::kLoadSplat:
-      case Op::kSplatIndex:
-      case Op::kVariable: return true;
+      case Op::kSplatIndex: return true;
+      case Op::kVariable: return has_one_lane_;
       case Op::kRotate: return in_.is_scalar || is_scalar(a);
       case Op::kMul:
       case Op::kMin:
       case Op::kMax: return must || (is_at_hand(a) && is_at_hand(b));
       case Op::kAnd:
       case Op::kOr:
-      case Op::kXor: return inst.type == Type::kMask ? is_scalar(a) || is_scalar(b) : is_at_hand(a) && is_at_hand(b);
+      case Op::kXor:
+        return inst.type == Type::kMask && has_one_lane_ ? is_scalar(a) || is_scalar(b)
+                                                         : is_at_hand(a) && is_at_hand(b);
       case Op::kAdd:
       case Op::kSub:
       case Op::kMulHigh: return is_at_hand(a) && is_at_hand(b);
@@ -56,8 +68,9 @@ class Mover {
       case Op::kShr: return is_scalar(a) && is_constant(b);
       case Op::kSar: return (must || is_scalar(a)) && is_constant(b);
       case Op::kCompare: return !is_float(inst.operand) && is_at_hand(a) && is_at_hand(b);
-      case Op::kConvert: return !is_float(inst.operand) && is_scalar(a);
-      case Op::kSelect: return is_at_hand(b) && is_at_hand(c) && (is_scalar(a) || is_scalar(b) || is_scalar(c));
+      case Op::kConvert: return !is_float(inst.operand) && is_at_hand(a);
+      case Op::kSelect:
+        return is_at_hand(b) && is_at_hand(c) && (is_at_hand(a) || (has_one_lane_ && (is_scalar(b) || is_scalar(c))));
       default: return false;
     }
   }
@@ -111,6 +124,59 @@ class Mover {
   // A copy if it is a variable, which may change while the result is still needed.
   Value same_as(Value a) { return b_[a].op == Op::kVariable ? emit(Op::kAdd, Type::kI64, a, b_.index(0)) : a; }
 
+  // For a number from 0 to INT32_MAX.
+  std::optional<int64_t> small_constant(Id id) const {
+    const int64_t value = in_.insts[id].imm;
+    return is_constant(id) && value >= 0 && value <= INT32_MAX ? std::optional(value) : std::nullopt;
+  }
+
+  // max(min(x, high), 0), where x may be i < 0 ? i + size : i, as NumPy's indices are.
+  Value as_clamp(const Inst& outer) {
+    const Inst& inner = in_.insts[outer.in[0]];
+    if (outer.op != Op::kMax || inner.op != Op::kMin || small_constant(outer.in[1]) != 0 ||
+        !small_constant(inner.in[1]))
+      return {};
+    Id index = inner.in[0];
+    int64_t size = 0;
+    if (const Inst& wrap = in_.insts[index]; wrap.op == Op::kSelect) {
+      const Inst &test = in_.insts[wrap.in[0]], &sum = in_.insts[wrap.in[1]];
+      const bool is_sign_test = test.op == Op::kCompare && test.operand == outer.type && test.in[0] == wrap.in[2] &&
+                                test.imm == static_cast<int64_t>(Predicate::kLt) && small_constant(test.in[1]) == 0;
+      if (is_sign_test && sum.op == Op::kAdd && sum.type == outer.type && sum.in[0] == wrap.in[2] &&
+          small_constant(sum.in[1])) {
+        index = wrap.in[2];
+        size = *small_constant(sum.in[1]);
+      }
+    }
+    const Value value = scalar(index);
+    return emit(Op::kClamp, outer.type, value, b_.index(size), *small_constant(inner.in[1]));
+  }
+
+  void break_unless(Id mask) {
+    const Inst& inst = in_.insts[mask];
+    if (inst.op == Op::kAnd && inst.type == Type::kMask && is_scalar(mask) && in_.insts[inst.in[0]].op != Op::kAnd &&
+        in_.insts[inst.in[1]].op != Op::kAnd) {
+      break_unless(inst.in[0]);
+      return break_unless(inst.in[1]);
+    }
+    Inst test = is_scalar(mask) ? test_of(mask) : Inst{.in = {made_[mask].id}};
+    test.op = Op::kBreakUnless;
+    b_.emit(test);
+  }
+
+  void store(const Inst& inst) {
+    Inst store = inst;
+    for (Id& operand : store.in) {
+      if (operand != kNoId) operand = made_[operand].id;
+    }
+    if (inst.in[2] == kNoId || !is_scalar(inst.in[2])) return void(b_.emit(store));
+    store.in[2] = kNoId;
+    b_.begin_block();
+    break_unless(inst.in[2]);
+    b_.emit(store);
+    b_.end_loop();
+  }
+
   Value as_scalar(const Inst& inst) {
     const Type width = width_of(inst.type);
     if (inst.op == Op::kLoadSplat) {
@@ -132,6 +198,7 @@ class Mover {
       case Op::kSar: return shifted(inst, a);
       case Op::kMin:
       case Op::kMax: {
+        if (const Value index = as_clamp(inst)) return index;
         const Inst less{.operand = width, .in = {a.id, b.id}, .imm = static_cast<int64_t>(Predicate::kLt)};
         return inst.op == Op::kMin ? pick(less, a, b) : pick(less, b, a);
       }
@@ -163,29 +230,19 @@ class Mover {
         b_.assign(made_[inst.in[0]], is_scalar(inst.in[0]) ? scalar(inst.in[1]) : original(inst.in[1]));
         return {};
       case Op::kFirstLane: {
-        if (!is_scalar(inst.in[0])) break;
-        const Value a = made_[inst.in[0]];
+        if (!is_at_hand(inst.in[0])) break;
+        const Value a = scalar(inst.in[0]);
         return is_wide(inst.operand) || inst.imm ? same_as(a) : emit(Op::kConvert, Type::kI64, a);
       }
-      case Op::kBreakUnless: {
-        if (!is_scalar(inst.in[0])) break;
-        Inst test = test_of(inst.in[0]);
-        test.op = Op::kBreakUnless;
-        return b_.emit(test);
-      }
-      case Op::kStoreFirst: {
-        Inst store = inst;
-        for (Id& operand : store.in) {
-          if (operand != kNoId) operand = made_[operand].id;
-        }
-        return b_.emit(store);
-      }
+      case Op::kBreakUnless: break_unless(inst.in[0]); return {};
+      case Op::kStoreFirst: store(inst); return {};
       default: break;
     }
     return b_.emit(with_original_operands(inst));
   }
 
   const Function& in_;
+  const bool has_one_lane_;
   Function out_;
   Builder b_;
   std::vector<Value> made_;  // By instruction of `in_`.
@@ -193,8 +250,14 @@ class Mover {
 
 }  // namespace
 
-Function move_integers_to_scalars(const Function& function, const Machine& machine) {
-  return Mover(function, machine).run();
+Function move_integers_to_scalars(const Function& function, const Machine& machine, bool has_one_lane) {
+  return Mover(function, machine, has_one_lane).run();
+}
+
+bool has_scalar_form(const Inst& inst) {
+  constexpr Op kOps[] = {Op::kConstant, Op::kRead, Op::kSplatIndex, Op::kAdd, Op::kSub,     Op::kMul,    Op::kMin,
+                         Op::kMax,      Op::kAnd,  Op::kOr,         Op::kXor, Op::kCompare, Op::kSelect, Op::kConvert};
+  return !is_float(inst.type) && !is_float(inst.operand) && std::ranges::count(kOps, inst.op) > 0;
 }
 
 }  // namespace canter::cpu::vir

@@ -36,6 +36,16 @@ class Avx512Emitter final : public Emitter {
     is_wide(inst.type) ? vblendmpd(d, on_false, on_true) : vblendmps(d, on_false, on_true);
   }
 
+  void emit_permute(const Inst& inst) override {
+    const Dwords picks = dwords_of(inst);
+    const Xmm a = use(inst.in[0]);
+    if (inst.in[1] == vir::kNoId) return permute_dwords(define(inst), a, picks);
+    const Xmm b = use(inst.in[1]), picked = scratch(0, bytes_of(inst.type));
+    vmovups(picked, ptr[pooled(picks.data(), bytes_of(inst.type))]);
+    vpermi2ps(picked, a, b);
+    vmovaps(define(inst), picked);
+  }
+
   void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) override {
     wide ? vrndscalepd(to, from, control) : vrndscaleps(to, from, control);
   }
@@ -47,12 +57,11 @@ class Avx512Emitter final : public Emitter {
     bytes == 2 ? vpmovdw(ptr[to], from) : vpmovdb(ptr[to], from);
   }
 
-  bool emit_masked_access(const Inst& inst) override {
+  void emit_masked_access(const Inst& inst) override {
     const Opmask mask = use_mask(inst.in[2]);
     const Xbyak::Address at = ptr[address(inst)];
     if (inst.op == vir::Op::kLoad) {
-      load_extended(define(inst) | mask | T_z, at, inst.memory);
-      return true;
+      return load_extended(define(inst) | mask | T_z, at, inst.memory);
     }
     const Xmm value = use(inst.in[3]);
     switch (size_of(inst.memory)) {
@@ -61,7 +70,6 @@ class Avx512Emitter final : public Emitter {
       case 4: vmovups(at | mask, value); break;
       default: vmovupd(at | mask, value);
     }
-    return true;
   }
 
   bool emit_indexed_access(const Inst& inst) override {

@@ -2,6 +2,7 @@
 
 #include <xbyak/xbyak.h>
 
+#include <functional>
 #include <optional>
 
 #include "cpu/emit/x86/x86.h"
@@ -41,14 +42,15 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
 
   virtual void emit_compare(const vir::Inst& inst) = 0;
   virtual void emit_select(const vir::Inst& inst) = 0;
+  virtual void emit_permute(const vir::Inst& inst) = 0;
   virtual void emit_round(const Xmm& to, const Xmm& from, int control, bool wide) = 0;
   // These keep the low half of each i64 or i32 lane. They may use the second scratch register.
   virtual void pack_dwords(const Xmm& to, const Xmm& from) = 0;
   virtual void pack_words(const Xmm& to, const Xmm& from) = 0;
   // Stores the low `bytes` of each i32 lane, with no mask.
   virtual void store_narrow(const Xbyak::RegExp& to, const Xmm& from, int bytes) = 0;
-  // These two say whether the instruction set can do it. If not, it is done a lane at a time.
-  virtual bool emit_masked_access(const vir::Inst& inst) = 0;
+  virtual void emit_masked_access(const vir::Inst& inst) = 0;
+  // Says whether the instruction set can do it. If not, it is done a lane at a time.
   virtual bool emit_indexed_access(const vir::Inst& inst) = 0;
   // Sets a bit in ecx for each lane of the mask that is on.
   virtual void mask_to_bits(vir::Id mask) = 0;
@@ -65,8 +67,28 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   // The address of a load or store; for an indexed one, without its indices. It may use rax.
   Xbyak::RegExp address(const vir::Inst& inst);
   Xbyak::RegExp pooled(const void* data, size_t size) { return r15 + pool(data, size); }
+  // Where each 32-bit piece of a permute's result comes from.
+  using Dwords = std::array<int32_t, 16>;
+  Dwords dwords_of(const vir::Inst& permute) const;
+  // Any permute of one vector. It uses the first scratch register.
+  void permute_dwords(const Xmm& to, const Xmm& from, const Dwords& picks);
   void load_extended(const Xmm& to, const Xbyak::Address& from, vir::Memory memory);
 
+  // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
+  enum class When : uint8_t { kZero = 4, kNotZero = 5, kAbove = 7, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
+  Jump jump(When when, size_t target = 0);
+  // Lands a jump in code that is out of the way, and that comes back here. It is written later, and so cannot ask the
+  // allocator.
+  void resume_after(Jump from, std::function<void()> write) {
+    rare_paths_.push_back({from, getSize(), std::move(write)});
+  }
+  void rarely(When when, std::function<void()> write) { resume_after(jump(when), std::move(write)); }
+
+  // Accesses the element of each lane whose bit is set in ecx, from the address in rax. The values, and any indices
+  // after them, are in the frame's slots.
+  void visit_lanes(const vir::Inst& inst);
+
+  static constexpr int kPageBytes = 4096;
   int mask_lane_bytes_ = 4;  // Where masks are vectors: their lanes are as wide as the function's widest.
 
  private:
@@ -79,6 +101,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   std::span<const std::byte> instructions() const final { return std::as_bytes(std::span(getCode(), getSize())); }
   void repeat_instructions(size_t begin, size_t end) final;
   void begin_body() final;
+  void write_rare_paths() final;
   size_t end_body(size_t body, int slots) final;
   void emit(const vir::Inst& inst) final;
   Jump skip_loop_if_done(const vir::Inst& loop) final;
@@ -109,7 +132,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void emit_shift(const vir::Inst& inst);
   void emit_fma(const vir::Inst& inst);
   void emit_convert(const vir::Inst& inst);
-  void emit_permute(const vir::Inst& inst);
   void emit_call(const vir::Inst& inst);
   void emit_rare_call(const vir::Inst& inst);
   // With the operands in the frame's slots and the lanes in ecx. It leaves the result in the first slot.
@@ -121,6 +143,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   std::optional<int32_t> scalar_immediate(vir::Id value, Type width) const;
   void emit_scalar(const vir::Inst& inst);
   void emit_scalar_division(const vir::Inst& inst);
+  void emit_clamp(const vir::Inst& inst);
   void compare_scalars(const vir::Inst& test);
 
   void emit_access(const vir::Inst& inst);
@@ -129,13 +152,15 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, vir::Memory memory);
   void compare_counter(const vir::Inst& loop);
 
-  // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
-  enum class When : uint8_t { kZero = 4, kNotZero = 5, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
-  Jump jump(When when, size_t target = 0);
-
   const int vector_bytes_;
   const int vector_registers_;  // Those that the allocator may hand out.
   const uint32_t mask_registers_;
+  struct RarePath {
+    Jump from;
+    size_t back;
+    std::function<void()> write;
+  };
+  std::vector<RarePath> rare_paths_;
   std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
 };
 
