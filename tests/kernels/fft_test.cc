@@ -110,7 +110,7 @@ TEST(Fft, EveryShortLength) {
 
 TEST(Fft, LongRows) {
   Random random(2);
-  for (const int64_t length : {256, 400, 509, 961, 1024, 1155, 2018, 6000, 16384})
+  for (const int64_t length : {256, 400, 509, 961, 1024, 1155, 1998, 2018, 6000, 16384})
     check_all_types(random.among({1, 9}), {length}, random);
   for (const int64_t length : {20'011, 19'683, 65'536}) check_all_types(2, {length}, random);
 }
@@ -122,18 +122,18 @@ TEST(Fft, SeveralDimensions) {
                               {1, 6},
                               {0, 4},
                               {12, 35},
-                              {37, 40},
+                              {67, 40},
                               {128, 96},
                               {2100, 18},
                               {3, 4, 5},
-                              {41, 6, 17},
-                              {16, 37, 8}})
+                              {71, 6, 17},
+                              {16, 67, 8}})
     check_all_types(random.between(1, 3), lengths, random);
 }
 
 TEST(Fft, ANanStaysInItsRow) {
   Random random(4);
-  for (const int64_t length : {12, 37, 1024}) {
+  for (const int64_t length : {12, 67, 1024}) {
     Tensor input = random_floats({ElementType::kF32, {20, length}}, random);
     input.set(5 * length + 2, Scalar::from_double(ElementType::kF32, NAN));
     const Shape output{ElementType::kC64, {20, length / 2 + 1}};

@@ -175,3 +175,33 @@ def test_a_scatter_with_a_table(tmp_path):
     want = X.copy()
     np.add.at(want, rows[:3, 0], TABLE[X[:3]])
     np.testing.assert_array_equal(got, want)
+
+
+# Counts down both numbers until one runs out, so that neither side is a key by itself.
+SORT_BY_COUNTING = """
+func.func @main(%x: tensor<5x4x3xi32>) -> tensor<5x4x3xi32> {
+  %y = "stablehlo.sort"(%x) ({
+  ^bb0(%a: tensor<i32>, %b: tensor<i32>):
+    %ten = stablehlo.constant dense<10> : tensor<i32>
+    %left:2 = stablehlo.while(%p = %a, %q = %b) : tensor<i32>, tensor<i32>
+    cond {
+      %least = stablehlo.minimum %p, %q : tensor<i32>
+      %goes_on = stablehlo.compare GE, %least, %ten : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.return %goes_on : tensor<i1>
+    } do {
+      %next_p = stablehlo.subtract %p, %ten : tensor<i32>
+      %next_q = stablehlo.subtract %q, %ten : tensor<i32>
+      stablehlo.return %next_p, %next_q : tensor<i32>, tensor<i32>
+    }
+    %less = stablehlo.compare GE, %left#1, %ten : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %less : tensor<i1>
+  }) {dimension = AXIS : i64, is_stable = true} : (tensor<5x4x3xi32>) -> tensor<5x4x3xi32>
+  return %y : tensor<5x4x3xi32>
+}"""
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_comparator_with_a_loop(tmp_path, axis):
+    (got,) = run_canter(tmp_path, SORT_BY_COUNTING.replace("AXIS", str(axis)), [X])
+    order = np.argsort(X // 10, axis, kind="stable")
+    np.testing.assert_array_equal(got, np.take_along_axis(X, order, axis))

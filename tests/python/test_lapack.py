@@ -135,9 +135,9 @@ def test_qr_for_other_platforms(tmp_path, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", "dD")
-def test_lu_that_is_too_large_for_the_kernels(tmp_path, dtype):
+def test_lu_that_is_too_tall_for_the_kernels(tmp_path, dtype):
     assert_like_xla(
-        tmp_path, "cpu", lax.linalg.lu, noise((3, 400_000), dtype), tolerance=1e-9
+        tmp_path, "cpu", lax.linalg.lu, noise((400, 3), dtype), tolerance=1e-9
     )
 
 

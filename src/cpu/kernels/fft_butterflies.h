@@ -10,7 +10,9 @@
 namespace canter::cpu {
 
 // A length with a larger prime factor needs Bluestein's algorithm: a butterfly's cost grows with its radix squared.
-inline constexpr int kMaxRadix = 31;
+// A butterfly takes about as many cycles for each point as its radix. Up to here that beats Bluestein's algorithm even
+// for a single row, which leaves most lanes empty.
+inline constexpr int kMaxRadix = 61;
 
 // Where some lines lie. One of the two strides is 1.
 struct LineLayout {

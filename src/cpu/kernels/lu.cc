@@ -9,6 +9,8 @@ using namespace blocked;
 
 // Each step passes over the rest of the matrix, which should be in a cache.
 constexpr int64_t kMaxElements = 1024 * 1024;
+// In a taller matrix most of the time goes into turning the columns into rows: 20,000 x 8 took 1.9 times LAPACK's.
+constexpr int64_t kMaxRowsPerColumn = 4;
 
 // By which LAPACK picks pivots.
 template <typename T>
@@ -118,7 +120,11 @@ class Lu {
 
 }  // namespace
 
-bool LuKernel::suits(const Shape& a) { return a.count() > 0 && a.count() / matrix_count(a) <= kMaxElements; }
+bool LuKernel::suits(const Shape& a) {
+  if (a.count() == 0) return false;
+  const int64_t rows = a.dims[a.rank() - 2], columns = a.dims.back();
+  return rows * columns <= kMaxElements && rows <= kMaxRowsPerColumn * columns;
+}
 
 LuKernel::LuKernel(Isa isa, const Shape& a) : isa_(isa), a_(a) {}
 
