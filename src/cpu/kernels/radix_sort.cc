@@ -55,7 +55,7 @@ int key_bytes(const AnyKeyCodes& order) {
 }
 
 void sort_by_ranks(const KeyCodes<uint32_t>& routines, uint64_t* words, uint64_t* spare, int64_t count) {
-  uint32_t digits[kMaxRanked], places[kMaxRanked];
+  uint32_t digits[kMaxRanked] = {}, places[kMaxRanked];
   for (int64_t i = 0; i < count; ++i) digits[i] = digit_of(spare[i] = words[i]);
   routines.rank(digits, count, places);
   for (int64_t i = 0; i < count; ++i) words[places[i]] = spare[i];

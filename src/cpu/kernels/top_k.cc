@@ -51,7 +51,7 @@ bool ranks_whole_rows(const SortRows& rows, int key_words) {
 template <typename Code, typename Words = Indexed<Code>>
 void sort_candidates(const KeyCodes<Code>& order, typename Words::Word* words, int64_t count) {
   if (count > kMaxRanked) return sort_words(words, count);
-  Code codes[kMaxRanked], places[kMaxRanked];
+  Code codes[kMaxRanked] = {}, places[kMaxRanked];
   typename Words::Word unsorted[kMaxRanked];
   for (int64_t i = 0; i < count; ++i) codes[i] = Words::code(unsorted[i] = words[i]);
   order.rank(codes, count, places);

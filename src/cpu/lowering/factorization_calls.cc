@@ -36,8 +36,8 @@ std::optional<Kind> lapack_kind(std::string_view target, ElementType type) {
 // Whether an attribute of a config such as `{mode = 86 : ui8, uplo = 76 : ui8}` is the code of one of the letters.
 bool is_one_of(std::string_view config, std::string_view name, std::string_view letters) {
   for (const char before : {'{', ' '}) {
-    for (const int letter : letters) {
-      if (config.find(fmt::format("{}{} = {} : ui8", before, name, letter)) != std::string_view::npos) return true;
+    for (const unsigned char letter : letters) {
+      if (config.find(fmt::format("{}{} = {} : ui8", before, name, int{letter})) != std::string_view::npos) return true;
     }
   }
   return false;
