@@ -92,8 +92,8 @@ struct Convolve {
 
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
-  std::variant<TransposeKernel, FftKernel, CholeskyKernel, TriangularSolveKernel, SmallMatrixKernel, TopKKernel,
-               RowSumsKernel>
+  std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel,
+               TopKKernel, RowSumsKernel>
       kernel;
 };
 
