@@ -9,6 +9,7 @@
 #   make test-threads    compile and run on eight threads under TSan
 #   make fuzz    run each fuzzer briefly; ARGS="--seconds 900 text" goes to the script
 #   make bench   time Canter beside the newest XLA; ARGS="--rounds 5 resnet18" goes to the script
+#   make bench-libraries   time programs on other people's libraries; ARGS="--avx2 --rounds 5" goes to the script
 #   make install PREFIX=DIR   install the command, the libraries and their headers
 #   make wheel   write a self-contained wheel and an sdist to dist/
 #   make test-aarch64   cross-compile for AArch64, and run the C++ tests and the corpus under qemu-user
@@ -49,12 +50,14 @@ PLUGIN_TESTS := $(wildcard tests/python/test_jax*.py) \
   $(patsubst %,tests/python/test_%.py,abi devices new_releases processes stopping)
 NEWEST_PYTHON := build/jax-newest/bin/python
 OLDER_JAXES = $$($(NEWEST_PYTHON) -c 'import jax; print(*(f"0.{x}" for x in range(9, jax.__version_info__[1])))')
+# The newest JAX for the libraries of bench/programs/requirements-older-jax.txt.
+LIBRARIES_OLDER_JAX := 0.11
 OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 # From version 22 on, clang-tidy does not walk the system's headers, which took most of its time.
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22
 CXX_FILES = $(shell find include bench src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -141,6 +144,14 @@ bench: newest-jax
 	$(NEWEST_PYTHON) bench/artifacts.py --timer build/release/bin/time_artifact
 	cmake --build --preset release -j $(JOBS) --target time_builder
 	$(NEWEST_PYTHON) bench/builder.py --timer build/release/bin/time_builder
+
+bench-libraries: all
+	scripts/jax-environment newest --requirement bench/programs/requirements.txt
+	scripts/jax-environment $(LIBRARIES_OLDER_JAX) --requirement bench/programs/requirements-older-jax.txt
+	for registry in $(or $(REGISTRY),libraries held_out); do \
+	  $(NEWEST_PYTHON) bench/compare.py --module bench/$$registry.py \
+	    --older-jax build/jax-$(LIBRARIES_OLDER_JAX)/bin/python $(ARGS) || failed=1; \
+	done; [ -z "$$failed" ]
 
 lint: lint-format lint-tidy lint-ruff lint-mypy
 
