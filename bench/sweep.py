@@ -91,14 +91,19 @@ def gradient_of(f: Callable[..., Any]) -> Callable[..., Any]:
         results = [y for y in jax.tree.leaves(f(*args)) if is_inexact(y)]
         if not results:
             raise NotImplementedError("there is nothing to differentiate")
-        return jnp.sum(jnp.stack([jnp.real(y * y).sum() for y in results]))
+        # Cubes, since the squares of an orthogonal matrix have a constant sum.
+        return jnp.sum(jnp.stack([jnp.real(y * y * y).sum() for y in results]))
 
-    return lambda *args: jax.grad(loss, [i for i, x in enumerate(args) if is_inexact(x)])(*args)
+    return lambda *args: jax.grad(
+        loss, [i for i, x in enumerate(args) if is_inexact(x)]
+    )(*args)
 
 
 def all_cells() -> Iterator[Cell]:
     for op in all_ops():
-        for cell in itertools.starmap(Cell, itertools.product([op], op.types, SIDES, SETTINGS)):
+        for cell in itertools.starmap(
+            Cell, itertools.product([op], op.types, SIDES, SETTINGS)
+        ):
             if cell.setting != "grad" or cell.type in INEXACT:
                 yield cell
 
@@ -133,7 +138,9 @@ def agree(ours: Any, theirs: Any) -> bool:
             continue
         wide = np.complex128 if np.iscomplexobj(b) else np.float32
         x, y = (np.asarray(z).ravel()[:50_000].astype(wide) for z in (a, b))
-        bound = (0.1 if b.dtype.itemsize == 2 else 2e-3) * abs(y[np.isfinite(y)]).max(initial=1e-30)
+        bound = (0.1 if b.dtype.itemsize == 2 else 2e-3) * abs(y[np.isfinite(y)]).max(
+            initial=1e-30
+        )
         if not np.isclose(x, y, rtol=0, atol=bound, equal_nan=True).all():
             return False
     return True
@@ -152,9 +159,10 @@ def measure(cell: Cell) -> Timing | None:
         result = ours()
     except jax.errors.JaxRuntimeError as error:
         return Timing(str(cell), problem=str(error).splitlines()[0])
-    timing = Timing(str(cell), *least_times((ours, xla), 0))
+    timing = Timing(str(cell))
+    timing.canter, timing.xla = least_times((ours, xla), 0)
     if timing.is_slower_than(0.9):  # Noise must not decide a close race.
-        timing = Timing(str(cell), *least_times((ours, xla), 0.06))
+        timing.canter, timing.xla = least_times((ours, xla), 0.06)
     if cell.op.is_comparable and not agree(result, expected):
         timing.problem = "the values differ"
     return timing
@@ -162,17 +170,28 @@ def measure(cell: Cell) -> Timing | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", help="take the cells whose names match any of these")
-    parser.add_argument("--sample", type=int, metavar="N", help="take N of them at random")
+    parser.add_argument(
+        "patterns", nargs="*", help="take the cells whose names match any of these"
+    )
+    parser.add_argument(
+        "--sample", type=int, metavar="N", help="take N of them at random"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of that sample")
-    parser.add_argument("--json", type=Path, help="write each timing to this file, as a line")
-    parser.add_argument("--again", type=Path, metavar="JSON", help="take those that did badly there")
+    parser.add_argument(
+        "--json", type=Path, help="write each timing to this file, as a line"
+    )
+    parser.add_argument(
+        "--again", type=Path, metavar="JSON", help="take those that did badly there"
+    )
     options = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
 
     cells = [c for c in all_cells() if re.search("|".join(options.patterns), str(c))]
     if options.again:
-        earlier = [Timing(**json.loads(line)) for line in options.again.read_text().splitlines()]
+        earlier = [
+            Timing(**json.loads(line))
+            for line in options.again.read_text().splitlines()
+        ]
         names = {t.cell for t in earlier if t.problem or t.is_slower_than(1)}
         cells = [c for c in cells if str(c) in names]
     if options.sample and options.sample < len(cells):
@@ -190,7 +209,9 @@ def main() -> int:
     timed = [t for t in timings if max(t.canter, t.xla) > LEAST_SECONDS]
     failed = [t for t in worst if t.problem or t.is_slower_than(SLOWEST)]
     mean = geometric_mean(t.ratio for t in timed) if timed else float("nan")
-    print(f"{len(timings)} cells, of which {len(failed)} fail. Geometric mean over 20 µs: {mean:.3f}")
+    print(
+        f"{len(timings)} cells, of which {len(failed)} fail. Geometric mean over 20 µs: {mean:.3f}"
+    )
     return bool(failed)
 
 

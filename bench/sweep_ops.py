@@ -61,7 +61,9 @@ class Arrays:
 
     def matrices(self, n: int) -> np.ndarray:
         """A batch of well-conditioned positive definite ones, or just one if n is 0."""
-        count, n = (max(1, self.side**2 // (4 * n * n)), n) if n else (1, self.side // 2)
+        count, n = (
+            (max(1, self.side**2 // (4 * n * n)), n) if n else (1, self.side // 2)
+        )
         a = self(count, n, n) - 0.5
         return (a @ a.conj().swapaxes(1, 2) / n + np.eye(n)).astype(self.dtype)
 
@@ -119,11 +121,20 @@ def elementwise() -> Iterator[Op]:
     yield Op("round_even", jnp.round, FLOATS)
     yield Op("reduce_precision", lambda x: lax.reduce_precision(x, 5, 4), FLOATS)
     yield Op("clamp", lambda x, y: lax.clamp(y, x, y + y), REAL, two)
-    yield Op("select", jnp.where, WIDTHS, lambda a: (a.indices(a.side, a.side) % 2 > 0, *two(a)))
+    yield Op(
+        "select",
+        jnp.where,
+        WIDTHS,
+        lambda a: (a.indices(a.side, a.side) % 2 > 0, *two(a)),
+    )
     yield Op("bitcast", partial(lax.bitcast_convert_type, new_dtype=np.uint8), FLOATS)
     for name, dtype in TYPES.items():
-        sources = tuple(t for t in TYPES if t != name and (t not in COMPLEX or name in COMPLEX))
-        yield Op(f"to_{name}", partial(lax.convert_element_type, new_dtype=dtype), sources)
+        sources = tuple(
+            t for t in TYPES if t != name and (t not in COMPLEX or name in COMPLEX)
+        )
+        yield Op(
+            f"to_{name}", partial(lax.convert_element_type, new_dtype=dtype), sources
+        )
 
 
 def along(axis: int) -> Iterator[Op]:
@@ -151,7 +162,9 @@ def along(axis: int) -> Iterator[Op]:
     yield Op("repeat", partial(jnp.repeat, repeats=3, axis=axis), WIDTHS)
     yield Op("slice", lambda x: x[here(slice(1, None, 2), slice(None))], WIDTHS)
     yield Op("pad", lambda x: jnp.pad(x, here((1, 2), (0, 0))), WIDTHS)
-    yield Op("dilate", lambda x: lax.pad(x, x[0, 0], here((0, 0, 1), (0, 0, 0))), WIDTHS)
+    yield Op(
+        "dilate", lambda x: lax.pad(x, x[0, 0], here((0, 0, 1), (0, 0, 0))), WIDTHS
+    )
     yield Op("concatenate", lambda *xs: jnp.concatenate(xs, axis), WIDTHS, two)
     yield Op("stack", lambda *xs: jnp.stack(xs, 2 * axis), WIDTHS, two)
     yield Op("broadcast", lambda x: x + x[here(slice(1), slice(None))], WIDTHS)
@@ -256,13 +269,27 @@ def others() -> Iterator[Op]:
     yield Op("sort", partial(jnp.sort, axis=None), NUMBERS)
     yield Op("top_k", partial(lax.top_k, k=4), REAL)
     yield Op("lookup", lambda x, i: x[i], WIDTHS, flat_index)
-    yield Op("histogram", lambda x, i: x[:2048].at[i].add(x), NUMBERS, flat_index, False)
+    yield Op(
+        "histogram", lambda x, i: x[:2048].at[i].add(x), NUMBERS, flat_index, False
+    )
     yield Op("matmul", jnp.matmul, ("bool", *NUMBERS), lambda a: (a(), a(a.side, 64)))
     yield Op("outer", lambda x: jnp.outer(x[0], x[1]), NUMBERS)
     yield Op("cond", lambda x: lax.cond(x[0, 0] > x[0, 1], jnp.sin, jnp.cos, x), FLOATS)
-    yield Op("bits", lambda x, k: jax.random.bits(k, x.shape, x.dtype), ("u8", "u32", "u64"), key)
-    yield Op("normal", lambda x, k: jax.random.normal(k, x.shape, x.dtype), INEXACT, key)
-    yield Op("randint", lambda x, k: jax.random.randint(k, x.shape, 0, 99, x.dtype), SIGNED, key)
+    yield Op(
+        "bits",
+        lambda x, k: jax.random.bits(k, x.shape, x.dtype),
+        ("u8", "u32", "u64"),
+        key,
+    )
+    yield Op(
+        "normal", lambda x, k: jax.random.normal(k, x.shape, x.dtype), INEXACT, key
+    )
+    yield Op(
+        "randint",
+        lambda x, k: jax.random.randint(k, x.shape, 0, 99, x.dtype),
+        SIGNED,
+        key,
+    )
     yield convolution("convolution", (3, 3, 16, 16), 1)
     yield convolution("convolution_strided", (3, 3, 3, 32), 2)
     yield convolution("convolution_depthwise", (3, 3, 1, 16), 1, feature_group_count=16)
@@ -273,7 +300,13 @@ def all_ops() -> Iterator[Op]:
     yield from elementwise()
     for axis in (0, 1):
         for op in along(axis):
-            yield Op(f"{op.name}_axis{axis}", op.function, op.types, op.operands, op.is_comparable)
+            yield Op(
+                f"{op.name}_axis{axis}",
+                op.function,
+                op.types,
+                op.operands,
+                op.is_comparable,
+            )
     for n in (3, 8, 16, 0):
         yield from factorizations(n)
     yield from others()

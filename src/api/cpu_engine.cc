@@ -11,7 +11,7 @@ namespace {
 
 ffi::RunScope scope_for_handlers(hlo::DeviceGrid grid, const RunOptions& options) {
   static const ffi::HostData kNothing;
-  return {options.pool.threads(), grid.replicas, grid.partitions, options.host ? *options.host : kNothing};
+  return {options.pool, grid.replicas, grid.partitions, options.host ? *options.host : kNothing};
 }
 
 Result<cpu::CompileOptions> back_end_options(const CompileOptions& options, const std::shared_ptr<RandomKeys>& keys) {

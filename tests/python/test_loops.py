@@ -21,7 +21,9 @@ def explained(folder, function, *args):
     program = jax.jit(function, keep_unused=True).lower(*args).as_text()
     want = jax.tree.leaves(jax.jit(function)(*args))
     for engine in ISAS:
-        for ours, theirs in zip(run_canter(folder, program, args, engine=engine), want, strict=True):
+        for ours, theirs in zip(
+            run_canter(folder, program, args, engine=engine), want, strict=True
+        ):
             np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
     return json.loads(canter("explain", "-", "--json", input=program).stdout)["kernels"]
 
@@ -40,14 +42,22 @@ def guarded_write(table, j):
 
 def lookup_in_branch(table, places):
     def step(total, j):
-        return lax.cond(j % 2, lambda: jnp.tanh(total + lax.dynamic_slice(table, (j,), (32,))), lambda: total), 0
+        return lax.cond(
+            j % 2,
+            lambda: jnp.tanh(total + lax.dynamic_slice(table, (j,), (32,))),
+            lambda: total,
+        ), 0
 
     return lax.scan(step, jnp.zeros(32), places)[0].sum()
 
 
 def batched_loops(table, places):
     def fill(row, limit):
-        return lax.while_loop(lambda s: s[0] < limit, lambda s: (s[0] + 1, s[1].at[s[0]].add(s[0])), (0, row))[1]
+        return lax.while_loop(
+            lambda s: s[0] < limit,
+            lambda s: (s[0] + 1, s[1].at[s[0]].add(s[0])),
+            (0, row),
+        )[1]
 
     return jax.vmap(fill)(table.reshape(10, -1), places[:10] % 7)
 
@@ -55,10 +65,17 @@ def batched_loops(table, places):
 UPDATES = {
     "set": gradient_through(lambda t, j: (t.at[j].set(jnp.sin(t[j + 3])), 0.0)),
     "shift": gradient_through(
-        lambda t, j: (lax.dynamic_update_slice(t, lax.dynamic_slice(t, (j + 1,), (32,)), (j,)), t[j])
+        lambda t, j: (
+            lax.dynamic_update_slice(t, lax.dynamic_slice(t, (j + 1,), (32,)), (j,)),
+            t[j],
+        )
     ),
     "rows": jax.grad(
-        lambda t, js: lax.scan(lambda c, j: (jnp.tanh(c + t.reshape(-1, 20)[j % 250]), c), jnp.zeros((3, 20)), js.reshape(-1, 3))[1].sum()
+        lambda t, js: lax.scan(
+            lambda c, j: (jnp.tanh(c + t.reshape(-1, 20)[j % 250]), c),
+            jnp.zeros((3, 20)),
+            js.reshape(-1, 3),
+        )[1].sum()
     ),
     "guarded": lambda t, js: lax.scan(guarded_write, t, js),
     "branch": jax.grad(lookup_in_branch),
@@ -70,7 +87,9 @@ UPDATES = {
 def test_no_step_of_a_loop_goes_through_the_whole_array(tmp_path, name):
     steps = explained(tmp_path, UPDATES[name], TABLE, PLACES)
     assert {"while", "fused loop"} & {step["kind"] for step in steps}
-    assert [s["title"] for s in steps if s["depth"] > 0 and s["bytes"] >= TABLE.nbytes] == []
+    assert [
+        s["title"] for s in steps if s["depth"] > 0 and s["bytes"] >= TABLE.nbytes
+    ] == []
 
 
 def insertion_sort(x):
@@ -88,9 +107,15 @@ def insertion_sort(x):
 
 def bubble_sort(x):
     def order(j, x):
-        return lax.cond(x[j] > x[j + 1], lambda: x.at[j].set(x[j + 1]).at[j + 1].set(x[j]), lambda: x)
+        return lax.cond(
+            x[j] > x[j + 1],
+            lambda: x.at[j].set(x[j + 1]).at[j + 1].set(x[j]),
+            lambda: x,
+        )
 
-    return lax.fori_loop(0, x.size, lambda i, x: lax.fori_loop(0, x.size - 1 - i, order, x), x)
+    return lax.fori_loop(
+        0, x.size, lambda i, x: lax.fori_loop(0, x.size - 1 - i, order, x), x
+    )
 
 
 @pytest.mark.parametrize("function", [insertion_sort, bubble_sort])

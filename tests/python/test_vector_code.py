@@ -62,7 +62,10 @@ def truncated(x, y):
     """The quotients and remainders of Python's integers, toward zero."""
     a, b = x.astype(object), np.broadcast_to(y, x.shape).astype(object)
     quotient = abs(a) // abs(b) * np.where((a < 0) != (b < 0), -1, 1)
-    return [(z % 2**64).astype(np.uint64).astype(x.dtype) for z in (quotient, a - quotient * b)]
+    return [
+        (z % 2**64).astype(np.uint64).astype(x.dtype)
+        for z in (quotient, a - quotient * b)
+    ]
 
 
 @pytest.mark.parametrize("engine", ISAS)
@@ -74,7 +77,17 @@ def test_integer_division(tmp_path, engine, dtype):
     limits = np.iinfo(dtype)
     p = Program(x, y)
     divisors = {"%arg1": y}
-    for value in {3, 7, 10, 64, 127, limits.max, limits.max // 2 + 2, limits.min or 9, *map(int, y[:4])}:
+    for value in {
+        3,
+        7,
+        10,
+        64,
+        127,
+        limits.max,
+        limits.max // 2 + 2,
+        limits.min or 9,
+        *map(int, y[:4]),
+    }:
         text = f"dense<{value}> : {p.types['%arg0']}"
         name = p.op("constant", to=p.types["%arg0"], rest=f"{{value = {text}}}")
         divisors[name] = np.array(value, dtype)
@@ -101,12 +114,16 @@ def test_integers_round_to_floats_once(tmp_path, engine, dtype):
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_float_remainder_is_exact(tmp_path, engine, dtype):
     with np.errstate(all="ignore"):
-        x, y = (RNG.standard_normal((2, COUNT)) * 10 ** RNG.normal(0, 3, (2, COUNT))).astype(dtype)
+        x, y = (
+            RNG.standard_normal((2, COUNT)) * 10 ** RNG.normal(0, 3, (2, COUNT))
+        ).astype(dtype)
         multiples = y[::2] * RNG.integers(1, 1000, COUNT // 2).astype(dtype)
         x[::2] = np.nextafter(multiples, RNG.permutation(x[::2]) * dtype(np.inf))
         want = np.fmod(x, y)
     p = Program(x, y)
-    (got,) = run_canter(tmp_path, p.text(p.op("remainder", *p.arguments)), p.inputs, engine=engine)
+    (got,) = run_canter(
+        tmp_path, p.text(p.op("remainder", *p.arguments)), p.inputs, engine=engine
+    )
     np.testing.assert_array_equal(got, want)
     assert (np.signbit(got) == np.signbit(x))[~np.isnan(want)].all()
 
@@ -154,15 +171,24 @@ COMPLEX_FUNCTIONS = {
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_complex_functions_are_within_four_ulp_of_their_larger_part(tmp_path, dtype):
-    parts = RNG.uniform(-1, 1, (4, COUNT)) * RNG.choice([1e-4, 0.3, 1, 3, 12], (4, COUNT))
+    parts = RNG.uniform(-1, 1, (4, COUNT)) * RNG.choice(
+        [1e-4, 0.3, 1, 3, 12], (4, COUNT)
+    )
     p = Program(*(parts[:2] + 1j * parts[2:]).astype(dtype))
-    arity = {name: 2 if name in ("divide", "power", "atan2") else 1 for name in COMPLEX_FUNCTIONS}
+    arity = {
+        name: 2 if name in ("divide", "power", "atan2") else 1
+        for name in COMPLEX_FUNCTIONS
+    }
     results = [p.op(name, *p.arguments[:n]) for name, n in arity.items()]
     got = run_canter(tmp_path, p.text(*results), p.inputs)
     worst = {}
     for ours, (name, n) in zip(got, arity.items(), strict=True):
-        exact = COMPLEX_FUNCTIONS[name](*(z.astype(np.clongdouble) for z in p.inputs[:n]))
-        unit = np.spacing(np.maximum(abs(exact.real), abs(exact.imag)).astype(ours.real.dtype))
+        exact = COMPLEX_FUNCTIONS[name](
+            *(z.astype(np.clongdouble) for z in p.inputs[:n])
+        )
+        unit = np.spacing(
+            np.maximum(abs(exact.real), abs(exact.imag)).astype(ours.real.dtype)
+        )
         error = np.maximum(abs(ours.real - exact.real), abs(ours.imag - exact.imag))
         worst[name] = round(float((error / unit)[np.isfinite(unit)].max()), 1)
     print(worst)
@@ -171,14 +197,30 @@ def test_complex_functions_are_within_four_ulp_of_their_larger_part(tmp_path, dt
 
 def lanes(folder):
     (listing,) = folder.glob("*-kernels.vir")
-    return [int(line.split()[2]) for line in listing.read_text().splitlines() if " lanes, " in line]
+    return [
+        int(line.split()[2])
+        for line in listing.read_text().splitlines()
+        if " lanes, " in line
+    ]
 
 
 @pytest.mark.parametrize("engine", [isa for isa in ISAS if isa != "portable"])
 def test_a_64_bit_index_leaves_floats_all_their_lanes(tmp_path, engine):
     x = RNG.standard_normal(3000).astype(np.float32)
     p = Program(x, np.int64(17))
-    part = p.op("dynamic_slice", *p.arguments, to=f"tensor<2000x{element(x.dtype)}>", rest="{slice_sizes = array<i64: 2000>}")
-    (got,) = run_canter(tmp_path, p.text(p.op("tanh", part)), p.inputs, "--dump-ir", tmp_path, engine=engine)
+    part = p.op(
+        "dynamic_slice",
+        *p.arguments,
+        to=f"tensor<2000x{element(x.dtype)}>",
+        rest="{slice_sizes = array<i64: 2000>}",
+    )
+    (got,) = run_canter(
+        tmp_path,
+        p.text(p.op("tanh", part)),
+        p.inputs,
+        "--dump-ir",
+        tmp_path,
+        engine=engine,
+    )
     np.testing.assert_allclose(got, np.tanh(x[17:2017]), rtol=1e-6)
     assert lanes(tmp_path) == [8 if engine == "avx2" else 16]

@@ -15,6 +15,8 @@ using hlo::Values;
 
 // Below this many multiplications for each batch, calling the matrix kernel costs more than the matmul.
 constexpr int64_t kMaxInlineMatmul = 128;
+// The same for all batches together. Generated code can also join a loop's chain.
+constexpr int64_t kMaxInlineDot = 1024;
 // A matrix of up to this size, such as a rotation or a quantum gate, is applied in one pass, wherever its axis lies.
 constexpr int64_t kMaxTinySide = 4;
 // A large left operand that is computed from smaller arrays is summed as it is computed, and never stored, if the
@@ -61,7 +63,7 @@ Values dot_as_reduction(Rewriter& rw, Value x) {
                            is_expanded(a, budget);
   const int64_t smaller = std::min(a.shape().count(), b.shape().count()) / product(pick(a.sizes(), dims.lhs_batch));
   const bool is_slight = depth == 1 || (depth <= kMaxTinySide && smaller <= kMaxTinySide * depth) || results == 1 ||
-                         results <= kMaxInlineMatmul / depth;
+                         results <= kMaxInlineMatmul / depth || x.shape().count() <= kMaxInlineDot / depth;
   if (has_matmul_kernel(x.type()) && !is_slight && !is_streamed) return {};
   return {sum_of_products(rw, a, b, dims, x.sizes())};
 }

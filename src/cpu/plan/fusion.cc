@@ -212,7 +212,12 @@ class Chooser {
     State& state = nodes_[x.id()];
     for (size_t i = 0; i < updated_operands(x); ++i) nodes_[x->operands[i]].is_updated = !is_fusible(x);
     for (size_t i = 0; i < x->operands.size(); ++i) {
-      if (x.operand(i).is(Op::kConcatenate) && !takes_parts_apart(x, i)) nodes_[x->operands[i]].is_read_whole = true;
+      if (!x.operand(i).is(Op::kConcatenate)) continue;
+      nodes_[x->operands[i]].is_read_whole |= !takes_parts_apart(x, i);
+      // At a computed place, each lane would have to look in every part.
+      const bool is_lookup = i == 0 && (x.is(Op::kGather) || x.is(Op::kDynamicSlice));
+      nodes_[x->operands[i]].wants_lanes |= is_lookup && x.shape().count() > kMaxFusedChoiceElements &&
+                                            kSmallShare * x.shape().count() >= x.operand(0).shape().count();
     }
     const double own_bytes = static_cast<double>(x.shape().bytes());
     const bool is_view = family(x->op) == Family::kView;

@@ -388,9 +388,11 @@ class Planner {
     std::vector<TiledRun::Mask::Part> parts;
     for (size_t i = 0; i < group.tasks.size(); ++i) {
       Task& task = list_.tasks[group.tasks[i]];
-      for (const ArrayId output : task.outputs) {
+      for (size_t k = 0; k < task.outputs.size(); ++k) {
+        const ArrayId output = task.outputs[k];
         if (!is_private(output)) {
-          buffers_.allocate(output);
+          // With a mask, a block may run twice.
+          masked ? buffers_.allocate(output) : void(place_output(task, k, needed_beside(list_, group, i)));
           continue;
         }
         const Array& array = list_.arrays[output];

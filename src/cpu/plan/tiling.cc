@@ -188,6 +188,15 @@ std::vector<Group> form_groups(const TaskList& list, const Machine& machine) {
   return groups;
 }
 
+std::vector<Location> needed_beside(const TaskList& list, const Group& group, size_t member) {
+  std::vector<Location> needed;
+  for (size_t i = 0; i < group.tasks.size(); ++i) {
+    const Task& task = list.tasks[group.tasks[i]];
+    if (i != member) needed.insert(needed.end(), task.inputs.begin(), task.inputs.end());
+  }
+  return needed;
+}
+
 bool may_overwrite(const TaskList& list, const Task& task, size_t output, ArrayId array) {
   if (is_row_sums(task.node))
     return task.inputs[0].array == array && std::ranges::count(task.inputs, array, &Location::array) == 1;

@@ -23,6 +23,9 @@ struct Group {
 // Groups the tasks by the way that they index their arrays, and gives the groups in an order in which they can run.
 std::vector<Group> form_groups(const TaskList& list, const Machine& machine);
 
+// The inputs of a tiled run that its task number `member` must not overwrite: those that any other reads.
+std::vector<Location> needed_beside(const TaskList& list, const Group& group, size_t member);
+
 // Whether a task may write an output over an array that it reads, given that nothing later needs that.
 bool may_overwrite(const TaskList& list, const Task& task, size_t output, ArrayId array);
 

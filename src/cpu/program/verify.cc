@@ -138,13 +138,17 @@ class Verifier {
     }
     // Only a generated kernel can write each element just after it has read it.
     for (const Operand& operand : step.operands) {
-      const auto replaces_it = [&](const Operand& other) {
-        return other.is_written && have_one_place(other.at.buffer, operand.at.buffer);
-      };
-      if (operand.is_written || !may_overwrite_operands(step) || std::ranges::none_of(step.operands, replaces_it))
-        CANTER_TRY(still_there(operand.at.buffer));
+      if (!replaces(step, operand)) CANTER_TRY(still_there(operand.at.buffer));
     }
     return {};
+  }
+
+  // Whether a step writes a result over something that it reads, as it may.
+  bool replaces(const Step& step, const Operand& operand) const {
+    return !operand.is_written && may_overwrite_operands(step) &&
+           std::ranges::any_of(step.operands, [&](const Operand& other) {
+             return other.is_written && have_one_place(other.at.buffer, operand.at.buffer);
+           });
   }
 
   Status still_there(BufferId buffer) const {
@@ -157,7 +161,7 @@ class Verifier {
     Status status;
     for_each_step({&step, 1}, [&](const Step& part) {
       for (const Operand& operand : part.operands) {
-        if (status.ok() && program_.buffers[operand.at.buffer].kind != Buffer::Kind::kTile)
+        if (status.ok() && program_.buffers[operand.at.buffer].kind != Buffer::Kind::kTile && !replaces(part, operand))
           status = blame(part, still_there(operand.at.buffer));
       }
     });

@@ -89,7 +89,7 @@ Error* get_place(LogicalDeviceInfo_Get_Args* a) {
   return nullptr;
 }
 
-int threads_of(const InvokeContext& context) { return context.run ? context.run->threads : 1; }
+int threads_of(const InvokeContext& context) { return context.run ? context.run->pool.threads() : 1; }
 
 // A handler may block until its tasks are done, so they cannot be a loop of the run's own pool.
 void schedule(ThreadPool_Schedule_Args& a) {
@@ -198,9 +198,9 @@ Status invoke(Handler handler, ExecutionStage stage, InvokeContext& context, con
   return future ? future->outcome.get() : Status();
 }
 
-RunScope::RunScope(int threads, int64_t replicas, int64_t partitions, const HostData& host)
+RunScope::RunScope(runtime::ThreadPool& pool, int64_t replicas, int64_t partitions, const HostData& host)
     : id(next_run_id++),
-      threads(threads),
+      pool(pool),
       replicas(replicas),
       partitions(partitions),
       host(host),

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "hostcalls/ffi/c_api.h"
 #include "runtime/host_function.h"
+#include "runtime/thread_pool.h"
 
 // What a handler can ask of its caller.
 namespace canter::ffi {
@@ -37,7 +38,7 @@ struct HostData {
 // While one lives, it describes the run on its thread.
 class RunScope : runtime::HostRun {
  public:
-  RunScope(int threads, int64_t replicas, int64_t partitions, const HostData& host);
+  RunScope(runtime::ThreadPool& pool, int64_t replicas, int64_t partitions, const HostData& host);
   ~RunScope();
   RunScope(const RunScope&) = delete;
   RunScope& operator=(const RunScope&) = delete;
@@ -46,7 +47,7 @@ class RunScope : runtime::HostRun {
   static const RunScope* current();
 
   const int64_t id;
-  const int threads;
+  runtime::ThreadPool& pool;
   const int64_t replicas, partitions;
   const HostData host;
 

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/watch.h"
+#include "hostcalls/ffi/services.h"
 #include "hostcalls/lapack/routines.h"
 #include "translate/custom_call.h"
 
@@ -89,9 +90,25 @@ class BoundCall {
       }
     }
     if (std::ranges::all_of(results, [](const Tensor& x) { return x.count() == 0; })) return {};
+    // A task has about this many elements. With more in one matrix, the library has threads of its own.
+    constexpr int64_t kElementsPerTask = 4096, kMaxSharedElements = 96 * 96;
+    const int64_t count = product(batch_), each = 1 + results[0].count() / count;
+    const ffi::RunScope* const run = ffi::RunScope::current();
+    const int64_t share = run && each <= kMaxSharedElements ? ceil_div(kElementsPerTask, each) : count;
+    if (share >= count) return run_some(operands, results, 0, count);
+    std::vector<Status> outcomes(ceil_div(count, share));
+    run->pool.parallel_for(std::ssize(outcomes), [&](int64_t task, int) {
+      outcomes[task] = run_some(operands, results, task * share, std::min(count, (task + 1) * share));
+    });
+    for (const Status& outcome : outcomes) CANTER_TRY(outcome);
+    return {};
+  }
+
+ private:
+  Status run_some(std::span<const Tensor> operands, std::span<Tensor> results, int64_t begin, int64_t end) const {
     Job job{problem_, {}, {}, Caller(address_)};
     const int64_t count = product(batch_);
-    for (int64_t i = 0; i < count && !run_is_stopped(); ++i) {
+    for (int64_t i = begin; i < end && !run_is_stopped(); ++i) {
       job.in.clear();
       job.out.clear();
       for (const Tensor& x : operands) job.in.push_back(x.data() + x.shape().bytes() / count * i);
@@ -101,7 +118,6 @@ class BoundCall {
     return {};
   }
 
- private:
   Status read_attributes(stablehlo::Attr attributes) {
     auto value = problem_.attributes.begin();
     for (const std::string_view word : words_of(routine_->attributes)) {
