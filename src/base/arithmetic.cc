@@ -157,6 +157,14 @@ std::complex<T> complex_power(std::complex<T> base, std::complex<T> exponent) {
   return std::pow(base, exponent);
 }
 
+template <typename T>
+std::complex<T> complex_atan2(std::complex<T> z, std::complex<T> w) {
+  const std::complex<T> i(0, 1), angle = -i * std::log((w + i * z) / std::sqrt(w * w + z * z));
+  // A small angle is the logarithm of nearly 1, which has lost its digits.
+  const bool is_small = std::abs(angle) < T{0.5} && z != T{0} && std::abs(z) < std::abs(w) && std::isfinite(std::abs(w));
+  return is_small ? std::atan(z / w) : angle;
+}
+
 // T is wider than the parts in both range and precision, so that no intermediate overflows or loses a bit that shows.
 template <typename T>
 Scalar apply_in_wider_complex(ScalarOp op, Scalar a, Scalar b) {
@@ -165,7 +173,6 @@ Scalar apply_in_wider_complex(ScalarOp op, Scalar a, Scalar b) {
   const auto narrow = [&](T value) { return Scalar::from_double(part, static_cast<double>(value)); };
   const auto pack = [&](Complex value) { return Scalar::from_parts(narrow(value.real()), narrow(value.imag())); };
   const Complex z(a.to_double(), a.imag().to_double()), w(b.to_double(), b.imag().to_double());
-  const Complex i(0, 1);
   switch (op) {
     case kAbs: return narrow(std::abs(z));
     case kCbrt: return pack(std::cbrt(std::abs(z)) * std::exp(Complex(0, std::arg(z) / 3)));
@@ -185,7 +192,7 @@ Scalar apply_in_wider_complex(ScalarOp op, Scalar a, Scalar b) {
     case kSqrt: return pack(std::sqrt(z));
     case kTan: return pack(std::tan(z));
     case kTanh: return pack(std::tanh(z));
-    case kAtan2: return pack(-i * std::log((w + i * z) / std::sqrt(w * w + z * z)));
+    case kAtan2: return pack(complex_atan2(z, w));
     case kDivide: return pack(z / w);
     case kPower: return pack(complex_power(z, w));
     default: unreachable("the op is not defined for complex numbers");

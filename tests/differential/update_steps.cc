@@ -1,4 +1,4 @@
-// Small changes of a large array: under selects, in sums, and in nests of loops over scalars.
+// Idioms of programs with state: small changes of a large array, and loops over scalars, boards and matrices.
 
 #include "differential/generator.h"
 
@@ -70,6 +70,15 @@ Vars dilated_rows(Generator& g, const Var& x) {
   const Var rows = g.fitted(x, {x.type(), {g.random.between(12, 14), g.random.between(44, 50)}});
   return {g.pad(rows, {g.random.between(0, 1), g.random.between(0, 4)}, {0, g.random.between(-1, 3)},
                 {0, g.random.between(1, 3)})};
+}
+
+// Boards of a game, which are combined many to a lane.
+Vars bitboards(Generator& g, const Var& x) {
+  const Shape shape{kBool, {3, 128}};
+  const Var board = g.move("optimization_barrier", {g.fitted(x, shape)}, 1, shape.dims);
+  const Var turn = g.broadcast(g.any({kBool, {3}}), shape.dims, Dims{0});
+  const Var moved = g.binary(g.random.among({"and", "or", "xor"}), g.emit("not", {board}, shape), g.new_value(shape));
+  return {g.move("optimization_barrier", {g.select(turn, moved, board)}, 1, shape.dims)};
 }
 
 // A loop of a few steps around `step`, which gets the counter and the rest of the state.
@@ -215,7 +224,7 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
-constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0},
+constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0},  {bitboards, 1, 0},
                            {matvecs_in_loop, 1, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
 
 }  // namespace

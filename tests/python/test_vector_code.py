@@ -45,7 +45,7 @@ def test_no_kernel_calls_the_scalar_library(monkeypatch, isa, name, kind):
         bits = "{exponent_bits = 4 : i32, mantissa_bits = 3 : i32}"
         results += [p.op("reduce_precision", x, rest=bits), p.op("fma", x, y, x)]
     report = json.loads(canter("explain", "-", "--json", input=p.text(*results)).stdout)
-    assert len(report["kernels"]) > 10
+    assert sum(len(k["sources"]) for k in report["kernels"]) > 10
     notes = [(k["title"], n) for k in report["kernels"] for n in k["notes"]]
     assert [note for note in notes if note[1]["kind"] == "scalar"] == []
 
@@ -73,7 +73,7 @@ def truncated(x, y):
 def test_integer_division(tmp_path, engine, dtype):
     x, y = integers(dtype), integers(dtype)
     y[y == 0] = 5
-    x[::5] = x[::5] // y[::5] * y[::5] - RNG.integers(0, 2, COUNT // 5).astype(dtype)
+    x[::5] = x[::5] - x[::5] % y[::5] - RNG.integers(0, 2, COUNT // 5).astype(dtype)
     limits = np.iinfo(dtype)
     p = Program(x, y)
     divisors = {"%arg1": y}
@@ -143,8 +143,9 @@ def log1p(z):
 
 
 def atan2(z, w):
-    turned = -1j * np.log((w + 1j * z) / np.sqrt(w * w + z * z))
-    return np.where(abs(turned) < 0.5, np.arctan(z / w), turned)
+    turned = -1j * np.log((w + 1j * z) / np.sqrt((w + 1j * z) * (w - 1j * z)))
+    ratio = 1j * z / w
+    return np.where(abs(turned) < 0.5, (log1p(ratio) - log1p(-ratio)) / 2j, turned)
 
 
 COMPLEX_FUNCTIONS = {
@@ -169,6 +170,7 @@ COMPLEX_FUNCTIONS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_complex_functions_are_within_four_ulp_of_their_larger_part(tmp_path, dtype):
     parts = RNG.uniform(-1, 1, (4, COUNT)) * RNG.choice(
@@ -191,7 +193,6 @@ def test_complex_functions_are_within_four_ulp_of_their_larger_part(tmp_path, dt
         )
         error = np.maximum(abs(ours.real - exact.real), abs(ours.imag - exact.imag))
         worst[name] = round(float((error / unit)[np.isfinite(unit)].max()), 1)
-    print(worst)
     assert {name: error for name, error in worst.items() if not error <= 4} == {}
 
 

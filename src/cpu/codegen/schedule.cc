@@ -6,6 +6,7 @@
 #include "base/accumulation.h"
 #include "base/floor_div.h"
 #include "base/shape.h"
+#include "cpu/codegen/packing.h"
 #include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
@@ -121,41 +122,6 @@ void choose_lanes(const Nest& nest, Schedule& s, const Machine& machine) {
   s.lanes = machine.lanes(has_wide_vectors ? 8 : 4);
 }
 
-// The read of a nest that only copies runs of elements. Null if it does more.
-const Inst* copied_read(const Nest& nest, const Schedule& s) {
-  const std::vector<Inst>& insts = nest.body.insts;
-  if (s.writes.size() != 1 || nest.loops.empty() || nest.loops.back().kind != Kind::kParallel) return nullptr;
-  const Inst &write = insts[s.writes[0]], &read = insts[write.in[3]];
-  if (read.op != Op::kRead || read.in[2] != kNoId || write.in[2] != kNoId || read.memory != write.memory)
-    return nullptr;
-  const size_t last = nest.loops.size() - 1;
-  const auto is_run = [&](const Inst& access) {
-    const Affine& offset = nest.accesses[access.imm].offset;
-    const auto is_outside = [&](Affine::Term term) {
-      return term.atom == nest.loops[last].index || !(s.depends_on[term.atom] >> last & 1);
-    };
-    return offset.scale_of(nest.loops[last].index) == (write.in[1] == kNoId ? 1 : 2) &&
-           std::ranges::all_of(offset.terms, is_outside);
-  };
-  if (!is_run(read) || !is_run(write)) return nullptr;
-  if (write.in[1] == kNoId) return &read;
-  const Inst& imag = insts[write.in[1]];
-  const Nest::Access& first = nest.accesses[read.imm];
-  return imag.op == Op::kRead && nest.accesses[imag.imm].buffer == first.buffer &&
-                 nest.accesses[imag.imm].offset == first.offset + 1
-             ? &read
-             : nullptr;
-}
-
-// A copy of complex numbers is one of twice as many real ones.
-void copy_parts_alike(Nest& nest, const Schedule& s) {
-  Nest::Loop& last = nest.loops.back();
-  for (Nest::Access& access : nest.accesses) access.offset.plus(last.index, -access.offset.scale_of(last.index) / 2);
-  last.extent *= 2;
-  nest.ranges[last.index].high = last.extent - 1;
-  nest.body.insts[s.writes[0]].in[1] = kNoId;
-}
-
 // The cost of an instruction on a whole vector, leaving aside how memory is addressed.
 Cost arithmetic_cost(const Nest& nest, const Inst& inst, int lanes) {
   if (inst.op == Op::kCall && !inst.is_rare_call())
@@ -168,6 +134,8 @@ Cost arithmetic_cost(const Nest& nest, const Inst& inst, int lanes) {
 Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine) {
   const Inst& inst = nest.body.insts[id];
   const Affine* index = index_in(nest, inst);
+  if (index && inst.op != Op::kAffine && !s.varies(id))
+    return cost::kAccess * (inst.op == Op::kWrite && inst.in[1] != kNoId ? 2 : 1);
   if (!index || !s.varies(id)) return arithmetic_cost(nest, inst, s.lanes);
 
   const Id lane_index = nest.loops[s.vector_loop].index;
@@ -188,6 +156,7 @@ Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine)
     return (cost::kAccess + 3 * cost::kSimple) * parts;
   if (!is_irregular && is_done_by_permutes(nest.accesses[inst.imm], stride, s.lanes, machine) &&
       (inst.op == Op::kRead || (!is_guarded && parts == 1))) {
+    if (inst.op == Op::kRead && !is_guarded && std::abs(stride) == 2) return 2 * cost::kAccess;
     // Each vector that it spans is accessed and permuted, and may need a mask.
     const Cost each = cost::kAccess + (is_guarded || inst.op == Op::kWrite ? 3 : 1) * cost::kSimple;
     return each * static_cast<double>(std::abs(stride)) + cost::kSimple;
@@ -347,11 +316,8 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   const int64_t rows = cut.rows;
   const int row_loops = merge_loops(nest, cut);
   find_dependences(nest, s);
-  const Inst* copied = rows == 0 && !machine.is_interpreted ? copied_read(nest, s) : nullptr;
-  if (copied && nest.body.insts[s.writes[0]].in[1] != kNoId) {
-    copy_parts_alike(nest, s);
-    return schedule(nest, machine, cut);
-  }
+  const bool may_pack = rows == 0 && !machine.is_interpreted;
+  if (may_pack && copy_parts_alike(nest, s)) return schedule(nest, machine, cut);
 
   Cost best_cost = total_cost(nest, s, machine);
   int best = Schedule::kScalar;
@@ -371,13 +337,9 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
     s.has_scalars = !machine.is_interpreted;
   } else {
     choose_lanes(nest, s, machine);
-    const int64_t extent = nest.loops[best].extent;
-    if (copied && size_of(copied->memory) < 4 && best + 1 == nest.loops.size() && extent >= machine.vector_bytes &&
-        extent <= INT32_MAX) {
-      s.packing = 4 / size_of(copied->memory);
-      s.lanes *= s.packing;
-      best_cost /= s.packing;
-    }
+    if (may_pack) s.packing = elements_per_lane(nest, s, machine);
+    s.lanes *= s.packing;
+    best_cost /= s.packing;
     s.unroll = choose_unroll(nest, s, machine, best_cost, cut.is_repeated);
   }
 

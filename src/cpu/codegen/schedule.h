@@ -31,7 +31,7 @@ struct Schedule {
 
   int vector_loop = kScalar;
   int lanes = 1;
-  // A plain copy of narrow elements has this many in each 32 bits, and `lanes` counts them all. Its last vector
+  // The narrow elements in each 32 bits, as packing.h allows. `lanes` counts them all, and the last vector of a loop
   // overlaps the one before.
   int packing = 1;
   // Whether 64-bit integers that are the same in every lane go to general registers, so that there can be all the

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cpu/codegen/accumulation.h"
+#include "cpu/vir/lanes.h"
 #include "cpu/vir/pair.h"
 #include "cpu/vir/scalars.h"
 
@@ -77,15 +78,11 @@ class Vectorizer {
 
   template <typename Fn>
   Table table(Fn lane_value) const {
-    Table lanes;
-    for (int i = 0; i < s_.lanes; ++i) lanes.push_back(static_cast<int32_t>(lane_value(i)));
-    return lanes;
+    return vir::make_table(s_.lanes, lane_value);
   }
   template <typename Fn>
   Value fixed_mask(Fn is_on) {
-    uint64_t bits = 0;
-    for (int i = 0; i < s_.lanes; ++i) bits |= uint64_t{is_on(i)} << i;
-    return b_.bits(Type::kMask, bits);
+    return make_mask(b_, s_.lanes, is_on);
   }
 
   void emit_level(int level) {
@@ -312,8 +309,22 @@ class Vectorizer {
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) at(id, copy) = instance(id, copy);
   }
 
+  // Each byte of a mask is then 0 or 1.
+  Value on_packed_booleans(const Inst& original, int copy) {
+    const Value ones = b_.bits(Type::kI32, 0x01010101), low_bits = b_.bits(Type::kI32, 0x7F7F7F7F);
+    const auto bytes = [&](int i) {
+      const Value x = operand(original, i, copy);
+      return varies(original.in[i]) ? x : b_.select(x, ones, b_.bits(Type::kI32, 0));
+    };
+    if (original.op == Op::kSelect) return bytes(0);
+    const Value second = bytes(1);
+    if (original.op != Op::kCompare) return b_.emit(original.op, bytes(0), second);
+    return b_.bit_and(b_.shr(b_.bit_or(b_.add(b_.bit_and(second, low_bits), low_bits), second), 7), ones);
+  }
+
   // An index that differs between lanes is an i32 vector.
   Value instance(Id id, int copy) {
+    if (s_.packing > 1 && varies(id)) return on_packed_booleans(inst(id), copy);
     Inst made = inst(id);
     const Value first = operand(made, 0, copy);
     switch (made.op) {
@@ -410,22 +421,8 @@ class Vectorizer {
     if (made.in[1] != kNoId)
       made.in[0] = b_.offset({made.in[0], Type::kIndex}, {made.in[1], Type::kIndex}, address.size).id;
     made.in[1] = varying_part(access_of(id).offset, copy, false).id;
-    return op == Op::kGather && address.size < 4 && !b_.machine().is_interpreted ? gather_narrow(made) : b_.emit(made);
-  }
-
-  // Gathers the aligned 32-bit word around each element, which is on the same page.
-  Value gather_narrow(const Inst& gather) {
-    const int size = size_of(gather.memory);
-    const auto integer = [&](int value) { return b_.bits(Type::kI32, value); };
-    const Value first = b_.offset({gather.in[0], Type::kIndex}, b_.index(gather.imm), 1);
-    const Value aligned = b_.offset(b_.index(0), b_.quotient(first, 4), 4);
-    const Value into_word = b_.bit_and(b_.splat_index(first, Type::kI32), integer(3));
-    const Value bytes = b_.add(b_.shl({gather.in[1], Type::kI32}, size / 2), into_word);
-    const Value words =
-        b_.emit({.op = Op::kGather, .type = Type::kI32, .in = {aligned.id, b_.sar(bytes, 2).id, gather.in[2]}});
-    const Value top = b_.shl(words, b_.sub(integer(32 - 8 * size), b_.shl(b_.bit_and(bytes, integer(3)), 3)));
-    const bool is_signed = gather.memory == vir::Memory::kI8 || gather.memory == vir::Memory::kI16;
-    return is_signed ? b_.sar(top, 32 - 8 * size) : b_.shr(top, 32 - 8 * size);
+    return op == Op::kGather && address.size < 4 && !b_.machine().is_interpreted ? gather_narrow(b_, made)
+                                                                                 : b_.emit(made);
   }
 
   // How many lanes an access has, if that is known and permutes can do it. Otherwise zero.
@@ -518,39 +515,10 @@ class Vectorizer {
     }
   }
 
-  // The vectors whose lanes take one from each of `parts` in turn.
-  SmallVector<Value, 8> interleave(const SmallVector<Value, 8>& parts) {
-    const int count = static_cast<int>(parts.size());
-    if (count == 1) return parts;
-    SmallVector<Value, 8> mixed;
-    if (count % 2 == 0) {
-      std::array<SmallVector<Value, 8>, 2> halves;
-      for (int i = 0; i < count; ++i) halves[i % 2].push_back(parts[i]);
-      for (SmallVector<Value, 8>& half : halves) half = interleave(half);
-      for (int i = 0; i < count; ++i) {
-        const Table picks = table([&](int lane) { return (i % 2 * s_.lanes + lane) / 2 + lane % 2 * s_.lanes; });
-        mixed.push_back(b_.permute(halves[0][i / 2], halves[1][i / 2], picks));
-      }
-      return mixed;
-    }
-    // With an odd count, the elements of a part all end up in different lanes, so one permute puts them there.
-    mixed.resize(count);
-    for (int part = 0; part < count; ++part) {
-      Table picks(s_.lanes);
-      for (int lane = 0; lane < s_.lanes; ++lane) picks[(lane * count + part) % s_.lanes] = lane;
-      const Value spread = b_.permute(parts[part], picks);
-      for (int i = 0; i < count; ++i) {
-        const Value is_own = fixed_mask([&](int lane) { return (i * s_.lanes + lane) % count == part; });
-        mixed[i] = part == 0 ? spread : b_.select(is_own, spread, mixed[i]);
-      }
-    }
-    return mixed;
-  }
-
   void write_interleaved(const Address& address, int copy, const SmallVector<Value, 8>& parts, Value mask) {
     const int count = static_cast<int>(parts.size());
     const std::optional<uint64_t> known = mask ? b_.constant_of(mask) : std::nullopt;
-    for (int i = 0; const Value mixed : interleave(parts)) {
+    for (int i = 0; const Value mixed : interleave(b_, s_.lanes, parts)) {
       const Table source = table([&](int lane) { return (i * s_.lanes + lane) / count; });
       const Value own = known  ? fixed_mask([&](int lane) { return (*known >> source[lane] & 1) != 0; })
                         : mask ? b_.permute(mask, source)

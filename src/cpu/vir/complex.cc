@@ -48,8 +48,11 @@ class Formulas {
   }
 
   Complex rsqrt(Complex z) {
-    const Complex root = sqrt(z);
-    return {b_.div(root.real, length(z)), negate(b_, b_.div(root.imag, length(z)))};
+    const Value norm = b_.fma(z.real, z.real, b_.mul(z.imag, z.imag)), twice = b_.add(norm, norm);
+    const Value larger = b_.emit(Op::kSqrt, b_.div(b_.add(length(z), abs(b_, z.real)), twice));
+    const Value smaller = vir::divide(b_, {abs(b_, z.imag)}, exact_product(b_, twice, larger));
+    const Value left = b_.less(z.real, f_(0));
+    return {b_.select(left, smaller, larger), copy_sign(b_, b_.select(left, larger, smaller), negate(b_, z.imag))};
   }
 
   Complex sign(Complex z) { return {b_.div(z.real, length(z)), b_.div(z.imag, length(z))}; }
@@ -144,19 +147,28 @@ class Formulas {
     return {turned.imag, turned.real};
   }
 
-  // With w = e^-|x|, t = 1 - w, and k = 2 w cos(y / 2), the divisor is t^2 + 2 k cos(y / 2).
+  // With w = e^-|x|, it is (1 + w cos y + i w sin y) / (1 + 2 w cos y + w^2), where w^2 takes the place of the first 1
+  // if x is negative. Near the poles those sums cancel, so they are made of 1 - w and 1 + cos y = 2 cos^2(y / 2).
   Complex logistic(Complex z) {
     require_below(z.real, f_.by_type(80, 700));
-    const auto [sine, cosine] = circle({b_.mul(z.imag, f_(0.5))});
+    const auto [sine, cosine] = circle({z.imag});
+    const Value half_cosine = circle({b_.mul(z.imag, f_(0.5))}).cosine;
     const Value exponent = b_.bit_or(z.real, b_.sign_bit(f_.type));
-    const Value w = vir::exp(b_, exponent), t = negate(b_, vir::expm1(b_, exponent));
-    const Value k = b_.mul(b_.add(w, w), cosine);
-    const Pair turned = exact_product(b_, k, cosine);
-    const Pair divisor =
-        add(b_, exact_product(b_, t, t), {b_.add(turned.high, turned.high), b_.add(turned.low, turned.low)});
+    const Value w = vir::exp(b_, exponent), is_near = b_.less(f_(0.5), w);
+    const auto choose = [&](Value condition, Pair x, Pair y) {
+      return Pair{b_.select(condition, x.high, y.high), b_.select(condition, x.low, y.low)};
+    };
+    const Pair near_rest{negate(b_, vir::expm1(b_, exponent)), f_(0)};
+    const Pair rest = choose(is_near, near_rest, exact_sum(b_, f_(1), negate(b_, w)));
+    const Pair small_sum = exact_product(b_, b_.add(half_cosine, half_cosine), half_cosine);
+    const Value is_behind = b_.less(cosine, f_(-0.7));
+    const Pair turned = multiply(b_, choose(is_behind, small_sum, exact_sum(b_, cosine, f_(1))), {w});
+    const Pair square = multiply(b_, rest, rest);
+    const Pair divisor = add(b_, square, {b_.add(turned.high, turned.high), b_.add(turned.low, turned.low)});
     const Value factor = b_.select(b_.less(z.real, f_(0)), negate(b_, w), f_(1));
-    const Value real = vir::divide(b_, add(b_, turned, exact_product(b_, factor, t)), divisor);
-    return {real, vir::divide(b_, exact_product(b_, k, sine), divisor)};
+    const Pair sum = add(b_, turned, multiply(b_, rest, {factor}));
+    const Value real = vir::divide(b_, exact_sum(b_, sum.high, sum.low), divisor);
+    return {real, vir::divide(b_, exact_product(b_, w, sine), divisor)};
   }
 
   // -i log(p / sqrt(pq)), with p = w + iz and q = w - iz. That cancels, so it only decides between the real parts that
