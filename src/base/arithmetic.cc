@@ -161,7 +161,8 @@ template <typename T>
 std::complex<T> complex_atan2(std::complex<T> z, std::complex<T> w) {
   const std::complex<T> i(0, 1), angle = -i * std::log((w + i * z) / std::sqrt(w * w + z * z));
   // A small angle is the logarithm of nearly 1, which has lost its digits.
-  const bool is_small = std::abs(angle) < T{0.5} && z != T{0} && std::abs(z) < std::abs(w) && std::isfinite(std::abs(w));
+  const bool is_small =
+      std::abs(angle) < T{0.5} && z != T{0} && std::abs(z) < std::abs(w) && std::isfinite(std::abs(w));
   return is_small ? std::atan(z / w) : angle;
 }
 
