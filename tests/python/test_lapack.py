@@ -162,6 +162,22 @@ def test_a_matrix_that_is_not_finite_spoils_only_its_own_results(tmp_path, bad, 
         assert np.isnan(values[0]).all() and (values[1] == 1).all()
 
 
+@pytest.mark.parametrize("size", [2, 3, 9])
+@pytest.mark.parametrize(("dtype", "large"), [("f", 1e20), ("f", 1e25), ("d", 1e200)])
+def test_a_large_eigenvalue_leaves_a_separate_block_accurate(
+    tmp_path, dtype, large, size
+):
+    block = noise((20, size, size), dtype)
+    block += block.swapaxes(1, 2)
+    x = np.pad(block, [(0, 0), (1, 0), (1, 0)])
+    x[:, 0, 0] = large
+    with jax.enable_x64():
+        program = text_for("cpu", jnp.linalg.eigvalsh, x)
+    (values,) = run_canter(tmp_path, program, [x])
+    exact = np.linalg.eigvalsh(block.astype("d"))
+    np.testing.assert_allclose(values[:, :-1], exact, atol=100 * np.finfo(dtype).eps)
+
+
 @pytest.mark.parametrize("shape", [(0, 3, 3), (2, 0, 0), (1, 1)])
 def test_small_sizes(tmp_path, shape):
     def f(x):

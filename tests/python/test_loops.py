@@ -92,6 +92,26 @@ def test_no_step_of_a_loop_goes_through_the_whole_array(tmp_path, name):
     ] == []
 
 
+def test_adding_zeros_in_a_loop_keeps_the_signs_of_zeros(tmp_path):
+    def loops(zeros, ones):
+        def plus_one_at(i, a):
+            return a + jnp.zeros_like(a).at[i].add(ones[i])
+
+        def reads(a, i):
+            return plus_one_at(i, a), a[300]
+
+        def writes(i, a):
+            return plus_one_at(i, a.at[i + 100].set(zeros[i]))
+
+        seen = lax.scan(reads, zeros, jnp.arange(20))[1]
+        return seen, lax.fori_loop(0, 20, writes, ones)[100:120]
+
+    args = -np.zeros(512, "f"), np.ones(512, "f")
+    seen, written = run_canter(tmp_path, jax.jit(loops).lower(*args).as_text(), args)
+    assert np.signbit(seen).tolist() == [True] + [False] * 19
+    assert not written.any() and not np.signbit(written).any()
+
+
 def insertion_sort(x):
     def insert(i, x):
         value = x[i]

@@ -62,6 +62,9 @@ KEPT = {
         lambda x: x @ jnp.linalg.inv(table() + 30 * jnp.eye(64)),
         TABLE.nbytes,
     ),
+    "an LU": (lambda x: x @ lax.linalg.lu(table() + 30 * jnp.eye(64))[0], TABLE.nbytes),
+    # The status of the call is kept too.
+    "eigenvalues": (lambda x: x[:, :16] + jnp.linalg.eigvalsh(table()[:16, :16]), 68),
     "a loop": (lambda x: x + steps(lambda _, y: jnp.tanh(y.T), table()), TABLE.nbytes),
     "in a loop": (
         lambda x: steps(lambda _, y: y.T / 2 + waves(64, 64), x),

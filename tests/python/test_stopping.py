@@ -194,8 +194,8 @@ ONE_LONG_STEP = {
     "rows": lambda x: distances(x).sum(1),
     "one total": sum_and_maximum,
     "attention": attention,
-    "window": lambda x: lax.reduce_window(
-        x, 0.0, lax.add, (len(x) // 2,), (1,), "SAME"
+    "window": lambda x: lax.reduce_window(  # A moving sum would take linear time.
+        x, 1.0, lax.mul, (len(x) // 2,), (1,), "SAME"
     ),
     "convolution": lambda x: lax.conv(x[None, None], x.reshape(4, 1, -1), (1,), "SAME"),
 }

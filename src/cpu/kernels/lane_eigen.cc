@@ -38,6 +38,11 @@ class Tridiagonal {
   }
 
  private:
+  // A value takes two or three sweeps. If it takes many more, underflow is holding it up.
+  static constexpr int kPatientSweeps = 12;
+  // Squares of numbers that are so much larger than the elements do not overflow, and those of tiny ones do not vanish.
+  static constexpr T kMagnification = sizeof(T) == 4 ? 0x1p55 : 0x1p500;
+
   // The values converge from the top, which should be the smaller end.
   void turn() {
     reverse_where(is_turned_, d_, size_);
@@ -48,7 +53,7 @@ class Tridiagonal {
   // Iterates until row `first` stands alone, and returns where it does not.
   Mask<T> isolate(int64_t first) {
     for (int sweeps = 0;; ++sweeps) {
-      const R last = end_of_block(first);
+      const R last = end_of_block(first, sweeps < kPatientSweeps ? kMagnification : 1);
       const Mask<T> is_pair = last.equals(first + 1), is_longer = last > first + 1;
       if (is_pair.any()) solve_pair(is_pair, first);
       if (!is_longer.any() || sweeps == kMaxSweeps) return is_longer;
@@ -56,11 +61,14 @@ class Tridiagonal {
     }
   }
 
-  // Drops what is negligible beside the diagonal, and returns the last row that is still coupled to `first`.
-  R end_of_block(int64_t first) {
+  // Drops what is negligible beside the diagonal, or whose square underflows at the given scale. Returns the last row
+  // that is still coupled to `first`.
+  R end_of_block(int64_t first, T scale) {
+    const T roundoff = kRoundoff<T> * scale;
     R last = size_ - 1;
     for (int64_t i = size_ - 2; i >= first; --i) {
-      const Mask<T> is_cut = e_[i] * e_[i] <= abs(d_[i] * d_[i + 1]) * (kRoundoff<T> * kRoundoff<T>)+kLeastNormal<T>;
+      const R beside = e_[i] * scale;
+      const Mask<T> is_cut = beside * beside <= abs(d_[i] * roundoff * (d_[i + 1] * roundoff)) + kLeastNormal<T>;
       e_[i] = select(is_cut, 0, e_[i]);
       last = select(is_cut, i, last);
     }
@@ -71,7 +79,7 @@ class Tridiagonal {
   void solve_pair(Mask<T> mask, int64_t i) {
     R a = d_[i], c = d_[i + 1];
     swap_where(is_turned_, a, c);
-    const R b = e_[i], sum = a + c, difference = a - c, gap = sqrt(plus_square(b * b * 4, difference));
+    const R b = e_[i], sum = a + c, difference = a - c, gap = abs(Rotation<T>::where(mask, difference, b * 2).length);
     R larger = (sum + select(sum < 0, -gap, gap)) * 0.5;
     const Mask<T> a_is_larger = abs(a) > abs(c);
     R smaller = select(a_is_larger, a, c) / larger * select(a_is_larger, c, a) - b / larger * b;

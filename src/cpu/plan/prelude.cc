@@ -1,5 +1,6 @@
 #include "cpu/plan/prelude.h"
 
+#include "cpu/lowering/factorization_calls.h"
 #include "cpu/lowering/strided.h"
 #include "cpu/machine/cost.h"
 #include "hlo/builder.h"
@@ -24,16 +25,18 @@ constexpr int64_t kSmallShare = 4;
 
 // Whether it gives the same in every run and on every device, given the same operands. A barrier does, but is there to
 // keep the compiler from knowing. The host's own functions may depend on anything.
-bool is_repeatable(const hlo::Node& node) {
+bool is_repeatable(Value x) {
+  const hlo::Node& node = *x;
   if (node.op == Op::kCustomCall) {
     const auto& call = node.as<hlo::CustomCall>();
-    return !call.has_side_effect && (call.target.starts_with("lapack_") || call.target.starts_with(kDecodeCallPrefix));
+    return !call.has_side_effect &&
+           (call.target.starts_with("lapack_") || call.target.starts_with(kDecodeCallPrefix) || factorization_of(x));
   }
   if (node.op == Op::kBarrier || node.op == Op::kAfterAll || node.op == Op::kPartitionId || is_collective(node.op))
     return false;
   for (const Graph& body : node.bodies) {
     for (const NodeId id : body.ids()) {
-      if (body[id].op != Op::kBarrier && !is_repeatable(body[id])) return false;
+      if (body[id].op != Op::kBarrier && !is_repeatable(body.value(id))) return false;
     }
   }
   return true;
@@ -120,7 +123,7 @@ class Splitter {
       // A loop in a loop might never be reached, and never end.
       const bool may_move =
           node.op != Op::kParameter && (is_entry || (node.op != Op::kWhile && node.op != Op::kConditional));
-      if (may_move && std::ranges::all_of(node.operands, is_constant) && is_repeatable(node)) {
+      if (may_move && std::ranges::all_of(node.operands, is_constant) && is_repeatable(graph.value(id))) {
         facts[id] = weigh(graph.value(id), facts);
         has_worth |= facts[id].worth != Worth::kNone;
       }

@@ -134,13 +134,36 @@ bool is_sparse_by_branch(Value term, Value total, const std::vector<uint32_t>& u
              [&](const Graph& branch) { return is_sparse(branch.root(term->position()), budget); });
 }
 
+bool writes_no_minus_zero(Value update, NodeId state, int& budget);
+
+// Whether no element is -0, if none of `state` is. A sum is -0 only if all its terms are.
+bool lacks_minus_zero(Value x, NodeId state, int& budget) {
+  if (x.id() == state || is_integer(x.type()) || is_zeros(x)) return true;
+  if (--budget < 0) return false;
+  const auto lacks = [&](int i) { return lacks_minus_zero(x.operand(i), state, budget); };
+  switch (x->op) {
+    case Op::kReshape:
+    case Op::kDynamicSlice: return lacks(0);
+    case Op::kAdd: return lacks(0) || lacks(1);
+    case Op::kSelect: return lacks(1) && lacks(2);
+    default: return is_small_update(x) && writes_no_minus_zero(x, state, budget) && lacks(0);
+  }
+}
+
+bool writes_no_minus_zero(Value update, NodeId state, int& budget) {
+  if (update.is(Op::kDynamicUpdateSlice)) return lacks_minus_zero(update.operand(1), state, budget);
+  const Graph& body = update->bodies[0];
+  if (is_integer(update.type()) || commutative_op(body) == Op::kAdd) return true;
+  return body.roots[0] == body.parameters()[1] && lacks_minus_zero(update.operand(2), state, budget);
+}
+
 struct SparseSum {
   NodeId sum;
   int sparse_side;
 };
 
 // The sums that lie between a part of a loop's state and its next value, the last first. There are none unless all else
-// on that way is a small update.
+// on that way is a small update, which writes no -0 that a sum would have turned into 0.
 std::vector<SparseSum> sparse_sums(const Graph& step, size_t i, const std::vector<uint32_t>& uses) {
   std::vector<SparseSum> sums;
   int budget = 4 * kSearchBudget;
@@ -152,7 +175,7 @@ std::vector<SparseSum> sparse_sums(const Graph& step, size_t i, const std::vecto
       };
       if (!fits(1) && !fits(side = 0)) return {};
       sums.push_back({x.id(), side});
-    } else if (!x.is(Op::kReshape) && !is_small_update(x)) {
+    } else if (!x.is(Op::kReshape) && !(is_small_update(x) && writes_no_minus_zero(x, step.parameters()[i], budget))) {
       return {};
     }
     if (--budget < 0) return {};
@@ -173,15 +196,17 @@ void update_in_branches(Graph& step, Value term, Value total) {
 }
 
 // state + sparse -> updates of the state, in a loop. Adding the zeros does nothing but turn -0 into 0, so that is done
-// once, before the loop.
+// only once. A state that may start with -0 takes its first step as written, which may read it.
 Values sum_as_updates(Rewriter& rw, Value x) {
   const Graph& original = x->bodies[1];
   std::vector<uint32_t> uses;
   std::optional<Node> loop;
   Values state = x.operands();
+  std::vector<size_t> signed_parts;
   for (size_t i = 0; i < state.size(); ++i) {
     if (state[i].shape().count() < kMinElements || is_invariant(original, i)) continue;
-    if (!is_integer(state[i].type()) && !is_zeros(state[i]) && trip_count(x).value_or(0) == 0) continue;
+    const bool may_have_minus_zero = !is_integer(state[i].type()) && !is_zeros(state[i]);
+    if (may_have_minus_zero && trip_count(x).value_or(0) < 2) continue;
     if (uses.empty()) uses = count_uses(original);
     std::vector<SparseSum> sums = sparse_sums(original, i, uses);
     if (sums.empty()) continue;
@@ -194,11 +219,13 @@ Values sum_as_updates(Rewriter& rw, Value x) {
       if (term.is(Op::kElement)) update_in_branches(step, term, total);
       step.replace(sum.id(), (term.is(Op::kElement) ? term : add_sparse(b, total, term)).id());
     }
-    if (!is_zeros(state[i]))
-      state[i] = rw.binary(Op::kAdd, state[i], rw.splat(Scalar{state[i].type()}, state[i].sizes()));
+    if (may_have_minus_zero) signed_parts.push_back(i);
   }
   if (!loop) return {};
   loop->bodies[1].sweep();
+  if (!signed_parts.empty()) state = rw.inline_graph(x->bodies[1], state);
+  for (const size_t i : signed_parts)
+    state[i] = rw.binary(Op::kAdd, state[i], rw.splat(Scalar{state[i].type()}, state[i].sizes()));
   return rw.results(rw.add(*std::move(loop), state));
 }
 

@@ -1,5 +1,7 @@
 #include "hlo/spmd/collectives.h"
 
+#include <algorithm>
+
 #include "hlo/match.h"
 
 namespace canter::hlo {
@@ -66,6 +68,14 @@ Value all_to_all(Builder& b, Value x, int64_t split_dim, int64_t concat_dim, Gro
 
 Value reduce_scatter(Builder& b, Value x, int64_t dim, Groups groups, Op combiner) {
   if (are_alone(groups)) return x;
+  // Cutting along any dimension but the first copies the whole array. A matmul can give its transpose for nothing.
+  if (dim > 0 && x.is(Op::kDot) && x->as<DotDims>().lhs_batch.empty() &&
+      dim == x.operand(0).rank() - std::ssize(x->as<DotDims>().lhs_contracting)) {
+    Dims swapped = iota_dims(x.rank());
+    std::rotate(swapped.begin(), swapped.begin() + dim, swapped.end());
+    return b.transpose(reduce_scatter(b, b.transpose(x, swapped), 0, std::move(groups), combiner),
+                       inverse_permutation(swapped));
+  }
   const Value parts = unstack(b, x, dim, std::ssize(groups[0]));
   Dims sizes = parts.sizes();
   sizes[0] = 1;
