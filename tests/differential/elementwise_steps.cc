@@ -132,6 +132,13 @@ Var comparison(Generator& g, const Var& x) {
 
 Vars compare(Generator& g, const Var& x) { return {comparison(g, x)}; }
 
+Vars either_quotient(Generator& g, const Var& x) {
+  if (!is_float(x.type())) return {};
+  const Var y = g.new_value(x.shape), first = g.binary("divide", x, y), second = g.binary("divide", y, x);
+  const Var is_less = g.compare("LT", x, y);
+  return {g.emit("abs", {g.select(is_less, first, second)}, x.shape)};
+}
+
 Vars select(Generator& g, const Var& x) {
   const Var condition = g.one_in(2) ? comparison(g, x) : g.any({kBool, g.one_in(3) ? Dims{} : x.dims()});
   return {g.select(condition, x, g.any(x.shape))};
@@ -198,6 +205,7 @@ constexpr Step kSteps[] = {{divide_by_constant, 3, 1},
                            {multiply_add, 3, 3},
                            {compare, 2, 1},
                            {select, 4, 3},
+                           {either_quotient, 1, 0},
                            {clamp, 1, 1},
                            {convert, 5, 3},
                            {bitcast, 5, 1},
@@ -229,7 +237,7 @@ std::optional<Approximation> elementary_function(Generator& g, const Var& x) {
   if (!op) return std::nullopt;
   Vars operands{x};
   if (op->arity == 2)
-    operands.push_back(g.one_in(2) ? g.number(g.random.among({-1, 1, 2, 3}), x.shape) : g.any(x.shape));
+    operands.push_back(g.one_in(3) ? g.any(x.shape) : g.number(g.random.among({-1, 1, 2, 3}), x.shape));
   return Approximation{g.emit(op->name, operands, x.shape.with_type(op->result_type(x.type()))),
                        op->tolerance(x.type())};
 }

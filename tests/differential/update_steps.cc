@@ -49,7 +49,8 @@ Vars segment_sum(Generator& g, const Var& x) {
   Var indices = g.indices({g.index_type(), {count, parts}}, rows - 1);
   if (g.one_in(3)) {
     const Var positions = g.iota({kI32, indices.dims()}, 0);
-    indices = g.binary("divide", positions, g.number(static_cast<double>(1 + count / (rows + 1)), positions.shape));
+    const int64_t run = 1 + count / (rows + 1);
+    indices = g.binary("divide", positions, g.number(static_cast<double>(run), positions.shape));
   }
   const Shape element{type};
   const std::string body =
@@ -189,7 +190,7 @@ Vars statements(Generator& g, Vars state, int depth) {
       case 4: {
         const char* op = g.random.among({"add", "subtract", "multiply", "divide", "remainder", "xor", "or", "maximum",
                                          "minimum", "shift_left", "shift_right_logical", "shift_right_arithmetic"});
-        const Var left_side = some();
+        const Var& left_side = some();
         const Var value =
             g.binary(op, left_side, g.one_in(2) ? some() : g.number(g.random.among({-1, 0, 3, 7, 40}), number));
         some() = value;

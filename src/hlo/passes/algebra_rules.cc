@@ -108,6 +108,17 @@ Values decide_select(Rewriter&, Value x) {
   return condition ? Values{x.operand(condition->bits ? 1 : 2)} : Values{};
 }
 
+// select(p, a / b, c / d) -> select(p, a, c) / select(p, b, d). A divisor that many elements share has cheaper forms.
+Values select_of_quotients(Rewriter& rw, Value x) {
+  const Value first = x.operand(1), second = x.operand(2);
+  for (const Value side : {first, second}) {
+    if (!side.is(Op::kDivide) || !rw.has_one_use(side)) return {};
+    if (side.operand(1).is(Op::kBroadcast) || splat_value(side.operand(1))) return {};
+  }
+  const Value dividend = rw.select(x.operand(0), first.operand(0), second.operand(0));
+  return {rw.binary(Op::kDivide, dividend, rw.select(x.operand(0), first.operand(1), second.operand(1)))};
+}
+
 // a < b, a >= b -> a constant, where the ranges of two integers do not overlap.
 Values decide_comparison(Rewriter& rw, Value x) {
   const auto b = range_of(x.operand(1));
@@ -167,6 +178,7 @@ constexpr Rule kRules[] = {
     {"cancel-involution", {kNegate, kNot}, kExact, cancel_involution},
     {"part-of-complex", {kReal, kImag}, kExact, part_of_complex},
     {"decide-select", {kSelect}, kExact, decide_select},
+    {"select-of-quotients", {kSelect}, kExact, select_of_quotients},
     {"decide-comparison", {kCompare}, kExact, decide_comparison},
     {"shift-out-everything", {kShiftRightLogical}, kExact, shift_out_everything},
     {"narrow-counter", {kConvert}, kExact, narrow_counter},

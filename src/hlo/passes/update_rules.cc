@@ -173,7 +173,8 @@ std::vector<SparseSum> sparse_sums(const Graph& step, size_t i, const std::vecto
       const auto fits = [&](int s) {
         return is_sparse(x.operand(s), budget) || is_sparse_by_branch(x.operand(s), x.operand(1 - s), uses, budget);
       };
-      if (!fits(1) && !fits(side = 0)) return {};
+      side = fits(1) ? 1 : 0;
+      if (side == 0 && !fits(0)) return {};
       sums.push_back({x.id(), side});
     } else if (!x.is(Op::kReshape) && !(is_small_update(x) && writes_no_minus_zero(x, step.parameters()[i], budget))) {
       return {};
