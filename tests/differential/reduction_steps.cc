@@ -155,6 +155,13 @@ Vars running_total(Generator& g, const Var& x) {
   return reduce_windows(g, x, window);
 }
 
+// A wide box filter.
+Vars box_window(Generator& g, const Var& x) {
+  const Dims sizes{g.random.between(10, 14), g.random.between(10, 14)}, ones(2, 1), zeros(2);
+  return reduce_windows(g, g.fitted(x, {x.type(), sizes}),
+                        {{g.random.between(8, 9), g.random.between(2, 9)}, ones, zeros, zeros, ones, ones});
+}
+
 // A long window that slides far over itself, along one dimension.
 Vars moving_window(Generator& g, const Var& x) {
   const bool has_blocks = g.one_in(3);
@@ -314,7 +321,7 @@ constexpr Step kSteps[] = {
     {pairwise, 0, 6},           {long_reduce, 0, 6},   {column_reduce, 0, 2}, {reduce, 9, 8},
     {normalize, 3, 12},         {arg_extreme, 3, 2},   {reduce_window, 5, 2}, {running_total, 3, 1},
     {select_and_scatter, 3, 1}, {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
-    {disguised_sum, 8, 2},      {moving_window, 2, 0}, {with_table, 3, 0},    {end_of_sort, 2, 0}};
+    {disguised_sum, 8, 2},      {moving_window, 2, 0}, {with_table, 3, 0},    {end_of_sort, 2, 0}, {box_window, 2, 0}};
 
 }  // namespace
 

@@ -17,6 +17,8 @@ constexpr int64_t kTermsPerTask = 8192;
 // A part has totals of its own for the whole table. It pays for starting and merging them with so many terms for each.
 constexpr int64_t kMinTermsPerRow = 4, kMaxParts = 8;
 constexpr int64_t kTermsPerStopCheck = 1 << 18;
+// With up to so many sorted updates for a row, mispredicting where its run ends costs more than adding in memory.
+constexpr int64_t kMaxShortRun = 4;
 // With this many tables, each is one thread's work.
 constexpr int64_t kEnoughBatches = 8;
 // So many totals fill a cache line, and those of two parts must not share one.
@@ -104,10 +106,19 @@ struct ShortRows {
     for (int k = 0; k < kWidth; ++k) result[row][k] = totals[k].rounded();
   }
 
+  bool has_no_long_run(Range sorted) const {
+    uint32_t repeats = 0;
+    for (int64_t i = sorted.begin + kMaxShortAccumulation; i < sorted.end; ++i)
+      repeats |= indices[i] == indices[i - kMaxShortAccumulation];
+    return !repeats;
+  }
+
   // The updates of a row lie together, so its totals stay in registers.
   void add_sorted(Range part) const {
     const int64_t last = std::lower_bound(indices, indices + count, part.end) - indices;
     int64_t i = std::lower_bound(indices, indices + last, part.begin) - indices;
+    if (!exact && last - i <= kMaxShortRun * (part.end - part.begin) && has_no_long_run({i, last}))
+      return add_directly(part, {i, last});
     for (int64_t row = part.begin; row < part.end; ++row) {
       const int64_t beyond_few = i + (exact ? 0 : kMaxShortAccumulation);
       if (beyond_few < last && indices[beyond_few] != row) {
@@ -162,9 +173,9 @@ struct ShortRows {
   }
 
   // For indices of which none comes often.
-  void add_directly() const {
-    if (result != table) std::copy_n(table, rows, result);
-    add_unsorted({0, count}, reinterpret_cast<Totals<PlainTotal<T>>*>(result));
+  void add_directly(Range some_rows, Range their_updates) const {
+    if (result != table) std::copy(table + some_rows.begin, table + some_rows.end, result + some_rows.begin);
+    add_unsorted(their_updates, reinterpret_cast<Totals<PlainTotal<T>>*>(result));
   }
 
   void run(bool sorted, int64_t parts, const Workspace& workspace) const {
@@ -219,7 +230,7 @@ struct Job : RowSumsKernel::Plan {
                                      rows,
                                      updates,
                                      exact};
-      is_plain ? one.add_directly() : one.run(sorted, parts, own);
+      is_plain ? one.add_directly({0, rows}, {0, updates}) : one.run(sorted, parts, own);
     };
     if (batches < kEnoughBatches) {
       for (int64_t batch = 0; batch < batches; ++batch) add(batch, workspace);
