@@ -256,14 +256,20 @@ struct Job : RowSumsKernel::Plan {
       return;
     }
     constexpr int64_t kColumns = 512;  // Their totals stay in the first cache.
+    // The rows of a group lie anywhere, so the CPU cannot foresee where each starts.
+    constexpr int64_t kRowsAhead = 12, kColumnsAhead = 64;
     std::array<Total<T>, kColumns> totals;
     StopCheck is_stopped(kTermsPerStopCheck / kColumns);
     for (int64_t first = 0; first < length; first += kColumns) {
       const int64_t columns = std::min(kColumns, length - first);
       for (int64_t k = 0; k < columns; ++k) totals[k] = {before[first + k]};
-      for (const int64_t update : group) {
+      for (size_t i = 0; i < group.size(); ++i) {
         if (is_stopped()) return;
-        for (int64_t k = 0; k < columns; ++k) totals[k].add(from[update * length + first + k]);
+        const T* const later = from + group[std::min(i + kRowsAhead, group.size() - 1)] * length + first;
+        for (int64_t k = 0; k < std::min(columns, kColumnsAhead); k += kCacheLine / sizeof(T))
+          __builtin_prefetch(later + k);
+        const T* const row = from + group[i] * length + first;
+        for (int64_t k = 0; k < columns; ++k) totals[k].add(row[k]);
       }
       for (int64_t k = 0; k < columns; ++k) to[first + k] = totals[k].rounded();
     }
