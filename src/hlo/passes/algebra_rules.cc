@@ -108,12 +108,14 @@ Values decide_select(Rewriter&, Value x) {
   return condition ? Values{x.operand(condition->bits ? 1 : 2)} : Values{};
 }
 
-// select(p, a / b, c / d) -> select(p, a, c) / select(p, b, d). A divisor that many elements share has cheaper forms.
+// select(p, a / b, c / d) -> select(p, a, c) / select(p, b, d). Dividing by a constant integer, or by one
+// number for each row, has cheaper forms.
 Values select_of_quotients(Rewriter& rw, Value x) {
   const Value first = x.operand(1), second = x.operand(2);
   for (const Value side : {first, second}) {
     if (!side.is(Op::kDivide) || !rw.has_one_use(side)) return {};
-    if (side.operand(1).is(Op::kBroadcast) || splat_value(side.operand(1))) return {};
+    const Value divisor = side.operand(1);
+    if (splat_value(divisor) ? !is_float(x.type()) : divisor.is(Op::kBroadcast)) return {};
   }
   const Value dividend = rw.select(x.operand(0), first.operand(0), second.operand(0));
   return {rw.binary(Op::kDivide, dividend, rw.select(x.operand(0), first.operand(1), second.operand(1)))};
