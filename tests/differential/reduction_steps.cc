@@ -317,11 +317,12 @@ Vars map(Generator& g, const Var& x) {
   return g.emit("map", inputs, {x.shape.with_type(type)}, "dimensions = " + index_array(iota_dims(x.rank())), {body});
 }
 
-constexpr Step kSteps[] = {
-    {pairwise, 0, 6},           {long_reduce, 0, 6},   {column_reduce, 0, 2}, {reduce, 9, 8},
-    {normalize, 3, 12},         {arg_extreme, 3, 2},   {reduce_window, 5, 2}, {running_total, 3, 1},
-    {select_and_scatter, 3, 1}, {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
-    {disguised_sum, 8, 2},      {moving_window, 2, 0}, {with_table, 3, 0},    {end_of_sort, 2, 0}, {box_window, 2, 0}};
+constexpr Step kSteps[] = {{pairwise, 0, 6},      {long_reduce, 0, 6},   {column_reduce, 0, 2},
+                           {reduce, 9, 8},        {normalize, 3, 12},    {arg_extreme, 3, 2},
+                           {reduce_window, 5, 2}, {running_total, 3, 1}, {select_and_scatter, 3, 1},
+                           {sort, 4, 1},          {top_k, 1, 1},         {map, 2, 0},
+                           {disguised_sum, 8, 2}, {moving_window, 2, 0}, {with_table, 3, 0},
+                           {end_of_sort, 2, 0},   {box_window, 2, 0}};
 
 }  // namespace
 
