@@ -41,6 +41,10 @@ class Tensor {
   Tensor viewed_as(Shape shape) const { return {std::move(shape), data_}; }
   // Whether anything else keeps the bytes alive too.
   bool is_shared() const { return data_.use_count() != 1; }
+  // Whether one owner keeps the bytes of both alive, as for a tensor and its copy.
+  bool has_owner_of(const Tensor& other) const {
+    return !data_.owner_before(other.data_) && !other.data_.owner_before(data_);
+  }
   // Whether there are elements and all have the same bits.
   bool is_splat() const;
 

@@ -15,7 +15,8 @@ namespace canter::cpu {
 template <typename Function>
 Function choose_target(Isa isa, Function portable, std::type_identity_t<Function> avx2,
                        std::type_identity_t<Function> avx512) {
-  const Function chosen = isa == Isa::kAvx512 ? avx512 : isa == Isa::kAvx2 ? avx2 : nullptr;
+  const Isa vectors = without_dots(isa);
+  const Function chosen = vectors == Isa::kAvx512 ? avx512 : vectors == Isa::kAvx2 ? avx2 : nullptr;
   return chosen ? chosen : portable;
 }
 

@@ -12,18 +12,44 @@
 namespace canter::cpu {
 namespace {
 
+// What CPUID reports beyond Highway's targets.
+constexpr unsigned kAvxVnni = 1, kAvx512Vnni = 2, kAvx512Bf16 = 4;
+
 struct IsaDef {
   Isa isa;
   std::string_view name;
-  int64_t highway_targets;  // What the CPU must have.
+  Isa vectors;
+  // What the CPU must have.
+  int64_t highway_targets = 0;
+  unsigned dots = 0;
 };
 
 // Of two that a CPU has, the later is better.
 constexpr IsaDef kIsas[] = {
-    {Isa::kPortable, "portable", 0},
-    {Isa::kAvx2, "avx2", HWY_AVX2},
-    {Isa::kAvx512, "avx512", HWY_AVX2 | HWY_AVX3},
+    {Isa::kPortable, "portable", Isa::kPortable},
+    {Isa::kAvx2, "avx2", Isa::kAvx2, HWY_AVX2},
+    {Isa::kAvx2Vnni, "avx2-vnni", Isa::kAvx2, HWY_AVX2, kAvxVnni},
+    {Isa::kAvx512, "avx512", Isa::kAvx512, HWY_AVX2 | HWY_AVX3},
+    {Isa::kAvx512Vnni, "avx512-vnni", Isa::kAvx512, HWY_AVX2 | HWY_AVX3, kAvx512Vnni},
+    {Isa::kAvx512Bf16, "avx512-bf16", Isa::kAvx512, HWY_AVX2 | HWY_AVX3, kAvx512Vnni | kAvx512Bf16},
 };
+
+const IsaDef& def_of(Isa isa) { return *std::ranges::find(kIsas, isa, &IsaDef::isa); }
+
+unsigned find_dots() {
+  unsigned dots = 0;
+#if defined(__x86_64__)
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) return dots;
+  if (ecx & bit_AVX512VNNI) dots |= kAvx512Vnni;
+  if (eax == 0) return dots;  // The number of the last subleaf.
+  __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
+  if (eax & bit_AVXVNNI) dots |= kAvxVnni;
+  // On AMD's cores the instruction does twice the work of a multiply-add of f32. Intel's have not been measured.
+  if ((eax & bit_AVX512BF16) && __builtin_cpu_is("amd")) dots |= kAvx512Bf16;
+#endif
+  return dots;
+}
 
 // AVX faults unless the system has turned XSAVE on, and Highway before 1.2 then takes the CPU's word that it has AVX.
 // Telling Highway also keeps VQSort from it.
@@ -38,26 +64,48 @@ void disable_targets_that_the_system_lacks() {
 std::vector<Isa> find_supported() {
   disable_targets_that_the_system_lacks();
   const int64_t present = hwy::SupportedTargets();
+  const unsigned dots = find_dots();
   std::vector<Isa> found;
   for (const IsaDef& def : kIsas) {
-    if ((present & def.highway_targets) == def.highway_targets) found.push_back(def.isa);
+    if ((present & def.highway_targets) == def.highway_targets && (dots & def.dots) == def.dots)
+      found.push_back(def.isa);
   }
   return found;
 }
 
+std::vector<Isa> best_of_each_kind(std::span<const Isa> isas) {
+  std::vector<Isa> best;
+  for (const Isa isa : isas) {
+    if (!best.empty() && without_dots(best.back()) == without_dots(isa)) best.pop_back();
+    best.push_back(isa);
+  }
+  return best;
+}
+
 }  // namespace
 
-std::string_view name(Isa isa) { return std::ranges::find(kIsas, isa, &IsaDef::isa)->name; }
+std::string_view name(Isa isa) { return def_of(isa).name; }
+
+Isa without_dots(Isa isa) { return def_of(isa).vectors; }
+
+std::span<const Isa> all_supported_isas() {
+  static const auto& found = *new std::vector<Isa>(find_supported());
+  return found;
+}
 
 std::span<const Isa> supported_isas() {
-  static const auto& found = *new std::vector<Isa>(find_supported());
+  static const auto& found = *new std::vector<Isa>(best_of_each_kind(all_supported_isas()));
   return found;
 }
 
 Result<Isa> isa_named(std::string_view text) {
   const IsaDef* def = std::ranges::find(kIsas, text, &IsaDef::name);
-  if (def == std::end(kIsas)) return error("unknown instruction set '{}'; choose avx512, avx2 or portable", text);
-  if (std::ranges::count(supported_isas(), def->isa) == 0)
+  if (def == std::end(kIsas)) {
+    std::string names;
+    for (const IsaDef& known : kIsas) names += fmt::format("{}{}", names.empty() ? "" : ", ", known.name);
+    return error("unknown instruction set '{}'; choose from {}", text, names);
+  }
+  if (std::ranges::count(all_supported_isas(), def->isa) == 0)
     return error("this CPU lacks {}; the best that it has is {}", text, name(supported_isas().back()));
   return def->isa;
 }

@@ -8,14 +8,31 @@
 
 namespace canter::cpu {
 
-// The instruction sets that there is code for. kAvx2 includes FMA, F16C and BMI2, and kAvx512 is AVX-512 F, VL, DQ and
-// BW. They have no order: ask a Machine what one can do.
-enum class Isa : uint8_t { kPortable, kAvx2, kAvx512 };
+// The instruction sets that there is code for. They have no order: ask a Machine, or the functions below, what one can
+// do.
+enum class Isa : uint8_t {
+  kPortable,
+  kAvx2,        // With FMA, F16C and BMI2.
+  kAvx2Vnni,    // That and AVX-VNNI.
+  kAvx512,      // F, VL, DQ and BW.
+  kAvx512Vnni,  // That and AVX-512 VNNI.
+  kAvx512Bf16,  // That and AVX-512 BF16.
+};
 
-// "portable", "avx2" or "avx512".
+// Such as "avx2" or "avx512-vnni".
 std::string_view name(Isa isa);
 
+// The same vectors without any dot instructions: kPortable, kAvx2 or kAvx512. Only matmuls can tell the two apart.
+Isa without_dots(Isa isa);
+// Whether one instruction adds up products of bytes, and whether one does so for bf16.
+inline bool has_byte_dots(Isa isa) { return isa != without_dots(isa); }
+inline bool has_bf16_dots(Isa isa) { return isa == Isa::kAvx512Bf16; }
+// The nearest one that has no instruction that flushes subnormals, as those for bf16 do.
+inline Isa keeping_subnormals(Isa isa) { return has_bf16_dots(isa) ? Isa::kAvx512Vnni : isa; }
+
 // Those that this CPU runs, from kPortable to the best.
+std::span<const Isa> all_supported_isas();
+// The best of those for each kind of vector.
 std::span<const Isa> supported_isas();
 
 // Fails for an unknown name, and for an instruction set that this CPU lacks.

@@ -31,7 +31,7 @@ const CacheSizes& cache_sizes() {
 }
 
 Machine Machine::of(Isa isa, int cores) {
-  switch (isa) {
+  switch (without_dots(isa)) {
     case Isa::kAvx2: return {.isa = isa, .vector_bytes = 32, .vector_registers = 16, .cores = cores};
     case Isa::kAvx512:
       return {.isa = isa,
@@ -39,7 +39,7 @@ Machine Machine::of(Isa isa, int cores) {
               .vector_registers = 32,
               .features = kInt64Vectors | kBitLogic | kScaling | kMaskedStores,
               .cores = cores};
-    case Isa::kPortable: break;
+    default: break;
   }
   return Machine{.isa = isa, .cores = cores}.interpreted();
 }
