@@ -1,7 +1,8 @@
 /* Canter for C, and for the bindings of other languages. Link with -lcanter_c.
  *
  * A function that can fail returns null on success, and else an error for the caller to destroy; it then changes
- * nothing. Strings are UTF-8 and end in a zero. Whatever is passed in is only read, and only during the call. Handles
+ * nothing. Strings are UTF-8 and end in a zero. Whatever is passed in is used only during the call, and is only read,
+ * apart from donated arguments and the places for results. Handles
  * may be destroyed in any order, and destroying null does nothing. Only one thread at a time may use a module that is
  * being built, and its functions and values. Any number may run an executable.
  */
@@ -161,17 +162,26 @@ const int64_t* canter_value_shape(const canter_value* value);
 
 /* Compiling and running. */
 
-/* The options are "function" and "plugin", strings; "engine", "fast" or "reference"; "exact", a boolean; and "threads"
- * and "seed", integers. canter/executable.h describes them. */
+/* The options are "function" and "plugin", strings; "engine", "fast" or "reference"; "exact" and
+ * "quantize_activations", booleans; "threads" and "seed", integers; and "donate", a list of integers.
+ * canter/executable.h describes them.
+ *
+ * "parameters" gives the weights of the module's globals. It is the path of an archive, a list of paths, or a
+ * dictionary from a scope to either of those or to a dictionary from key to array. Such arrays are copied. */
 canter_error* canter_compile(const canter_module* module, const canter_argument* options, size_t count,
                              canter_executable** out);
-/* Tuples are flattened. The arguments are read where they lie. */
+/* Tuples are flattened. The arguments are read where they lie. A result may lie in a donated argument, whose memory
+ * must then last as long as the result is used. */
 canter_error* canter_run(const canter_executable* executable, const canter_array* arguments, size_t count,
                          canter_results** out);
 /* The same, but fails once `stop` returns other than 0. It is called on this thread about every 50 ms, and may be null.
  */
 canter_error* canter_run_until(const canter_executable* executable, int (*stop)(void* context), void* context,
                                const canter_array* arguments, size_t count, canter_results** out);
+/* Writes the results into the caller's arrays, which must have their types and shapes, and may overlap the arguments.
+ * After a run that fails, they hold anything. */
+canter_error* canter_run_into(const canter_executable* executable, const canter_array* arguments, size_t count,
+                              const canter_array* results, size_t result_count);
 void canter_executable_destroy(canter_executable* executable);
 
 size_t canter_results_count(const canter_results* results);

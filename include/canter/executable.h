@@ -36,6 +36,11 @@ struct CompileOptions {
   std::vector<ParameterFile> parameter_files{};
   // With a seed, the calls of the executable draw the same sequence of numbers for stablehlo.rng in every process.
   std::optional<uint64_t> seed{};
+  // The positions of the arguments that each run may overwrite, and in whose memory it may leave results. So state such
+  // as a cache is updated in place. Afterwards, even after a failure, such an argument holds nothing of use.
+  std::vector<int64_t> donate{};
+  // Let a matmul with quantized weights round its other operand to bytes, as llama.cpp does.
+  bool quantize_activations = false;
 };
 
 // A compiled function. Copies share it, and any number of threads may run it at once.
@@ -50,8 +55,9 @@ class Executable {
   std::vector<std::string> parameter_names() const;
   std::vector<builder::Type> result_types() const;
 
-  // Reads the arguments where they lie, and never writes to them. The results own their memory. It throws if a
-  // file in which the constants or the arguments lie has been written to since it was opened.
+  // Reads the arguments where they lie, and writes only to those that are donated. A result may lie in one of those,
+  // and otherwise owns its memory. It throws if a file in which the constants or the arguments lie has been written to
+  // since it was opened.
   std::vector<Array> run(std::span<const Array> arguments) const;
   std::vector<Array> operator()(std::initializer_list<Array> arguments) const {
     return run({arguments.begin(), arguments.size()});
@@ -60,7 +66,11 @@ class Executable {
   // about every 50 ms, between ops and inside loops. A run on another PJRT plugin cannot be stopped.
   std::vector<Array> run_until(const std::function<bool()>& stop, std::span<const Array> arguments) const;
   // Leaves the results in the caller's arrays, which must have their types and shapes, and may overlap the arguments.
+  // Nothing is copied for a place that overlaps no other array, or that is the donated argument which its result
+  // updates. After a run that fails, the places hold anything.
   void run(const std::vector<Array>& arguments, const std::vector<Array>& results) const;
+  void run_until(const std::function<bool()>& stop, std::span<const Array> arguments,
+                 std::span<const Array> results) const;
 
  private:
   friend struct ExecutableAccess;

@@ -23,7 +23,7 @@ class Callable {
   // As Executable::run, but fails if an archive, or a file with a constant or an argument, has changed since it was
   // opened.
   Result<std::vector<Tensor>> run(std::span<const Tensor> arguments, runtime::ThreadPool& pool, const Poll& poll = {},
-                                  cpu::Timings* timings = nullptr) const;
+                                  cpu::Timings* timings = nullptr, std::span<const Tensor> places = {}) const;
 
  private:
   Executable code_;

@@ -17,6 +17,7 @@ ffi::RunScope scope_for_handlers(hlo::DeviceGrid grid, const RunOptions& options
 Result<cpu::CompileOptions> back_end_options(const CompileOptions& options, const std::shared_ptr<RandomKeys>& keys) {
   cpu::CompileOptions result{
       .passes = {.exact = options.exact},
+      .quantizes_activations = options.quantize_activations,
       .resolve_custom_call = [keys](hlo::Value call) { return hostcalls::resolve_custom_call(call, keys); },
       .describes = options.describes};
   CANTER_ASSIGN(result.isa, cpu::selected_isa());
@@ -38,7 +39,7 @@ Result<cpu::CompileOptions> back_end_options(const CompileOptions& options, cons
 Result<std::vector<Tensor>> CpuCode::run(std::span<const Tensor> arguments, const RunOptions& options) const {
   if (grid_.size() == 1) {
     const ffi::RunScope scope = scope_for_handlers(grid_, options);
-    return executable.run(arguments, options.pool, options.poll, options.timings);
+    return executable.run(arguments, options.pool, options.poll, options.timings, options.places);
   }
   CANTER_ASSIGN(const DeviceArrays blocks, split(arguments, distribution.parameters, grid_));
   const Dims numbers = iota_dims(grid_.size());

@@ -65,6 +65,8 @@ class PluginEngine final : public Engine {
 Result<std::unique_ptr<const Engine>> make_engine(const CompileOptions& options) {
   const bool has_plugin = !options.plugin.empty(), is_reference = options.engine == EngineKind::kReference;
   if (has_plugin && is_reference) return error("a program runs on a plugin or on the reference engine, not on both");
+  if (options.exact && options.quantize_activations)
+    return error("quantizing activations changes results, so it cannot be combined with exact");
   if (has_plugin && options.seed) return error("a plugin draws its own random numbers, and takes no seed");
   if (options.devices.size() > 1 && (has_plugin || is_reference))
     return error("only the fast engine runs a program on several devices");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct CompileOptions {
   std::string plugin;
   // Skip every rewrite that can change a bit of a result.
   bool exact = false;
+  // Let a matmul with quantized weights round its other operand to bytes. Only the fast engine does.
+  bool quantize_activations = false;
   // Starts a sequence of random numbers that is this program's own. See base/random_keys.h.
   std::optional<uint64_t> seed;
   // Treat constants as run-time values, so that a self-checking program tests generated code.
@@ -48,12 +51,13 @@ struct CompileOptions {
   hlo::CallPartitioner partition_call;
 };
 
-// What a run takes beside its arguments. Only the fast engine looks at the last two.
+// What a run takes beside its arguments. Only the fast engine looks at the last three.
 struct RunOptions {
   runtime::ThreadPool& pool;
   const Poll& poll;
   const ffi::HostData* host = nullptr;  // For FFI handlers.
   cpu::Timings* timings = nullptr;      // If not null, each step is timed.
+  std::span<const Tensor> places{};     // For the results, as cpu::Executable::run takes them.
 };
 
 }  // namespace canter::api

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/block_layout.h"
 #include "stablehlo/globals.h"
 
 namespace canter::api {

@@ -19,7 +19,7 @@ Result<std::vector<parameters::Parameter>> find_parameters(const stablehlo::Modu
 
 enum class Blocks : uint8_t {
   kDecode,       // The result is plain StableHLO.
-  kKeepEncoded,  // Q8_0 and Q4_0 stay bytes, under the custom call of base/encoding.h, which the fast engine knows.
+  kKeepEncoded,  // Those of base/block_layout.h stay bytes, under its custom call, which the fast engine knows.
 };
 
 // The module without globals: each load is a constant that shares the archive's bytes. Floats that are stored narrower

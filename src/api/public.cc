@@ -6,6 +6,7 @@
 #include <map>
 
 #include "api/callable.h"
+#include "api/callers_memory.h"
 #include "base/limits.h"
 #include "base/mapping.h"
 #include "parameters/public.h"
@@ -18,6 +19,10 @@ struct Executable::State {
   builder::Module module;  // Sealed.
   api::Callable callable;
   CompileOptions options;
+
+  // The results may lie anywhere: in the places, in the arguments, or among the constants.
+  std::vector<Tensor> run(const std::function<bool()>& stop, std::span<const Array> arguments,
+                          std::span<const Tensor> places = {}) const;
 };
 
 struct ExecutableAccess {
@@ -40,6 +45,8 @@ std::vector<builder::Type> handles(const std::vector<stablehlo::Type>& types) {
 Tensor unshared(const Tensor& tensor) {
   return tensor.type() == ElementType::kToken ? tensor : or_throw(runtime::copy_of(tensor));
 }
+
+Shape shape_of(const Array& array) { return {array.element_type(), Dims(DimsView(array.shape()))}; }
 
 std::vector<parameters::Archive> archives_of(const CompileOptions& options) {
   std::map<std::string, std::vector<parameters::Parameter>> by_scope;
@@ -72,6 +79,8 @@ Executable compile(const builder::Module& module, const CompileOptions& options)
   api::CompileOptions inner;
   inner.engine = options.engine == Engine::kFast ? api::EngineKind::kFast : api::EngineKind::kReference;
   inner.exact = options.exact;
+  inner.quantize_activations = options.quantize_activations;
+  inner.donated = Dims(DimsView(options.donate));
   inner.seed = options.seed;
   inner.plugin = options.plugin;
   inner.archives = archives_of(options);
@@ -104,7 +113,8 @@ std::vector<builder::Type> Executable::result_types() const { return handles(sta
 
 std::vector<Array> Executable::run(std::span<const Array> arguments) const { return run_until({}, arguments); }
 
-std::vector<Array> Executable::run_until(const std::function<bool()>& stop, std::span<const Array> arguments) const {
+std::vector<Tensor> Executable::State::run(const std::function<bool()>& stop, std::span<const Array> arguments,
+                                           std::span<const Tensor> places) const {
   std::exception_ptr thrown;
   const auto poll = [&] {
     try {
@@ -117,33 +127,55 @@ std::vector<Array> Executable::run_until(const std::function<bool()>& stop, std:
   std::vector<Tensor> tensors;
   tensors.reserve(arguments.size());
   for (const Array& argument : arguments) tensors.push_back(to_tensor(argument));
+  or_throw(api::protect_donated(tensors, options.donate));
   Result<std::vector<Tensor>> results =
-      state_->callable.run(tensors, runtime::ThreadPool::shared(state_->options.threads), stop ? Poll(poll) : Poll());
+      callable.run(tensors, runtime::ThreadPool::shared(options.threads), stop ? Poll(poll) : Poll(), nullptr,
+                   api::separate_places(places, tensors));
   if (thrown) std::rethrow_exception(thrown);
   if (!results.ok()) {
     const bool placed = results.status().diagnostics().front().span.known();
-    throw placed ? builder::explain(state_->module, results.status()) : to_error(results.status());
+    throw placed ? builder::explain(module, results.status()) : to_error(results.status());
   }
+  return *std::move(results);
+}
+
+std::vector<Array> Executable::run_until(const std::function<bool()>& stop, std::span<const Array> arguments) const {
   std::vector<Array> arrays;
-  for (Tensor& result : *results) {
+  for (Tensor& result : state_->run(stop, arguments)) {
     arrays.push_back(to_array(state_->options.engine == Engine::kFast ? std::move(result) : unshared(result)));
   }
   return arrays;
 }
 
 void Executable::run(const std::vector<Array>& arguments, const std::vector<Array>& results) const {
-  if (const size_t count = state_->callable.code().results().size(); results.size() != count) {
-    throw Error(fmt::format("@{} has {} results, but there are places for {}", name(), count, results.size()));
+  run_until({}, arguments, results);
+}
+
+void Executable::run_until(const std::function<bool()>& stop, std::span<const Array> arguments,
+                           std::span<const Array> results) const {
+  const std::vector<stablehlo::Type>& types = state_->callable.code().results();
+  if (results.size() != types.size()) {
+    throw Error(fmt::format("@{} has {} results, but there are places for {}", name(), types.size(), results.size()));
   }
-  const std::vector<Array> made = run(arguments);
-  const auto shape_of = [](const Array& array) { return Shape{array.element_type(), Dims(DimsView(array.shape()))}; };
-  for (size_t i = 0; i < made.size(); ++i) {
-    if (shape_of(made[i]) == shape_of(results[i])) continue;
-    throw Error(fmt::format("result {} of @{} is {}, but its place is {}", i, name(), to_string(shape_of(made[i])),
+  const auto check_place = [&](size_t i, const Shape& made) {
+    if (made == shape_of(results[i])) return;
+    throw Error(fmt::format("result {} of @{} is {}, but its place is {}", i, name(), to_string(made),
                             to_string(shape_of(results[i]))));
+  };
+  std::vector<Tensor> places;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (types[i].is_tensor() && types[i].is_static()) check_place(i, types[i].shape());
+    if (results[i].byte_size() > 0 && Mapping::holding(results[i].data()))
+      throw Error(fmt::format("the place for result {} of @{} lies in a file that is only read", i, name()));
+    places.push_back(to_tensor(results[i]));
   }
-  for (size_t i = 0; i < made.size(); ++i) {
-    if (made[i].byte_size() > 0) std::memcpy(results[i].data(), made[i].data(), made[i].byte_size());
+  std::vector<Tensor> made = state_->run(stop, arguments, places);
+  for (size_t i = 0; i < made.size(); ++i) check_place(i, made[i].shape());
+  or_throw(api::deliver(std::move(made), places));
+  for (size_t i = 0; i < places.size(); ++i) {
+    // A place that is not aligned has had a stand-in.
+    if (places[i].data() != results[i].data() && results[i].byte_size() > 0)
+      std::memcpy(results[i].data(), places[i].data(), results[i].byte_size());
   }
 }
 

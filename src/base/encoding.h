@@ -74,10 +74,4 @@ std::optional<Encoding> encoding_named(std::string_view name);
 // them. Nothing if the array is too large, or ends inside one of GGML's blocks.
 std::optional<int64_t> stored_bytes(const Shape& shape, Encoding encoding);
 
-// The encodings that the kernels read in place. Both have blocks of this many elements.
-constexpr bool stays_encoded(Encoding encoding) { return encoding == Encoding::kQ8_0 || encoding == Encoding::kQ4_0; }
-inline constexpr int64_t kBlockElements = 32;
-// With the name of one of those after it, the custom call from a vector of bytes to a vector of f32.
-inline constexpr std::string_view kDecodeCallPrefix = "canter.decode.";
-
 }  // namespace canter

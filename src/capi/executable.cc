@@ -20,6 +20,42 @@ namespace {
 using namespace canter;
 using namespace canter::capi;
 
+std::span<const canter_argument> items_of(const canter_argument& argument) {
+  return span_of(argument.items, argument.count, "the items of an option");
+}
+
+// `scope` is null for the option itself, and else the name of an entry of its dictionary.
+void add_parameters(CompileOptions& options, const canter_argument& given, const char* scope) {
+  const auto add_file = [&](const canter_argument& path) {
+    if (path.kind != CANTER_STRING)
+      throw Error("the option parameters must be a path, a list of paths or a dictionary");
+    options.parameter_files.push_back({scope ? scope : "", not_null(path.text, "the path of an archive")});
+  };
+  if (given.kind == CANTER_LIST) {
+    for (const canter_argument& path : items_of(given)) add_file(path);
+  } else if (given.kind != CANTER_DICTIONARY) {
+    add_file(given);
+  } else if (!scope) {
+    for (const canter_argument& entry : items_of(given))
+      add_parameters(options, entry, not_null(entry.name, "a scope"));
+  } else {
+    for (const canter_argument& entry : items_of(given)) {
+      const std::string key = not_null(entry.name, "the key of a parameter");
+      if (entry.kind != CANTER_ARRAY) throw Error(fmt::format("the parameter '{}' must be an array", key));
+      const Array view = view_of(*not_null(entry.array, "the array of a parameter"));
+      const Array copy(view.element_type(), view.shape());
+      std::copy_n(static_cast<const std::byte*>(view.data()), view.byte_size(), static_cast<std::byte*>(copy.data()));
+      options.parameters.emplace_back(key, copy, scope);
+    }
+  }
+}
+
+std::vector<Array> views_of(const canter_array* arrays, size_t count, std::string_view name) {
+  std::vector<Array> views;
+  for (const canter_array& array : span_of(arrays, count, name)) views.push_back(view_of(array));
+  return views;
+}
+
 void set_option(CompileOptions& options, const canter_argument& option) {
   const std::string_view name = not_null(option.name, "the name of an option");
   const auto expect = [&](canter_kind kind, const char* what) {
@@ -36,9 +72,15 @@ void set_option(CompileOptions& options, const canter_argument& option) {
   } else if (name == "engine") {
     if (text() != "fast" && text() != "reference") throw Error("the option engine must be fast or reference");
     options.engine = text() == "fast" ? Engine::kFast : Engine::kReference;
-  } else if (name == "exact") {
+  } else if (name == "exact" || name == "quantize_activations") {
     expect(CANTER_BOOL, "a boolean");
-    options.exact = option.integer != 0;
+    (name == "exact" ? options.exact : options.quantize_activations) = option.integer != 0;
+  } else if (name == "donate") {
+    expect(CANTER_INTEGERS, "a list of integers");
+    const std::span<const int64_t> positions = span_of(option.integers, option.count, name);
+    options.donate.assign(positions.begin(), positions.end());
+  } else if (name == "parameters") {
+    add_parameters(options, option, nullptr);
   } else if (name == "seed") {
     expect(CANTER_INTEGER, "an integer");
     options.seed = static_cast<uint64_t>(option.integer);
@@ -77,8 +119,7 @@ canter_error* canter_run_until(const canter_executable* executable, int (*stop)(
   return guarded([&] {
     std::function<bool()> is_stopped;
     if (stop) is_stopped = [=] { return stop(context) != 0; };
-    std::vector<Array> views;
-    for (const canter_array& argument : span_of(arguments, count, "arguments")) views.push_back(view_of(argument));
+    const std::vector<Array> views = views_of(arguments, count, "arguments");
     give(out, [&] {
       canter_results results{not_null(executable, "executable")->code.run_until(is_stopped, views)};
       for (const Array& array : results.arrays) {
@@ -88,6 +129,14 @@ canter_error* canter_run_until(const canter_executable* executable, int (*stop)(
       }
       return results;
     });
+  });
+}
+
+canter_error* canter_run_into(const canter_executable* executable, const canter_array* arguments, size_t count,
+                              const canter_array* results, size_t result_count) {
+  return guarded([&] {
+    const std::vector<Array> views = views_of(arguments, count, "arguments");
+    not_null(executable, "executable")->code.run(views, views_of(results, result_count, "results"));
   });
 }
 

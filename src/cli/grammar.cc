@@ -69,6 +69,8 @@ void add_engine_flags(CLI::App& command, EngineFlags& flags) {
       ->type_name("N")
       ->check(between(1, kMaxThreads));
   command.add_flag("--exact", flags.compile.exact, kExactHelp);
+  command.add_flag("--quantize-activations", flags.compile.quantize_activations,
+                   "Let a matmul with quantized weights round its other operand to bytes");
   command
       .add_option_function<std::string>(
           "--seed", [&flags](const std::string& text) { flags.compile.seed = std::stoull(text); },

@@ -47,6 +47,7 @@ Result<Program> make_program(const Lowered& lowered, const Machine& machine, con
   const bool dumps = static_cast<bool>(options.passes.dump);
   CodeBuilder code(machine, assembler_for(machine), dumps);
   const PlanOptions how{.exact = options.passes.exact,
+                        .quantizes_activations = options.quantizes_activations,
                         .resolve_custom_call = options.resolve_custom_call,
                         .donated = options.donated,
                         .describes = options.describes,

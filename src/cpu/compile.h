@@ -12,6 +12,8 @@ struct CompileOptions {
   Isa isa = Isa::kPortable;
   // Where these verify the graph, the program is verified too.
   hlo::PassOptions passes;
+  // Lets a matmul with quantized weights round its other operand to bytes.
+  bool quantizes_activations = false;
   // Asked once for each custom call. Without it, a custom call is an error.
   std::function<Result<runtime::HostFunction>(hlo::Value call)> resolve_custom_call;
   // The parameters that a run may overwrite, and whose memory may become that of a result. No number comes twice.

@@ -8,6 +8,7 @@
 // Plain decoders of the block encodings. Each rounds as GGML's own does.
 namespace canter::parameters {
 
+// False only for those with a codebook, in a build that lacks them.
 bool can_decode(Encoding encoding);
 
 // Fills `to` from the stored_bytes that so many elements take, at any address.

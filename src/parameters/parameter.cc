@@ -116,8 +116,9 @@ Result<Tensor> decode(const Parameter& parameter) {
   CANTER_ASSIGN(const Tensor bytes, stored_tensor(parameter));
   if (parameter.encoding == Encoding::kDense) return decode_dense(bytes, parameter.shape);
   if (!can_decode(parameter.encoding)) {
-    return error("the parameter {} is in {}, which Canter does not decode", in_quotes(parameter.key),
-                 name(parameter.encoding));
+    return error(
+        "the parameter {} is in {}, whose codebook this build lacks: build Canter with the gguf package installed",
+        in_quotes(parameter.key), name(parameter.encoding));
   }
   CANTER_ASSIGN(Tensor floats, Tensor::allocate(parameter.shape.with_type(kF32)));
   decode_blocks(parameter.encoding, bytes.data(), {reinterpret_cast<float*>(floats.data()), size_t(floats.count())});

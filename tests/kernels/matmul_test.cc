@@ -54,6 +54,8 @@ std::vector<double> naive_product(const MatmulShape& s, const Dims& batch, const
   return c;
 }
 
+constexpr int kBlockElements = 32;  // Of Q8_0 and Q4_0.
+
 // Blocks, with codes and scales whose products are at most 1.
 Tensor random_blocks(Encoding encoding, int64_t count, Random& random) {
   const int64_t size = info(encoding).block_bytes;

@@ -2,6 +2,7 @@
 
 import json
 
+import gguf
 import jax
 import jax.numpy as jnp
 import ml_dtypes
@@ -14,7 +15,7 @@ from weights import Q, declare, random_blocks, save_gguf, tensor
 
 RNG = np.random.default_rng(8)
 ROWS, COLUMNS = 2048, 1024
-KINDS = ["Q4_0", "Q8_0", "BF16", "F16", "I8"]
+KINDS = ["Q4_0", "Q8_0", "Q5_0", "Q4_K", "IQ4_XS", "BF16", "F16", "I8"]
 
 
 def noise(*shape):
@@ -97,7 +98,7 @@ USES = {
     "rows times transpose": (lambda w, x: x @ w.T, noise(2, 9, COLUMNS)),
     "rows times matrix": (lambda w, x: x @ w, noise(17, ROWS)),
     "matrix times columns": (lambda w, x: w @ x, noise(COLUMNS, 9)),
-    "slice": (lambda w, x: x @ w[100:1700, 32:].T, noise(2, COLUMNS - 32)),
+    "slice": (lambda w, x: x @ w[100:1700, 256:].T, noise(2, COLUMNS - 256)),
     "heads": (
         lambda w, x: jnp.einsum("hk,hnk->hn", x, w.reshape(4, -1, COLUMNS)),
         noise(4, COLUMNS),
@@ -120,13 +121,14 @@ def test_weights_are_never_decoded_whole(tmp_path, large, use):
 
 
 @pytest.mark.parametrize("engine", ISAS)
-@pytest.mark.parametrize("kind", ["Q4_0", "Q8_0"])
+@pytest.mark.parametrize("kind", ["Q4_0", "Q8_0", "Q5_1", "Q6_K"])
 def test_uses_that_no_kernel_reads_in_place(tmp_path, kind, engine):
     def uses(w, x):
         shifted = x[:, 3:] @ w[:, 3:].T + x[:, ::2] @ w[:, ::2].T + x @ w[::-1].T
         return shifted + (x * w[0]).sum() + w.max(axis=1) + x[0] @ w[0]
 
-    for shape in (1, 32), (40, 96):
+    block = gguf.GGML_QUANT_SIZES[Q[kind]][0]
+    for shape in (1, block), (40, 3 * block):
         tensors, w = encoded(kind, shape)
         archive = save_gguf(tmp_path / "w.gguf", tensors)
         check(tmp_path, archive, kind, w, uses, noise(7, shape[1]), engine)

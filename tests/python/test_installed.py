@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from harness import ROOT, assert_has_notices, pkg_config, run, run_canter
 
@@ -79,7 +80,7 @@ def test_a_rule_from_outside_the_tree(built, tmp_path):
     assert "rule merge-exponentials" in run(built / "my_opt", "--list-passes")
 
 
-def test_the_c_example(prefix, tmp_path):
+def compile_c(name, prefix, tmp_path):
     options = [
         "-std=c11",
         "-Wall",
@@ -90,11 +91,24 @@ def test_the_c_example(prefix, tmp_path):
     run(
         "cc",
         *options,
-        ROOT / "examples/c/sum.c",
+        ROOT / "examples/c" / name,
         *pkg_config(prefix, "--cflags", "--libs", "canter-c"),
         cwd=tmp_path,
     )
-    output = run(tmp_path / "a.out")
+    return tmp_path / "a.out"
+
+
+def test_state_and_parameters_in_c(prefix, tmp_path):
+    program = compile_c("state.c", prefix, tmp_path)
+    assert run(program) == "3 30\n"
+    safetensors.numpy.save_file(
+        {"gain": np.float32([2, 5])}, tmp_path / "w.safetensors"
+    )
+    assert run(program, tmp_path / "w.safetensors") == "6 15\n"
+
+
+def test_the_c_example(prefix, tmp_path):
+    output = run(compile_c("sum.c", prefix, tmp_path))
     assert "stablehlo.reduce" in output
     assert output.endswith("33 77\n")
 

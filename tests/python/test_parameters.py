@@ -325,8 +325,21 @@ def test_every_ggml_type_is_listed(tmp_path):
     path = save_gguf(tmp_path / "w.gguf", tensors)
     got = [(e["encoding"], e["shape"], e["bytes"]) for e in listing(path)]
     assert got == [(name, [2, 256], v[0].size) for name, v in tensors.items()]
-    program = returning({"IQ2_S": "tensor<2x256xf32>"})
-    assert "does not decode" in failure(program, "--parameters", path)
+
+
+def test_encodings_that_the_gguf_package_does_not_decode(tmp_path):
+    bits = RNG.integers(2, size=(2, 256), dtype=np.uint8)
+    scale = np.float16([0.25]).view(np.uint8)
+    signs = np.packbits(bits.reshape(4, 128), axis=1, bitorder="little")
+    q1_0 = np.hstack([np.tile(scale, (4, 1)), signs]).reshape(2, -1)
+    codes, scales = RNG.integers(-128, 128, (2, 256), dtype=np.int8), noise(2, 1)
+    sums = codes.reshape(2, 16, 16).sum(2, dtype=np.int16)
+    q8_k = np.hstack([x.view(np.uint8) for x in (scales, codes, sums)])
+    tensors = {"a": (q1_0, Q.Q1_0), "b": (q8_k, Q.Q8_K)}
+    path = save_gguf(tmp_path / "w.gguf", tensors)
+    program = returning(dict.fromkeys(tensors, "tensor<2x256xf32>"))
+    got = run_canter(tmp_path, program, [], "--parameters", path)
+    assert_same(got, [np.float32(bits) / 2 - 0.25, codes * scales])
 
 
 def test_skainets_annotations_say_what_untyped_bytes_are(tmp_path):

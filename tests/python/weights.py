@@ -35,6 +35,17 @@ HALVES = {
     Q.Q6_K: [208],
     Q.TQ1_0: [52],
     Q.TQ2_0: [64],
+    Q.IQ1_S: [0],
+    Q.IQ1_M: [],
+    Q.IQ2_XXS: [0],
+    Q.IQ2_XS: [0],
+    Q.IQ2_S: [0],
+    Q.IQ3_XXS: [0],
+    Q.IQ3_S: [0],
+    Q.IQ4_NL: [0],
+    Q.IQ4_XS: [0],
+    Q.MXFP4: [],
+    Q.NVFP4: [],
 }
 
 
@@ -78,6 +89,10 @@ def random_blocks(rng, shape, kind):
     for at in HALVES[kind]:
         scales = rng.normal(size=(len(blocks), 1)) / 50
         blocks[:, at : at + 2] = scales.astype(np.float16).view(np.uint8)
+    if kind == Q.MXFP4:
+        blocks[:, 0] = 120 + blocks[:, 0] % 4
+    if kind == Q.IQ1_M:  # The top of its scale's exponent.
+        blocks[:, -1] &= 0xBF
     stored = blocks.reshape(*shape[:-1], -1)
     return stored, gguf.dequantize(stored, kind)
 

@@ -82,7 +82,8 @@ class Executable::Loaded {
     return runtime::check_room("the program", total);
   }
 
-  Status bind(std::span<const Tensor> inputs, const runtime::ThreadPool& pool, Memory& memory) const {
+  Status bind(std::span<const Tensor> inputs, const runtime::ThreadPool& pool, Memory& memory,
+              std::span<const Tensor> places = {}) const {
     memory.addresses.resize(roots_.size());
     for (size_t i = 0; i < inputs.size(); ++i) memory.put(program.inputs[i], inputs[i].data());
     memory.results.reserve(program.results.size());
@@ -91,6 +92,11 @@ class Executable::Loaded {
       if (const BufferId donor = roots_[result].buffer; donor != result) {
         memory.results.push_back(
             inputs[std::ranges::lower_bound(program.inputs, donor) - program.inputs.begin()].viewed_as(shape));
+        continue;
+      }
+      if (const size_t i = memory.results.size();
+          i < places.size() && places[i].shape() == shape && shape.bytes() > 0) {
+        memory.put(result, memory.results.emplace_back(places[i]).data());
         continue;
       }
       CANTER_ASSIGN(auto bytes, allocate(shape.bytes()));
@@ -177,13 +183,13 @@ Status Executable::check(std::span<const Tensor> inputs) const {
 }
 
 Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs, runtime::ThreadPool& pool, const Poll& poll,
-                                            Timings* timings) const {
+                                            Timings* timings, std::span<const Tensor> places) const {
   CANTER_TRY(check(inputs));
   Watch watch(poll);
   CANTER_TRY(loaded_->prepare(pool, watch));
   CANTER_TRY(loaded_->check_room(1, pool));
   Loaded::Memory memory;
-  CANTER_TRY(loaded_->bind(inputs, pool, memory));
+  CANTER_TRY(loaded_->bind(inputs, pool, memory, places));
   const Frame frame = loaded_->frame(memory, pool, 0);
   const Run run{loaded_->facts, watch, timings, kOneDevice, runtime::in_process_collectives()};
   CANTER_TRY(run_steps(loaded_->program.main.steps, run, {&frame}));

@@ -54,8 +54,11 @@ class Executable {
   Status check(std::span<const Tensor> inputs) const;
   // Writes to no input but the donated ones, which must share memory with nothing, and hold nothing of use afterwards,
   // even after a failure. The results own their memory. With `timings`, each step runs by itself and is timed.
+  //
+  // If there are `places`, result i is written to place i, unless that has another shape or the result stays in a
+  // donated input. They too must share memory with nothing.
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs, runtime::ThreadPool& pool, const Poll& poll = {},
-                                  Timings* timings = nullptr) const;
+                                  Timings* timings = nullptr, std::span<const Tensor> places = {}) const;
   // The same for a program that has been partitioned, with inputs for each of `devices`.
   Result<DeviceArrays> run(const DeviceArrays& inputs, const LocalDevices& devices, runtime::ThreadPool& pool,
                            const Poll& poll = {}, Timings* timings = nullptr) const;

@@ -38,8 +38,10 @@ struct Comparison {
   }
 };
 
-void run_small_matrices(const SmallMatrixKernel& kernel, const Operands& operands, const Frame& frame) {
-  SmallVector<const std::byte*, 2> read;
+// For a kernel that takes any number of arrays.
+template <typename Kernel>
+void run_on_lists(const Kernel& kernel, const Operands& operands, const Frame& frame) {
+  SmallVector<const std::byte*, 8> read;
   SmallVector<std::byte*, 5> written;
   for (const Operand& operand : operands)
     operand.is_written ? written.push_back(frame[operand]) : read.push_back(frame[operand]);
@@ -69,7 +71,8 @@ void run_library(const RunLibrary& library, const Operands& x, const Frame& fram
                         [&](const RowSumsKernel& kernel) {
                           kernel.run(frame[x[1]], frame[x[2]], frame[x[3]], frame[x[0]], workspace);
                         },
-                        [&](const SmallMatrixKernel& kernel) { run_small_matrices(kernel, x, frame); },
+                        [&](const SmallMatrixKernel& kernel) { run_on_lists(kernel, x, frame); },
+                        [&](const EncodedMatmulKernel& kernel) { run_on_lists(kernel, x, frame); },
                         [&](const auto& kernel) {
                           if constexpr (requires { kernel.run(frame[x[1]], frame[x[0]], workspace); }) {
                             kernel.run(frame[x[1]], frame[x[0]], workspace);

@@ -25,7 +25,7 @@ struct MatmulShape {
   int64_t m = 0, n = 0, k = 0;
   int64_t a_row_stride = 0, a_k_stride = 0;
   int64_t b_k_stride = 0, b_column_stride = 0;
-  // Q8_0 or Q4_0 for an operand in blocks. It starts with a block, and its strides count the numbers that they hold.
+  // For an operand in blocks. It starts with a block, and its strides count the numbers that they hold.
   Encoding a_encoding = Encoding::kDense, b_encoding = Encoding::kDense;
 };
 

@@ -251,12 +251,11 @@ bool has_contiguous_rows(const MatmulShape& shape) {
 
 // Whether each contiguous line of B starts and ends with a block.
 bool has_whole_blocks(const MatmulShape& shape) {
-  const auto steps_by_blocks = [](int64_t extent, int64_t stride) {
-    return extent == 1 || stride % kBlockElements == 0;
-  };
+  const int64_t block = info(shape.b_encoding).block_elements;
+  const auto steps_by_blocks = [&](int64_t extent, int64_t stride) { return extent == 1 || stride % block == 0; };
   const bool lines_are_whole = has_contiguous_rows(shape)
-                                   ? shape.n % kBlockElements == 0 && steps_by_blocks(shape.k, shape.b_k_stride)
-                                   : shape.k % kBlockElements == 0 && steps_by_blocks(shape.n, shape.b_column_stride);
+                                   ? shape.n % block == 0 && steps_by_blocks(shape.k, shape.b_k_stride)
+                                   : shape.k % block == 0 && steps_by_blocks(shape.n, shape.b_column_stride);
   return lines_are_whole && std::ranges::all_of(shape.batch, [&](const MatmulShape::Batch& dim) {
            return steps_by_blocks(dim.extent, dim.b_stride);
          });
@@ -287,8 +286,9 @@ Matvec::Matvec(Isa isa, MatmulShape shape, bool swapped)
     : microkernel_(&Microkernel::get(isa, shape.type)), shape_(std::move(shape)), swapped_(swapped) {
   const bool contiguous_rows = has_contiguous_rows(shape_);
   const bool has_blocks = shape_.b_encoding != Encoding::kDense;
-  routine_ = has_blocks ? routine_for_blocks(isa, shape_.b_encoding, shape_.m, contiguous_rows)
+  routine_ = has_blocks ? routine_for_blocks(isa, shape_.m, contiguous_rows)
                         : CANTER_FOR_ISA(isa, matvec_routine)(shape_.b_type, shape_.m, contiguous_rows);
+  const int64_t block = info(shape_.b_encoding).block_elements;
   constexpr int64_t kMinByteDepth = 64;  // Two steps of the widest vectors.
   if (shape_.a_type == ElementType::kI8 && shape_.b_type == ElementType::kI8 && shape_.m == 1 && !contiguous_rows &&
       shape_.k >= kMinByteDepth)
@@ -297,7 +297,7 @@ Matvec::Matvec(Isa isa, MatmulShape shape, bool swapped)
   const int64_t bytes = microkernel_->bytes, resident = kResidentBytes / bytes / shape_.m;
   const int64_t task_elements = kTaskBytes / byte_width(shape_.b_type);
   const auto even_block = [&](int64_t size, int64_t limit) {
-    return round_up(ceil_div(size, ceil_div(size, limit)), has_blocks ? kBlockElements : microkernel_->lanes);
+    return round_up(ceil_div(size, ceil_div(size, limit)), std::max(block, microkernel_->lanes));
   };
   // A task reads whole lines of the matrix where it can: a range of rows, or a range of columns.
   block_columns_ =
@@ -308,7 +308,7 @@ Matvec::Matvec(Isa isa, MatmulShape shape, bool swapped)
   const bool large = shape_.n * shape_.k * byte_width(shape_.b_type) >= kMinBytesToShare / batches;
   sums_ = PartialSums(*microkernel_, batches * shape_.m * shape_.n, large ? std::bit_floor<uint64_t>(parts) : 1,
                       ceil_div(shape_.k, contiguous_rows ? kMaxPartRows : kMaxPartColumnLength));
-  part_depth_ = round_up(ceil_div(shape_.k, sums_.parts()), has_blocks ? kBlockElements : 1);
+  part_depth_ = round_up(ceil_div(shape_.k, sums_.parts()), block);
   block_depth_ = even_block(part_depth_, resident);
 
   int64_t span = (shape_.k - 1) * shape_.b_k_stride + (shape_.n - 1) * shape_.b_column_stride + 1;

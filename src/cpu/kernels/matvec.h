@@ -30,7 +30,7 @@ class Matvec {
   // In matvec_bytes.cc: for one vector and a matrix with contiguous columns that are both stored as i8.
   static Routine routine_for_bytes(Isa isa);
   // In matvec_blocks.cc.
-  static Routine routine_for_blocks(Isa isa, Encoding encoding, int64_t vectors, bool contiguous_rows);
+  static Routine routine_for_blocks(Isa isa, int64_t vectors, bool contiguous_rows);
 
   void run_task(const void* vectors, const void* matrix, std::byte* c, int64_t batch, int64_t part, int64_t column,
                 std::byte* scratch) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/shape.h"
+#include "cpu/kernels/blocks.h"
 #include "cpu/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,7 +12,6 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/kernels/blocks-inl.h"
 #include "cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -231,15 +231,17 @@ void copy_from_complex(const MatrixView& view, T* to, int64_t to_stride) {
   for (int64_t i = 0; i < view.rows; i += 2) times_i<T>(to + i * to_stride, 1, view.columns, to + (i + 1) * to_stride);
 }
 
-template <Encoding kEncoding>
 void copy_from_blocks(const MatrixView& view, float* to, int64_t to_stride) {
+  const RunDecoder decode(kIsa, view.encoding);
   if (view.column_stride == 1 && view.columns > 1) {
-    for (int64_t i = 0; i < view.rows; ++i)
-      decode_run<kEncoding>(view.data, view.first + i * view.row_stride, view.columns, to + i * to_stride);
+    for (int64_t i = 0; i < view.rows; ++i, to += to_stride) {
+      decode(view.data, view.first + i * view.row_stride, view.columns, to);
+      std::fill(to + view.columns, to + round_up(view.columns, kLanes<float>), 0.0F);
+    }
     return;
   }
   // Runs down a few columns at a time are decoded into a tile, and that is transposed.
-  constexpr int64_t kTileHeight = 4 * kBlockElements;
+  constexpr int64_t kTileHeight = 256;
   const int64_t run = view.row_stride == 1 ? kTileHeight : 1;
   alignas(kCacheLine) float tile[kLanes<float> * kTileHeight];
   for (int64_t j = 0; j < view.columns; j += kLanes<float>) {
@@ -247,7 +249,7 @@ void copy_from_blocks(const MatrixView& view, float* to, int64_t to_stride) {
       const MatrixView part =
           view.block(i, j, std::min(run, view.rows - i), std::min<int64_t>(kLanes<float>, view.columns - j));
       for (int64_t v = 0; v < part.columns; ++v)
-        decode_run<kEncoding>(part.data, part.first + v * part.column_stride, part.rows, tile + v * kTileHeight);
+        decode(part.data, part.first + v * part.column_stride, part.rows, tile + v * kTileHeight);
       copy_columns(tile, kTileHeight, part.rows, part.columns, to + i * to_stride + j, to_stride);
     }
   }
@@ -257,8 +259,7 @@ template <typename T>
 void copy(const MatrixView& from, std::byte* bytes, int64_t row_stride) {
   T* to = reinterpret_cast<T*>(bytes);
   if constexpr (std::is_same_v<T, float>) {
-    if (from.encoding == Encoding::kQ8_0) return copy_from_blocks<Encoding::kQ8_0>(from, to, row_stride);
-    if (from.encoding == Encoding::kQ4_0) return copy_from_blocks<Encoding::kQ4_0>(from, to, row_stride);
+    if (from.encoding != Encoding::kDense) return copy_from_blocks(from, to, row_stride);
     if (from.type == ElementType::kI8) return copy_from<int8_t>(from, to, row_stride);
     if (from.type == ElementType::kBF16) return copy_from<Bf16>(from, to, row_stride);
     if (from.type == ElementType::kF16) return copy_from<F16>(from, to, row_stride);
@@ -342,8 +343,9 @@ Upcoming Upcoming::of(const MatrixView& matrix) {
   const MatrixView view = matrix.column_stride == 1 ? matrix : matrix.transposed();
   if (view.column_stride != 1) return {};
   if (view.encoding != Encoding::kDense) {
-    const auto bytes = [&](int64_t elements) { return elements / kBlockElements * info(view.encoding).block_bytes; };
-    return {view.data + bytes(view.first), view.rows, bytes(view.columns + kBlockElements - 1), bytes(view.row_stride)};
+    const auto bytes = [&](int64_t elements) { return bytes_before(view.encoding, elements); };
+    const int64_t block = info(view.encoding).block_elements;
+    return {view.data + bytes(view.first), view.rows, bytes(view.columns + block - 1), bytes(view.row_stride)};
   }
   if (is_complex(view.type))
     return {view.data, view.rows / 2, view.columns / 2 * byte_width(view.type),

@@ -14,7 +14,7 @@ namespace canter::cpu {
 // The microkernel keeps a tile of C in registers: this many rows, by one panel of columns.
 inline constexpr int64_t kTileRows = 6;
 
-// A matrix in memory, of f64, f32, bf16, f16, i8 or 32-bit integers, or in blocks of Q8_0 or Q4_0.
+// A matrix in memory, of f64, f32, bf16, f16, i8 or 32-bit integers, or in blocks that stay encoded.
 //
 // With a complex type, it stands for a real matrix with twice the rows and columns of the one in memory, and those are
 // what it counts. Each stored row x is followed by i * x. Then the two parts of an element of a complex A are just two

@@ -27,6 +27,11 @@ using Vec = hn::Vec<Tag<T>>;
 template <typename T>
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<T>()));
 
+// The instruction set that this target's vectors are those of.
+inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
+                            : HWY_TARGET == HWY_AVX2 ? Isa::kAvx2
+                                                     : Isa::kPortable;
+
 // Whether a masked load or store of 4 or 8 bytes a lane leaves the memory of the other lanes alone.
 inline constexpr bool kHasMaskedMemory = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 

@@ -1,5 +1,7 @@
 #include "cpu/lowering/strided.h"
 
+#include "base/block_layout.h"
+
 namespace canter::cpu {
 namespace {
 
@@ -89,8 +91,8 @@ Strided deepest_view(Value x, const Dims& first, const Dims& second) {
     Strided view = look_through(x, depth);
     if (!stride_along(x, view, first) || !stride_along(x, view, second)) continue;
     if (view.encoding == Encoding::kDense) return view;
-    if (view.offset % kBlockElements != 0) continue;
-    view.offset = view.offset / kBlockElements * info(view.encoding).block_bytes;
+    if (view.offset % info(view.encoding).block_elements != 0) continue;
+    view.offset = bytes_before(view.encoding, view.offset);
     return view;
   }
 }

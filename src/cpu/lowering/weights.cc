@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/spelled_blocks.h"
 #include "cpu/lowering/strided.h"
 #include "hlo/match.h"
 #include "hlo/passes/loops.h"
@@ -22,7 +23,7 @@ using hlo::Values;
 // A wide copy of fewer elements costs no memory to speak of.
 constexpr int64_t kMinSunkElements = 4096;
 // Bounds every search here, and so the recursion.
-constexpr int kMaxDepth = 8;
+constexpr int kMaxDepth = 12;
 
 bool is_view(Value x) { return family(x->op) == Family::kView; }
 
@@ -38,16 +39,18 @@ Value copy_formula(Builder& b, Value x) {
   return b.add(*x, operands);
 }
 
-// The bytes of the constants behind `x`, if it only decodes, widens, scales and views them.
+// The bytes of the constants behind `x`, if it only decodes, unpacks, widens, shifts, scales and views them.
 std::optional<int64_t> stored_size(Value x, int depth) {
   if (x.is(Op::kConstant)) return x.shape().bytes();
+  if (x.is(Op::kIota)) return 0;
   if (depth == 0) return std::nullopt;
   if (decoding_of(x) != Encoding::kDense) return stored_size(x.operand(0).operand(0), depth - 1);
   if (widens(x) || is_view(x)) return stored_size(x.operand(0), depth - 1);
-  if (!x.is(Op::kMultiply) || !(x.operand(0).is(Op::kBroadcast) || x.operand(1).is(Op::kBroadcast)))
-    return std::nullopt;
-  const auto a = stored_size(x.operand(0), depth - 1), b = stored_size(x.operand(1), depth - 1);
-  return a && b ? std::optional(*a + *b) : std::nullopt;
+  const bool dequantizes = x.is(Op::kMultiply) || x.is(Op::kSubtract) || x.is(Op::kAnd) || x.is(Op::kShiftRightLogical);
+  if (!dequantizes || !(x.operand(0).is(Op::kBroadcast) || x.operand(1).is(Op::kBroadcast))) return std::nullopt;
+  const std::optional<int64_t> a = stored_size(x.operand(0), depth - 1);
+  const std::optional<int64_t> b = a ? stored_size(x.operand(1), depth - 1) : std::nullopt;
+  return b ? std::optional(*a + *b) : std::nullopt;
 }
 
 bool is_widened_constant(Value x) {
@@ -195,28 +198,6 @@ Value checked(Builder& b, Value quick, Value dot, int side, const ScaledCodes& m
   return b.conditional(is_right, arguments, std::move(branches))[0];
 }
 
-// The f32 numbers of a vector of blocks.
-Value spell_out(Builder& b, Value bytes, Encoding encoding) {
-  const int64_t block_bytes = info(encoding).block_bytes, count = bytes.shape().count() / block_bytes;
-  const Value blocks = b.reshape(bytes, Dims{count, block_bytes});
-  const auto column = [&](int64_t i) { return b.convert(b.reshape(b.slice(blocks, 1, i, i + 1), Dims{count}), kU16); };
-  const Value low = column(0), high = column(1);
-  const Value half = b.binary(Op::kOr, low, b.binary(Op::kShiftLeft, high, b.splat_like(high, 8)));
-  const Value scales = b.convert(b.bitcast(half, kF16), kF32);
-  Value codes = b.slice(blocks, 1, 2, block_bytes);
-  if (encoding == Encoding::kQ8_0) {
-    codes = b.bitcast(codes, kI8);
-  } else {
-    const Value both = b.broadcast(b.convert(codes, kI32), Dims{count, 2, kBlockElements / 2}, Dims{0, 2});
-    const Value shifts = b.binary(Op::kShiftLeft, b.iota(both.shape(), 1), b.splat_like(both, 2));
-    const Value nibbles = b.binary(Op::kAnd, b.binary(Op::kShiftRightLogical, both, shifts), b.splat_like(both, 15));
-    codes = b.binary(Op::kSubtract, nibbles, b.splat_like(both, 8));
-  }
-  const Value numbers = b.convert(codes, kF32);
-  return b.reshape(b.binary(Op::kMultiply, b.broadcast(scales, codes.sizes(), Dims{0}), numbers),
-                   Dims{count * kBlockElements});
-}
-
 // Copies the views from `x` down to the bytes that it decodes.
 Value copy_decoding(Builder& b, Value x, Value bytes) {
   return x == bytes ? x : b.add(*x, Values{copy_decoding(b, x.operand(0), bytes)});
@@ -284,7 +265,7 @@ void expand_decoding(Graph& graph) {
   }
   for (const Value x : decodings) {
     b.span = x->span;
-    graph.replace(x.id(), spell_out(b, x.operand(0).operand(0), decoding_of(x)).id());
+    graph.replace(x.id(), spell_out_blocks(b, x.operand(0).operand(0), decoding_of(x)).id());
   }
   graph.sweep();
 }

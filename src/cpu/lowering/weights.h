@@ -2,7 +2,7 @@
 
 #include "hlo/passes/rewriter.h"
 
-// Weights that are stored narrow stay so in memory: bf16, f16, i8 with scales, and the blocks of base/encoding.h.
+// Weights that are stored narrow stay so in memory: bf16, f16, i8 with scales, and the blocks of base/block_layout.h.
 namespace canter::cpu {
 
 // Moves the widening of large constants into the loops and branches that use them, where a dot can absorb it.

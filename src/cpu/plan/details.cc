@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cpu/lowering/encoded_matmuls.h"
 #include "hlo/cost.h"
 #include "hlo/match.h"
 
@@ -74,6 +75,9 @@ void Describer::add_task(const Task& task, const Group& group, Details& details)
     const hlo::Cost cost = estimate_cost(graph_.value(id));
     const int64_t times = graph_[id].op == Op::kWhile ? trip_count(graph_.value(id)).value_or(1) : 1;
     details.flops += static_cast<double>(times) * (cost.flops + cost.transcendentals);
+  }
+  if (const std::optional<EncodedMatmul> matmul = encoded_matmul_of(x)) {
+    for (const Shape& result : x->tuple) details.flops += 2.0 * result.count() * matmul->depth;
   }
   details.bytes += bytes_read(members, group);
 

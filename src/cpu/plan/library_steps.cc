@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cpu/kernels/fft_lines.h"
+#include "cpu/lowering/encoded_matmuls.h"
 #include "cpu/lowering/factorization_calls.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/tasks.h"
@@ -70,7 +71,12 @@ Convolve convolution_action(Value x, Isa isa) {
   return {ConvolutionKernel(isa, x->as<Convolution>(), x.operand(0).shape(), x.operand(1).shape(), x.shape())};
 }
 
-std::optional<RunLibrary> custom_call_action(Value x, Isa isa, const std::vector<bool>& wanted) {
+std::optional<RunLibrary> custom_call_action(Value x, Isa isa, const std::vector<bool>& wanted,
+                                             bool quantizes_activations) {
+  if (std::optional<EncodedMatmul> matmul = encoded_matmul_of(x)) {
+    return RunLibrary{
+        EncodedMatmulKernel(isa, matmul->vectors, matmul->depth, std::move(matmul->matrices), quantizes_activations)};
+  }
   std::optional<MatrixProblem> problem = factorization_of(x);
   if (!problem) return std::nullopt;
   if (!SmallMatrixKernel::suits(*problem)) return RunLibrary{LuKernel(isa, problem->matrices)};

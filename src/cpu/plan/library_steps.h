@@ -10,7 +10,8 @@ namespace canter::cpu {
 RunLibrary library_action(hlo::Value x, Isa isa, bool exact);
 Convolve convolution_action(hlo::Value x, Isa isa);
 // Nothing unless a kernel does the work of this custom call. It need write only the results that are `wanted`.
-std::optional<RunLibrary> custom_call_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted);
+std::optional<RunLibrary> custom_call_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted,
+                                             bool quantizes_activations);
 // Likewise. `comparator` is for a sort without a key.
 Sort sort_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted, std::optional<Kernel> comparator);
 Result<Collective> collective_action(hlo::Value x, CodeBuilder& code);

@@ -216,7 +216,8 @@ class Planner {
         return add(sort_action(x, machine_.isa, wanted,
                                task.nests.empty() ? std::nullopt : std::optional(compile(task.nests[0]))));
       case Op::kCustomCall: {
-        if (const auto library = custom_call_action(x, machine_.isa, wanted)) return add(*library);
+        if (const auto library = custom_call_action(x, machine_.isa, wanted, context_.options.quantizes_activations))
+          return add(*library);
         CANTER_ASSIGN(HostCall call, host_call(x));
         return add(std::move(call));
       }

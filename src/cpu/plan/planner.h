@@ -9,6 +9,8 @@ namespace canter::cpu {
 
 struct PlanOptions {
   bool exact = false;
+  // As in cpu/compile.h.
+  bool quantizes_activations = false;
   // Asked once for each custom call. Without it, a custom call is an error.
   std::function<Result<runtime::HostFunction>(hlo::Value call)> resolve_custom_call;
   // The parameters that a run may overwrite, and whose memory may become that of a result. No number comes twice.

@@ -1,5 +1,6 @@
 #include "cpu/plan/prelude.h"
 
+#include "cpu/lowering/encoded_matmuls.h"
 #include "cpu/lowering/factorization_calls.h"
 #include "cpu/lowering/strided.h"
 #include "cpu/machine/cost.h"
@@ -29,8 +30,8 @@ bool is_repeatable(Value x) {
   const hlo::Node& node = *x;
   if (node.op == Op::kCustomCall) {
     const auto& call = node.as<hlo::CustomCall>();
-    return !call.has_side_effect &&
-           (call.target.starts_with("lapack_") || call.target.starts_with(kDecodeCallPrefix) || factorization_of(x));
+    return !call.has_side_effect && (call.target.starts_with("lapack_") || call.target.starts_with(kDecodeCallPrefix) ||
+                                     factorization_of(x) || encoded_matmul_of(x));
   }
   if (node.op == Op::kBarrier || node.op == Op::kAfterAll || node.op == Op::kPartitionId || is_collective(node.op))
     return false;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cpu/kernels/convolution.h"
+#include "cpu/kernels/encoded_matmul.h"
 #include "cpu/kernels/fft.h"
 #include "cpu/kernels/linalg.h"
 #include "cpu/kernels/matmul.h"
@@ -93,7 +94,7 @@ struct Convolve {
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
   std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel,
-               TopKKernel, RowSumsKernel>
+               TopKKernel, RowSumsKernel, EncodedMatmulKernel>
       kernel;
 };
 

@@ -84,15 +84,20 @@ Outputs matmul_n_bits(Call& c) {
   const int64_t bits = c.count("bits", 4), block = c.count("block_size");
   if (8 % bits != 0 || c.has("group_indices")) refuse("only blocks in order, of 2, 4 or 8 bits, are supported");
   const Size rows = c.count("n"), columns = c.count("k"), blocks = divide_up(columns, block);
-  const Expr a = c["a"], codes = unpack(c["b"], bits).reshape({rows, blocks, block});
+  const Expr a = widen(c["a"]), codes = unpack(c["b"], bits).reshape({rows, blocks, block});
   Expr zero = c.emitter().number(a.type(), 1 << (bits - 1));
   if (c.has("zero")) {
     const Expr given = c["zero"].reshape({rows, product(c["zero"].sizes()) / rows});
     zero = (is_integer(given.type()) ? unpack(given, bits).slice(1, 0, blocks) : given).unsqueeze(-1);
   }
-  const Expr weight = (codes.to(a.type()) - zero.to(a.type())) * c["scales"].reshape({rows, blocks, 1});
-  const Expr y = a.dot(weight.reshape({rows, blocks * block}).slice(1, 0, columns), {{}, {}, {a.axis(-1)}, {1}});
-  return c.has("bias") ? y + c["bias"] : y;
+  const Expr weight = (codes.to(a.type()) - zero.to(a.type())) * c["scales"].to(a.type()).reshape({rows, blocks, 1});
+  c.require_size(a.size(-1), Direction::kEq, columns, "the input has {0} columns, but K is {1}");
+  // A last block that is not full meets zeros, so that the weights need no slicing.
+  Sizes missing(a.rank(), 0);
+  missing.back() = blocks * block - columns;
+  const Expr whole = a.pad(c.emitter().number(a.type(), 0), Sizes(a.rank(), 0), missing);
+  const Expr y = whole.dot(weight.reshape({rows, blocks * block}), {{}, {}, {a.axis(-1)}, {1}});
+  return (c.has("bias") ? y + c["bias"] : y).to(c["a"].type());
 }
 
 constexpr Builtin kOps[] = {

@@ -1,6 +1,8 @@
 """Reading, compiling and writing programs."""
 
 import os
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Literal, TypeAlias
 
 from canter import _core
@@ -43,6 +45,14 @@ def _resolve(program: Program) -> Function | Module:
     return load(program)
 
 
+def _positions(donate: Iterable[int]) -> list[int]:
+    expect("donate", donate, Iterable, "a list of integers")
+    positions = list(donate)
+    for position in positions:
+        expect("each of donate", position, Integral, "an integer")
+    return [max(-(2**63), min(int(position), 2**63 - 1)) for position in positions]
+
+
 def compile(
     program: Program,
     *,
@@ -53,6 +63,8 @@ def compile(
     plugin: Path | None = None,
     parameters: Parameters | None = None,
     seed: int | None = None,
+    donate: Iterable[int] = (),
+    quantize_activations: bool = False,
 ) -> Executable:
     """Compile a program into something to call with arrays.
 
@@ -68,6 +80,10 @@ def compile(
             dictionary from scope to those or to {key: array}; by default those
             of a converted graph itself
         seed: makes the numbers that `rng` draws, call after call, the same each time
+        donate: the positions of the arguments that a call may overwrite, and in whose
+            memory it may leave results; they hold nothing of use afterwards
+        quantize_activations: let a matmul with quantized weights round its other
+            operand to bytes, as llama.cpp does
     """
     resolved = _resolve(program)
     if function is None:
@@ -80,6 +96,8 @@ def compile(
     options.function = function
     options.engine = _core.Engine[engine]
     options.exact = bool(exact)
+    options.quantize_activations = bool(quantize_activations)
+    options.donate = _positions(donate)
     options.threads = max(-(2**31), min(threads, 2**31 - 1))
     if seed is not None:
         expect("seed", seed, int, "an integer")

@@ -264,6 +264,8 @@ class CompileOptions:
     function: str
     engine: Engine
     exact: bool
+    quantize_activations: bool
+    donate: list[int]
     threads: int
     plugin: str | os.PathLike[str]
     def set_seed(self, seed: int, /) -> None: ...
@@ -277,6 +279,7 @@ class Executable:
     def run_until(
         self, stop: Callable[[], object], *args: object, **kwargs: object
     ) -> Any: ...
+    def run_into(self, results: object, *args: object, **kwargs: object) -> None: ...
     @property
     def name(self) -> str: ...
     @property

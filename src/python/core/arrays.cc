@@ -119,6 +119,17 @@ Array to_array(nb::handle object, std::string_view name) {
   return from_numpy(numpy().module.attr("asarray")(object), name);
 }
 
+bool is_writable(nb::handle object) {
+  if (!is_instance(object, numpy().ndarray)) return false;
+  Py_buffer view;
+  if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  PyBuffer_Release(&view);
+  return nb::cast<bool>(object.attr("dtype").attr("isnative"));
+}
+
 nb::object to_numpy(const Array& array) {
   const ElementType type = array.element_type();
   if (type == ElementType::kToken) return nb::none();

@@ -50,6 +50,8 @@ const T& instance_of(nb::handle object, std::string_view name, std::string_view 
 bool is_array(nb::handle object);
 // Shares the memory, unless it is not dense and in row-major order. The array may be dropped without the GIL.
 Array to_array(nb::handle object, std::string_view name);
+// Whether it is a NumPy array that may be written to, and whose memory to_array shares.
+bool is_writable(nb::handle object);
 // Shares the memory. A token is None.
 nb::object to_numpy(const Array& array);
 // For a NumPy dtype, or a class that stands for one; else nothing.

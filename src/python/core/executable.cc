@@ -6,6 +6,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstring>
+
 #include "api/public.h"
 #include "core.h"
 #include "parameters/parameter.h"
@@ -38,6 +40,7 @@ struct Callable {
   Executable code;
   std::vector<builder::Type> parameters;
   std::vector<std::string> names;
+  std::vector<int64_t> donated;
 
   nb::object call(const nb::args& args, const nb::kwargs& keywords) const { return run({}, bind(args, keywords)); }
 
@@ -76,19 +79,53 @@ struct Callable {
     return bound;
   }
 
+  void run_into(nb::handle results, const nb::args& args, const nb::kwargs& keywords) const {
+    std::vector<Array> places;
+    const auto add_place = [&](nb::handle place) {
+      const std::string name = fmt::format("the place for result {} of @{}", places.size(), code.name());
+      if (!place.is_none() && !is_writable(place))
+        wrong_type(name, "a writable, dense and row-major NumPy array", place);
+      places.push_back(place.is_none() ? Array() : to_array(place, name));
+    };
+    if (nb::isinstance<nb::list>(results) || nb::isinstance<nb::tuple>(results)) {
+      for (const nb::handle place : results) add_place(place);
+    } else {
+      add_place(results);
+    }
+    const std::vector<Array> arguments = to_inputs(bind(args, keywords));
+    const nb::gil_scoped_release released;
+    code.run_until(asking({}), arguments, places);
+  }
+
   // Ctrl-C stops any run. `stop` may be null.
-  nb::object run(nb::handle stop, const std::vector<nb::handle>& args) const {
-    const auto is_stopped = [stop] {
+  static std::function<bool()> asking(nb::handle stop) {
+    return [stop] {
       const nb::gil_scoped_acquire held;
       const int verdict = PyErr_CheckSignals() != 0 ? -1 : stop.is_valid() ? PyObject_IsTrue(stop().ptr()) : 0;
       if (verdict < 0) throw nb::python_error();
       return verdict > 0;
     };
-    std::vector<Array> arguments, results;
+  }
+
+  std::vector<Array> to_inputs(const std::vector<nb::handle>& args) const {
+    std::vector<Array> arguments;
+    arguments.reserve(args.size());
     for (size_t i = 0; i < args.size(); ++i) arguments.push_back(to_input(args[i], parameters[i], code, i));
+    for (const int64_t i : donated) {
+      if (arguments[i].byte_size() == 0 || is_writable(args[i])) continue;
+      const Array copy(arguments[i].element_type(), arguments[i].shape());
+      std::memcpy(copy.data(), arguments[i].data(), copy.byte_size());
+      arguments[i] = copy;
+    }
+    return arguments;
+  }
+
+  nb::object run(nb::handle stop, const std::vector<nb::handle>& args) const {
+    const std::vector<Array> arguments = to_inputs(args);
+    std::vector<Array> results;
     {
       const nb::gil_scoped_release released;
-      results = code.run_until(is_stopped, arguments);
+      results = code.run_until(asking(stop), arguments);
     }
     if (results.size() == 1) return to_numpy(results[0]);
     nb::list arrays;
@@ -101,7 +138,7 @@ Callable compile_program(nb::handle program, const CompileOptions& options) {
   const Module module = sealed(program);
   const nb::gil_scoped_release released;
   const Executable code = compile(module, options);
-  return {code, code.parameter_types(), code.parameter_names()};
+  return {code, code.parameter_types(), code.parameter_names(), options.donate};
 }
 
 nb::bytes serialize_program(nb::handle program, const std::string& target, bool locations) {
@@ -123,6 +160,8 @@ void bind_executable(nb::module_& m) {
       .def_rw("function", &CompileOptions::function)
       .def_rw("engine", &CompileOptions::engine)
       .def_rw("exact", &CompileOptions::exact)
+      .def_rw("quantize_activations", &CompileOptions::quantize_activations)
+      .def_rw("donate", &CompileOptions::donate)
       .def("set_seed", [](CompileOptions& self, uint64_t seed) { self.seed = seed; })
       .def_rw("threads", &CompileOptions::threads)
       .def_rw("plugin", &CompileOptions::plugin)
@@ -140,6 +179,9 @@ void bind_executable(nb::module_& m) {
       .def("run_until", &Callable::run_until, nb::arg("stop").none(), nb::arg("args"), nb::arg("kwargs"),
            "Run it like a call, but raise Error once `stop()` is true.\n\n"
            "`stop`, such as the `is_set` of a threading.Event, is called on this thread about every 50 ms.")
+      .def("run_into", &Callable::run_into, nb::arg("results").none(), nb::arg("args"), nb::arg("kwargs"),
+           "Run it like a call, but write the results into `results`: a NumPy array, or a list or tuple of them.\n\n"
+           "They must have the dtypes and shapes of the results, and may overlap the arguments.")
       .def_prop_ro("name", [](const Callable& self) { return to_str(self.code.name()); })
       .def_ro("parameter_types", &Callable::parameters)
       .def_prop_ro(

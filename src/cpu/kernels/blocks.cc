@@ -1,0 +1,339 @@
+#include "cpu/kernels/blocks.h"
+
+#include "cpu/kernels/targets.h"
+#include "cpu/machine/machine.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/blocks.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/kernels/blocks-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace canter::cpu::HWY_NAMESPACE {
+namespace {
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+
+template <typename Format>
+HWY_INLINE Bytes signed_codes(const Step& step) {
+  return hn::Sub(step.codes, all_bytes(Format::kBias));
+}
+
+// Going through memory widens the codes and broadcasts the scales with fewer shuffles. The stores have a stretch of
+// the row in which to finish.
+template <typename Format>
+class Decoder {
+ public:
+  static constexpr int64_t kStretch = 256;
+
+  explicit Decoder(float* to) : to_(to) {}
+
+  HWY_INLINE void operator()(int64_t first, const Step& step) {
+    const int64_t at = first % kStretch;
+    store(signed_codes<Format>(step), codes_ + at);
+    store(step.scale, scales_ + at / 4);
+    if constexpr (Format::kHasOffsets) store(step.offset, offsets_ + at / 4);
+    if (at + kStep == kStretch) widen(first - at, kStretch);
+  }
+
+  HWY_INLINE void finish(int64_t depth) {
+    depth = round_up(depth, kStep);
+    widen(depth - depth % kStretch, depth % kStretch);
+  }
+
+ private:
+  HWY_INLINE void widen(int64_t first, int64_t count) {
+    const Tag<float> d;
+    for (int64_t step = 0; step < count; step += kStep) {
+      CANTER_UNROLL
+      for (int v = 0; v < 4; ++v) {
+        const int64_t i = step + v * kLanes<float>, lane = step / 4 + v * kLanes<float> / kRun * 4;
+        const Vec<float> code = load(reinterpret_cast<const int8_t*>(codes_) + i), scale = hn::Set(d, scales_[lane]);
+        store(Format::kHasOffsets ? hn::MulAdd(scale, code, hn::Set(d, offsets_[lane])) : hn::Mul(scale, code),
+              to_ + first + i);
+      }
+    }
+  }
+
+  alignas(kCacheLine) uint8_t codes_[kStretch];
+  alignas(kCacheLine) float scales_[kStretch / 4], offsets_[kStretch / 4];
+  float* to_;
+};
+
+template <typename Format>
+void decode(const EncodedRows& rows, float* to, int64_t row_stride) {
+  RowReader<Format> reader(rows);
+  for (int64_t row = 0; row < rows.count; ++row) {
+    Decoder<Format> decoder(to + row * row_stride);
+    reader.read(row, decoder);
+    decoder.finish(rows.depth);
+  }
+}
+
+// A step of a vector, where part[j] has the number for byte j of each lane.
+struct Parts {
+  Vec<float> part[4];
+
+  HWY_INLINE Parts(const float* vector, int64_t count) {
+    Vec<float> in_order[4], even[2], odd[2];
+    CANTER_UNROLL
+    for (int v = 0; v < 4; ++v)
+      in_order[v] =
+          load_up_to(vector + v * kLanes<float>, std::clamp<int64_t>(count - v * kLanes<float>, 0, kLanes<float>));
+    deal<float>(in_order[0], in_order[1], even[0], odd[0]);
+    deal<float>(in_order[2], in_order[3], even[1], odd[1]);
+    deal<float>(even[0], even[1], part[0], part[2]);
+    deal<float>(odd[0], odd[1], part[1], part[3]);
+  }
+
+  HWY_INLINE Vec<float> sum() const { return hn::Add(hn::Add(part[0], part[1]), hn::Add(part[2], part[3])); }
+};
+
+// A prepared step has its four parts and their sum.
+constexpr int kPreparedVectors = 5;
+// A code at the top of a lane keeps its sign, and is so many times too large.
+constexpr float kTopByte = 0x1p24F;
+
+void prepare(const float* vector, int64_t depth, std::byte* prepared) {
+  auto* to = reinterpret_cast<float*>(prepared);
+  for (int64_t first = 0; first < depth; first += kStep, to += kPreparedVectors * kLanes<float>) {
+    const Parts parts(vector + first, depth - first);
+    CANTER_UNROLL
+    for (int j = 0; j < 4; ++j) store(parts.part[j], to + j * kLanes<float>);
+    store(hn::Mul(parts.sum(), hn::Set(Tag<float>(), kTopByte)), to + 4 * kLanes<float>);
+  }
+}
+
+template <typename Format, int kVectors>
+struct FloatSums {
+  HWY_INLINE void operator()(int64_t first, const Step& step) {
+    const auto codes = as<uint32_t>(signed_codes<Format>(step));
+    alignas(kRun) static constexpr uint32_t kPicks[2][4] = {{0x01808080, 0x05808080, 0x09808080, 0x0D808080},
+                                                            {0x02808080, 0x06808080, 0x0A808080, 0x0E808080}};
+    const Tag<uint32_t> d;
+    const Vec<uint32_t> tops[4] = {
+        hn::ShiftLeft<24>(codes), hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[0])),
+        hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[1])), hn::And(codes, hn::Set(d, 0xFF000000))};
+    CANTER_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const float* x = prepared + v * vector_stride + first / 4 * kPreparedVectors;
+      Vec<float> sum = hn::Mul(hn::ConvertTo(Tag<float>(), as<int32_t>(tops[0])), load(x));
+      CANTER_UNROLL
+      for (int j = 1; j < 4; ++j)
+        sum = hn::MulAdd(hn::ConvertTo(Tag<float>(), as<int32_t>(tops[j])), load(x + j * kLanes<float>), sum);
+      if constexpr (Format::kHasOffsets) {
+        totals[v] = hn::Add(totals[v], hn::MulAdd(step.scale, sum, hn::Mul(step.offset, load(x + 4 * kLanes<float>))));
+      } else {
+        totals[v] = hn::MulAdd(step.scale, sum, totals[v]);
+      }
+    }
+  }
+
+  const float* prepared;
+  int64_t vector_stride;
+  Vec<float> totals[kVectors];
+};
+
+HWY_INLINE float sum_of_lanes(Vec<float> vector) { return hn::GetLane(hn::SumOfLanes(Tag<float>(), vector)); }
+
+template <typename Format, int kVectors>
+void dot(const EncodedRows& rows, const std::byte* prepared, float* sums, int64_t sum_stride) {
+  RowReader<Format> reader(rows);
+  const int64_t vector_stride = BlockRoutines::prepared_bytes(rows.depth) / int64_t{sizeof(float)};
+  for (int64_t row = 0, count = rows.count; row < count; ++row) {
+    FloatSums<Format, kVectors> take{reinterpret_cast<const float*>(prepared), vector_stride};
+    CANTER_UNROLL
+    for (int v = 0; v < kVectors; ++v) take.totals[v] = hn::Zero(Tag<float>());
+    reader.read(row, take);
+    CANTER_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v * sum_stride + row] = sum_of_lanes(take.totals[v]) * (1 / kTopByte);
+  }
+}
+
+// A quantized step has its codes, their scales, and the sum of what the codes of each lane stand for.
+constexpr int kQuantizedVectors = 3;
+
+void quantize(const float* vector, int64_t depth, std::byte* prepared) {
+  const Tag<float> d;
+  const Tag<int32_t> words;
+  auto* to = reinterpret_cast<float*>(prepared);
+  for (int64_t first = 0; first < depth; first += kStep, to += kQuantizedVectors * kLanes<float>) {
+    const Parts parts(vector + first, depth - first);
+    Vec<float> largest = hn::Zero(d);
+    CANTER_UNROLL
+    for (const Vec<float> part : parts.part) largest = hn::Max(largest, hn::Abs(part));
+    largest = hn::Max(largest, hn::Reverse2(d, largest));
+    largest = hn::Max(largest, hn::Reverse4(d, largest));
+    largest = hn::Max(largest, hn::Reverse8(d, largest));
+    // Below this the reciprocal would overflow.
+    largest = hn::Max(largest, hn::Set(d, 0x1p-120F));
+    const Vec<float> factor = hn::Div(hn::Set(d, 127), largest);
+    Vec<int32_t> codes = hn::Zero(words), sum = hn::Zero(words);
+    CANTER_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      const Vec<int32_t> code = hn::NearestInt(hn::Mul(parts.part[j], factor));
+      sum = hn::Add(sum, code);
+      codes = hn::Or(codes, hn::ShiftLeftSame(hn::And(code, hn::Set(words, 255)), 8 * j));
+    }
+    // A number that is not finite makes the scale a NaN.
+    const Vec<float> scale = hn::MulAdd(parts.sum(), hn::Zero(d), hn::Div(largest, hn::Set(d, 127)));
+    store(as<float>(codes), to);
+    store(scale, to + kLanes<float>);
+    store(hn::Mul(scale, hn::ConvertTo(d, sum)), to + 2 * kLanes<float>);
+  }
+}
+
+// The sums of the four products in each lane, of unsigned and signed bytes. Without VNNI, pairs of them must fit 16
+// bits.
+template <bool kVnni>
+HWY_INLINE Vec<int32_t> dot_bytes(Bytes unsigned_bytes, Bytes signed_bytes) {
+  Vec<int32_t> sums = hn::Zero(Tag<int32_t>());
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (!kVnni)
+    return {_mm512_madd_epi16(_mm512_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), _mm512_set1_epi16(1))};
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+#else
+  if constexpr (!kVnni)
+    return {_mm256_madd_epi16(_mm256_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), _mm256_set1_epi16(1))};
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(unsigned_bytes.raw), "x"(signed_bytes.raw));
+#endif
+  return sums;
+}
+
+template <typename Format, bool kVnni>
+struct ByteSums {
+  // Large codes would overflow the pairs. So their signs move to the vector, whose codes are never -128.
+  static constexpr bool kMovesSigns = !kVnni && Format::kBias > 64;
+  static constexpr int kBias = kMovesSigns ? 0 : Format::kBias;
+
+  HWY_INLINE void operator()(int64_t first, const Step& step) {
+    const float* x = prepared + first / 4 * kQuantizedVectors;
+    Bytes weights = step.codes, vector = as<uint8_t>(load(x));
+    if constexpr (kMovesSigns) {
+      const auto codes = as<int8_t>(signed_codes<Format>(step));
+#if HWY_TARGET == HWY_AVX3
+      vector = {_mm512_mask_sub_epi8(vector.raw, _mm512_movepi8_mask(codes.raw), _mm512_setzero_si512(), vector.raw)};
+#else
+      vector = {_mm256_sign_epi8(vector.raw, codes.raw)};
+#endif
+      weights = as<uint8_t>(hn::Abs(codes));
+    }
+    const Vec<float> sums = hn::ConvertTo(Tag<float>(), dot_bytes<kVnni>(weights, vector));
+    const Vec<float> vector_sums = load(x + 2 * kLanes<float>);
+    total = hn::MulAdd(hn::Mul(step.scale, load(x + kLanes<float>)), sums, total);
+    if constexpr (kBias != 0) biases = hn::MulAdd(step.scale, vector_sums, biases);
+    if constexpr (Format::kHasOffsets) offsets = hn::MulAdd(step.offset, vector_sums, offsets);
+  }
+
+  const float* prepared;
+  Vec<float> total, biases, offsets;
+};
+
+template <typename Format, bool kVnni>
+void dot_quantized(const EncodedRows& rows, const std::byte* prepared, float* sums, int64_t /*sum_stride*/) {
+  const Tag<float> d;
+  RowReader<Format> reader(rows);
+  for (int64_t row = 0, count = rows.count; row < count; ++row) {
+    ByteSums<Format, kVnni> take{reinterpret_cast<const float*>(prepared), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    reader.read(row, take);
+    if constexpr (Format::kHasOffsets) take.total = hn::Add(take.total, take.offsets);
+    sums[row] = sum_of_lanes(hn::NegMulAdd(hn::Set(d, take.kBias), take.biases, take.total));
+  }
+}
+
+template <typename Format>
+BlockRoutines routines_for(bool has_vnni) {
+  return {&decode<Format>, &prepare,
+          &dot<Format, 1>, &dot<Format, BlockRoutines::kManyVectors>,
+          &quantize,       has_vnni ? &dot_quantized<Format, true> : &dot_quantized<Format, false>};
+}
+
+template <int... kIndex>
+BlockRoutines routines_for_blocks(int index, bool has_vnni, std::integer_sequence<int, kIndex...>) {
+  return std::array{&routines_for<Blocks<kIndex>>...}[index](has_vnni);
+}
+
+template <int kBits>
+BlockRoutines routines_for_codes(bool has_offsets, bool has_vnni) {
+  return has_offsets ? routines_for<Codes<kBits, true>>(has_vnni) : routines_for<Codes<kBits, false>>(has_vnni);
+}
+
+BlockRoutines block_routines(const WeightFormat& format, bool has_vnni) {
+  if (format.has_blocks())
+    return routines_for_blocks(layout_index(format.encoding), has_vnni,
+                               std::make_integer_sequence<int, std::size(kBlockLayouts)>());
+  const auto choose = format.bits == 2   ? routines_for_codes<2>
+                      : format.bits == 4 ? routines_for_codes<4>
+                                         : routines_for_codes<8>;
+  return choose(format.has_offsets, has_vnni);
+}
+
+#else
+
+template <int kBits>
+void decode_codes(const EncodedRows& rows, int64_t row, float* HWY_RESTRICT to) {
+  constexpr int kRun = 16, kPerByte = 8 / kBits, kBias = 1 << (kBits - 1);
+  const int sign = rows.format.is_signed ? kBias : 0;
+  const auto* codes = reinterpret_cast<const uint8_t*>(rows.codes) + row * rows.stride_bytes;
+  for (int64_t first = 0; first < rows.depth; first += kRun, codes += kRun / kPerByte) {
+    const int64_t at = row * rows.scale_stride + ((rows.first + first) >> rows.format.group_bits);
+    const float scale = rows.scales[at], offset = rows.format.has_offsets ? rows.offsets[at] : 0;
+    for (int i = 0; i < kRun; ++i) {
+      const int code = codes[i / kPerByte] >> (i % kPerByte * kBits) & ((1 << kBits) - 1);
+      to[first + i] = scale * ((code ^ sign) - kBias) + offset;
+    }
+  }
+}
+
+void decode(const EncodedRows& rows, float* to, int64_t row_stride) {
+  const WeightFormat& format = rows.format;
+  for (int64_t row = 0; row < rows.count; ++row, to += row_stride) {
+    if (format.has_blocks()) {
+      decode_plainly(format.encoding, rows.codes + row * rows.stride_bytes, rows.depth, to);
+    } else {
+      (format.bits == 2 ? decode_codes<2> : format.bits == 4 ? decode_codes<4> : decode_codes<8>)(rows, row, to);
+    }
+  }
+}
+
+BlockRoutines block_routines(const WeightFormat&, bool) { return {&decode}; }
+
+#endif
+
+}  // namespace
+}  // namespace canter::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace canter::cpu {
+
+BlockRoutines BlockRoutines::get(Isa isa, const WeightFormat& format) {
+  return CANTER_FOR_ISA(isa, block_routines)(format, has_byte_dots(isa));
+}
+
+RunDecoder::RunDecoder(Isa isa, Encoding encoding)
+    : encoding_(encoding), decode_(BlockRoutines::get(isa, {encoding}).decode) {}
+
+void RunDecoder::operator()(const std::byte* blocks, int64_t first, int64_t count, float* to) const {
+  constexpr int64_t kLargestBlock = 256;
+  const int64_t block = info(encoding_).block_elements, unit = std::max(block, BlockRoutines::kDepthMultiple);
+  for (int64_t done = 0; count > 0; first += done, count -= done, to += done) {
+    const int64_t skip = first & (block - 1);
+    EncodedRows row{{encoding_}, blocks + bytes_before(encoding_, first), 1, count & -unit};
+    if (skip == 0 && row.depth > 0) {
+      decode_(row, to, 0);
+      done = row.depth;
+      continue;
+    }
+    alignas(kCacheLine) float part[kLargestBlock];
+    done = std::min(count, unit - skip);
+    row.depth = round_up(skip + done, block);
+    decode_(row, part, 0);
+    std::copy_n(part + skip, done, to);
+  }
+}
+
+}  // namespace canter::cpu
+#endif
