@@ -158,23 +158,6 @@ Outputs scatter_elements(Call& c) { return scatter(c, element_points(c, c["x"], 
 Outputs scatter_slices(Call& c) { return scatter(c, slice_points(c, c["x"], c["indices"], 0)); }
 
 // Writes new keys or values into a cache, at a place of its own for each row of the batch.
-Outputs tensor_scatter(Call& c) {
-  const int64_t d = c["cache"].axis(c.integer("axis", -2));
-  if (d == 0) refuse("the axis cannot be that of the batch");
-  const Expr cache = c["cache"].move_axis(d, 1), update = c["update"].move_axis(d, 1);
-  Expr places = c.emitter().iota({kI64, part(update.sizes(), 0, 2)}, 1);
-  const bool is_circular = c.choice("mode", {"linear", "circular"}) == "circular";
-  c.require_size(update.size(0), Direction::kEq, cache.size(0),
-                 "the update has a batch of {0}, but the cache one of {1}");
-  c.require_size(update.size(1), Direction::kLe, cache.size(1), "the update is {0} long, but the cache only {1}");
-  if (const Expr starts = c.find("write_indices")) {
-    c.require_within(starts, 0, is_circular ? kFar : cache.size(1) - update.size(1), "write index");
-    places = places + starts.along(0, 2);
-  }
-  if (is_circular) places = floor_mod(places, cache.size(1));
-  return cache.update_points(stack({places.indices(0), places}, -1), update, {}).move_axis(1, d);
-}
-
 Outputs reverse_sequence(Call& c) {
   const Expr x = c["x"];
   const int64_t time = x.axis(c.integer("time_axis", 0));
@@ -208,7 +191,6 @@ constexpr Builtin kOps[] = {
     {"onnx.GatherND", "x indices batch_dims?", gather_slices},
     {"onnx.ScatterElements onnx.Scatter", "x indices updates axis? reduction?", scatter_elements},
     {"onnx.ScatterND", "x indices updates reduction?", scatter_slices},
-    {"onnx.TensorScatter", "cache update write_indices? axis? mode?", tensor_scatter},
     {"onnx.ReverseSequence", "x lengths batch_axis? time_axis?", reverse_sequence},
     {"one_hot onnx.OneHot", "indices depth|num_classes values? axis?", one_hot},
 };
