@@ -67,6 +67,7 @@ Result<hlo::Module> CpuEngine::ingest(const Request& request, hlo::Distribution&
 Result<std::unique_ptr<const Code>> CpuEngine::compile(const Request& request) const {
   CANTER_ASSIGN(cpu::CompileOptions back_end, back_end_options(options_, keys_));
   back_end.inspect = request.inspect;
+  if (request.is_stage) back_end.donated.clear();
   hlo::Distribution distribution;
   CANTER_ASSIGN(hlo::Module graph, ingest(request, distribution));
   CANTER_ASSIGN(cpu::Executable executable, cpu::compile(std::move(graph), back_end));

@@ -26,7 +26,7 @@ class ReferenceEngine final : public Engine {
  public:
   explicit ReferenceEngine(std::shared_ptr<RandomKeys> keys) : keys_(std::move(keys)) {}
 
-  bool needs_static_shapes() const override { return false; }
+  bool keeps_module() const override { return true; }
   Result<std::unique_ptr<const Code>> compile(const Request& request) const override {
     return std::unique_ptr<const Code>(std::make_unique<ReferenceCode>(request, keys_));
   }

@@ -24,19 +24,21 @@ class Code {
 class Engine {
  public:
   struct Request {
-    // For an engine that needs static shapes, these are in the static core. Such an engine must not keep them.
+    // In the static core. They are gone after `compile`, unless the engine `keeps_module`.
     const stablehlo::Module& module;
     stablehlo::Function entry;
     // The function as the user wrote it, with the shardings of its arguments and results.
     stablehlo::Function original;
     // If set, is shown the optimized HLO, if there is any.
     std::function<void(const hlo::Module&)> inspect;
+    // Whether it is a part of the user's function, to whose arguments the options' numbers do not refer.
+    bool is_stage = false;
   };
 
   virtual ~Engine() = default;
 
-  // Whether a dynamic function must be compiled for the shapes of each call.
-  virtual bool needs_static_shapes() const { return true; }
+  // Whether its code reads the module that it was made from.
+  virtual bool keeps_module() const { return false; }
   // The form in which it wants weights that are stored in blocks.
   virtual Blocks blocks() const { return Blocks::kDecode; }
   virtual Result<std::unique_ptr<const Code>> compile(const Request& request) const = 0;

@@ -1,100 +1,43 @@
 #include "api/executable.h"
 
-#include <algorithm>
-#include <atomic>
-#include <mutex>
-
 #include "api/cpu_engine.h"
 #include "api/source.h"
+#include "api/staged_function.h"
 #include "base/float_mode.h"
 #include "base/wording.h"
 #include "hlo/print.h"
-#include "runtime/allocator.h"
 #include "stablehlo/globals.h"
-#include "stablehlo/transforms/lower.h"
+#include "stablehlo/seed.h"
 #include "stablehlo/tuples.h"
 
 namespace canter::api {
-namespace {
-
-using Arguments = std::span<const Tensor>;
-
-// An engine's code, and the calls that it is right for.
-struct Specialization {
-  std::unique_ptr<const Code> code;
-  std::vector<Shape> shapes;
-  std::vector<std::pair<int64_t, Tensor>> fixed_arguments;
-  std::vector<stablehlo::Lowered::Dimension> padded;
-
-  bool serves(Arguments arguments) const {
-    return std::ranges::equal(arguments, shapes, {}, &Tensor::shape) &&
-           std::ranges::all_of(fixed_arguments,
-                               [&](const auto& fixed) { return arguments[fixed.first] == fixed.second; });
-  }
-};
-using SharedSpecialization = std::shared_ptr<const Specialization>;
-
-}  // namespace
 
 std::vector<stablehlo::Type> flatten(stablehlo::TypesView types) { return tuple_leaves(types); }
 
-class Executable::State {
+class Executable::State : public Compiler {
  public:
   std::shared_ptr<const stablehlo::Module> module;
   stablehlo::Function entry;
   std::vector<stablehlo::Type> parameters, results;
-  CompileOptions options;
-  std::unique_ptr<const Engine> engine;
+  std::optional<Specializer> whole;
+  std::optional<StagedFunction> stages;
   SharedSpecialization only;  // Set if one compilation serves every call.
-  std::atomic<int64_t> compilations = 0;
+  std::atomic<bool> is_staged = false;
 
   bool is_sharded() const { return options.devices.size() > 1; }
   bool takes_blocks() const { return is_sharded() && options.host; }
 
   const CpuCode* only_cpu_code() const { return only ? only->code->on_cpu() : nullptr; }
 
-  Result<SharedSpecialization> compile(Arguments arguments, std::function<void(const hlo::Module&)> inspect = {}) {
-    Specialization made;
-    if (!engine->needs_static_shapes()) {
-      CANTER_ASSIGN(made.code, engine->compile({*module, entry, entry}));
-      return std::make_shared<const Specialization>(std::move(made));
-    }
-    const auto devices = is_sharded() ? stablehlo::Devices::kSeveral : stablehlo::Devices::kOne;
-    CANTER_ASSIGN(stablehlo::Lowered lowered, stablehlo::lower(*module, entry, arguments, devices));
-    CANTER_ASSIGN(made.code, engine->compile({*lowered.module, lowered.entry, entry, std::move(inspect)}));
-    made.padded = std::move(lowered.padded);
-    for (const Tensor& argument : arguments) made.shapes.push_back(argument.shape());
-    for (const int64_t i : lowered.fixed_arguments) {
-      // The caller may reuse the memory of an argument.
-      CANTER_ASSIGN(Tensor copy, runtime::copy_of(arguments[i]));
-      made.fixed_arguments.emplace_back(i, std::move(copy));
-    }
-    ++compilations;
-    return std::make_shared<const Specialization>(std::move(made));
-  }
-
-  // Compiles without the lock, so that a new shape does not hold up calls with known ones.
+  // Null if the function runs in stages.
   Result<SharedSpecialization> specialize(Arguments arguments) {
-    if (only) return only;
-    if (SharedSpecialization known = find(arguments)) return known;
-    CANTER_ASSIGN(SharedSpecialization made, compile(arguments));
-    const std::lock_guard lock(mutex_);
-    recent_.insert(recent_.begin(), made);
-    if (recent_.size() > options.max_specializations) recent_.pop_back();
-    return made;
+    if (only || is_staged) return only;
+    const stablehlo::Op* undecided = nullptr;
+    Result<SharedSpecialization> made = whole->specialize(arguments, &undecided);
+    if (!undecided) return made;
+    is_staged = true;
+    return SharedSpecialization();
   }
-
- private:
-  SharedSpecialization find(Arguments arguments) {
-    const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(recent_, [&](const auto& known) { return known->serves(arguments); });
-    if (found == recent_.end()) return nullptr;
-    std::rotate(recent_.begin(), found, found + 1);
-    return recent_.front();
-  }
-
-  std::mutex mutex_;
-  std::vector<SharedSpecialization> recent_;  // The latest first.
 };
 
 namespace {
@@ -124,6 +67,10 @@ Result<Executable> Executable::compile(std::shared_ptr<const stablehlo::Module> 
   executable.state_ = std::make_shared<State>();
   State& state = *executable.state_;
   state.options = options;
+  if (const stablehlo::Attr seed = module->op().attr(stablehlo::kSeedAttribute);
+      seed.is(stablehlo::AttrKind::kInteger) && !options.seed && options.plugin.empty()) {
+    state.options.seed = seed.integer();
+  }
   CANTER_ASSIGN(state.engine, make_engine(state.options));
   if (!globals_of(*module).empty()) {
     CANTER_ASSIGN(stablehlo::Module bound, inline_parameters(*module, options.archives, state.engine->blocks()));
@@ -139,8 +86,10 @@ Result<Executable> Executable::compile(std::shared_ptr<const stablehlo::Module> 
       return error("{}, which no caller can give", executable.expectation(i)).at(state.entry.op().span());
     }
   }
-  if (!state.engine->needs_static_shapes() || !stablehlo::depends_on_arguments(*state.module, state.entry)) {
-    CANTER_ASSIGN(state.only, state.compile({}));
+  state.whole.emplace(state, *state.module, state.entry, /*is_stage=*/false);
+  state.stages.emplace(state, *state.module, state.entry);
+  if (!stablehlo::depends_on_arguments(*state.module, state.entry)) {
+    CANTER_ASSIGN(state.only, state.specialize({}));
   }
   if (state.takes_blocks() && (!state.only || !state.only->padded.empty())) {
     return error("@{} must have static shapes to run on several devices", executable.name())
@@ -182,8 +131,7 @@ Result<std::vector<Tensor>> Executable::run(Arguments arguments, const RunOption
   const DefaultFloatMode float_mode;
   CANTER_TRY(check_arguments(*this, arguments));
   CANTER_ASSIGN(const SharedSpecialization version, state_->specialize(arguments));
-  CANTER_ASSIGN(std::vector<Tensor> results, version->code->run(arguments, options));
-  return stablehlo::trim_results(version->padded, std::move(results));
+  return version ? version->run(arguments, options) : state_->stages->run(arguments, options);
 }
 
 Result<DeviceArrays> Executable::run(const DeviceArrays& arguments, const cpu::LocalDevices& devices,
@@ -205,7 +153,7 @@ Result<std::optional<cpu::Executable>> Executable::cpu_code(Arguments arguments)
   if (arguments.empty() && !state_->only && !parameters().empty()) return not_compiled_yet(name());
   if (!arguments.empty()) CANTER_TRY(check_arguments(*this, arguments));
   CANTER_ASSIGN(const SharedSpecialization version, state_->specialize(arguments));
-  const CpuCode* code = version->code->on_cpu();
+  const CpuCode* code = version ? version->code->on_cpu() : nullptr;
   return code ? std::optional(code->executable) : std::nullopt;
 }
 
@@ -214,7 +162,7 @@ Result<Description> Executable::describe() const {
   if (!state_->only) return not_compiled_yet(name());
   Description description;
   const auto inspect = [&](const hlo::Module& fused) { description = {to_text(fused), estimate_cost(fused.entry())}; };
-  CANTER_TRY(state_->compile({}, inspect).status());
+  CANTER_TRY(state_->whole->compile({}, nullptr, inspect).status());
   return description;
 }
 

@@ -25,7 +25,8 @@ std::vector<stablehlo::Type> flatten(stablehlo::TypesView types);
 // A function, ready to be called. Copies share it, and any number of threads may use it at once.
 //
 // A static function is compiled at once. A dynamic one is compiled for the shapes of each call, and for the values of
-// the arguments that decide a shape. Arguments and results are counted with tuples flattened, a token is a default
+// the arguments that decide a shape. If a size depends on data and has no bound, it is compiled in stages while it runs
+// (staged_function.h). Arguments and results are counted with tuples flattened, a token is a default
 // Tensor, and a quantized tensor is given as its storage. A failure carries the span of the op at fault.
 class Executable {
  public:
@@ -41,7 +42,7 @@ class Executable {
   std::string expectation(size_t parameter) const;
   bool accepts(size_t parameter, const Shape& shape) const;
 
-  // Does now whatever compiling `run` would do for these arguments.
+  // Does now whatever compiling `run` would do for these arguments, unless the function runs in stages.
   Status prepare(std::span<const Tensor> arguments) const;
   // Writes to no argument but the donated ones, which must share memory with nothing, and hold nothing of use
   // afterwards, even after a failure. A failed check of a self-checking program is a failure, and so is that of the
@@ -57,7 +58,8 @@ class Executable {
   // Of such a function. It is empty for one device.
   const hlo::Distribution& distribution() const;
 
-  // What the fast engine runs on each device for these arguments; nothing on another engine. A static function needs no
+  // What the fast engine runs on each device for these arguments; nothing on another engine, or for
+  // a function that runs in stages. A static function needs no
   // arguments here.
   Result<std::optional<cpu::Executable>> cpu_code(std::span<const Tensor> arguments = {}) const;
   // For a static function on the fast engine. It compiles the function again, so that nothing need be kept.

@@ -109,13 +109,17 @@ void Copier::bind(ValuesView from, ValuesView to) {
   }
 }
 
+Value Copier::value(Value from) const {
+  const auto* known = values_.find(hash_mix(0, from.storage()), [&](const auto& entry) { return entry.first == from; });
+  return known ? known->second : Value();
+}
+
 Op& Copier::op(const Op& from, Region& region) {
   Values operands;
   for (const Value operand : from.operands()) {
-    const auto* known =
-        values_.find(hash_mix(0, operand.storage()), [&](const auto& entry) { return entry.first == operand; });
+    const Value known = value(operand);
     uses_outer_values_ |= !known;
-    operands.push_back(known ? known->second : operand);
+    operands.push_back(known ? known : operand);
   }
   SmallVector<AttrSlot, 10> slots;
   for (const AttrSlot& slot : from.slots()) {

@@ -25,6 +25,11 @@ class Copier {
   // A copy for an op that will lie in `outer`, which is null for a function or a module.
   Region& region(const Region& from, Region* outer);
 
+  // Makes later copies use `to` in place of `from`.
+  void bind(ValuesView from, ValuesView to);
+  // What stands for a value in copies; null if it has been neither copied nor bound.
+  Value value(Value from) const;
+
   // Whether a copy uses a value that was not copied, and how deep the copied regions nest.
   bool uses_outer_values() const { return uses_outer_values_; }
   int depth() const { return deepest_; }
@@ -32,7 +37,6 @@ class Copier {
  private:
   Types types(TypesView from);
   Attr remake(Attr from);
-  void bind(ValuesView from, ValuesView to);
 
   Module& target_;
   bool same_module_;

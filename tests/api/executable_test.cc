@@ -70,6 +70,35 @@ TEST(Executable, ValuesThatDecideAShapeArePartOfTheKey) {
   EXPECT_EQ(executable.compilations(), 2);
 }
 
+constexpr std::string_view kCountsItsArgument = R"(
+    func.func @main(%x: tensor<1xi32>) -> tensor<?xi32> {
+      %size = stablehlo.optimization_barrier %x : tensor<1xi32>
+      %r = stablehlo.dynamic_iota %size, dim = 0 : (tensor<1xi32>) -> tensor<?xi32>
+      return %r : tensor<?xi32>
+    })";
+
+void expect_counts(const Executable& executable, int size) {
+  const Result<Tensor> result = call(executable, filled(1, size));
+  ASSERT_TRUE(result.ok()) << result.status().message();
+  EXPECT_EQ(result->count(), size);
+}
+
+TEST(Executable, OnlyTheStagesThatANewSizeReachesAreCompiledAgain) {
+  const Executable executable = compile(kCountsItsArgument, {.donated = {0}});
+  for (const int size : {3, 5, 3}) expect_counts(executable, size);
+  EXPECT_EQ(executable.compilations(), 3);
+}
+
+TEST(Executable, ThreadsMayCutStagesAtOnce) {
+  const Executable executable = compile(kCountsItsArgument, {.max_specializations = 3});
+  std::vector<std::jthread> threads;
+  for (int t = 0; t < 4; ++t) {
+    threads.emplace_back([&executable, t] {
+      for (int i = 0; i < 20; ++i) expect_counts(executable, (i * t) % 7);
+    });
+  }
+}
+
 TEST(Executable, ThreadsMaySpecializeAtOnce) {
   const Executable executable = compile(kDouble, {.max_specializations = 3});
   std::vector<std::jthread> threads;

@@ -224,20 +224,11 @@ def growing_loop(type_, grow):
     }}"""
 
 
-def test_a_loop_grows_a_tensor_within_its_bound(tmp_path, engine):
+@pytest.mark.parametrize("type_", [bounded(-8), "tensor<?xf32>"])
+def test_a_loop_grows_a_tensor(tmp_path, engine, type_):
     inputs = [np.float32([1, 2]), np.int32(5)]
-    (got,) = run_canter(
-        tmp_path, growing_loop(bounded(-8), "negate"), inputs, engine=engine
-    )
+    (got,) = run_canter(tmp_path, growing_loop(type_, "negate"), inputs, engine=engine)
     assert got.tolist() == [-1, -2, 1, 2, 1, 2]
-    save_inputs(tmp_path, inputs)
-    unbounded = growing_loop("tensor<?xf32>", "negate")
-    assert (
-        "has no bound"
-        in canter(
-            "run", "-", "--input", tmp_path, input=unbounded, engine=engine, status=1
-        ).stderr
-    )
 
 
 @pytest.mark.parametrize("taken", [False, True])
@@ -252,21 +243,47 @@ def test_branches_give_different_sizes(tmp_path, engine, taken):
     np.testing.assert_array_equal(got, -p.inputs[2 - taken])
 
 
-def test_a_size_from_data_needs_a_bound(tmp_path, engine):
-    p = Program(np.float32([3]))
-    iota = p.op(
-        "dynamic_iota",
-        p.cast("convert", "%arg0", to="i32"),
-        to="tensor<?xf32>",
-        rest="{iota_dimension = 0 : i64}",
-    )
-    save_inputs(tmp_path, p.inputs)
+# The size is decided in a callee, in a branch.
+STAGED = """
+func.func private @first(%count: tensor<1xf32>) -> tensor<?xf32> {
+  %size = stablehlo.convert %count : (tensor<1xf32>) -> tensor<1xi32>
+  %r = stablehlo.dynamic_iota %size, dim = 0 : (tensor<1xi32>) -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+func.func @main(%count: tensor<1xf32>, %which: tensor<i32>) -> (tensor<?xf32>, tensor<1xf32>, tensor<1xf32>) {
+  %weight = stablehlo.constant dense<[10.0]> : tensor<1xf32>
+  %more = stablehlo.add %count, %weight : tensor<1xf32>
+  %pair = stablehlo.tuple %more, %count : tuple<tensor<1xf32>, tensor<1xf32>>
+  %r = "stablehlo.case"(%which) ({
+    %a = func.call @first(%count) : (tensor<1xf32>) -> tensor<?xf32>
+    stablehlo.return %a : tensor<?xf32>
+  }, {
+    %b = func.call @first(%weight) : (tensor<1xf32>) -> tensor<?xf32>
+    stablehlo.return %b : tensor<?xf32>
+  }) : (tensor<i32>) -> tensor<?xf32>
+  %kept = stablehlo.get_tuple_element %pair[0] : (tuple<tensor<1xf32>, tensor<1xf32>>) -> tensor<1xf32>
+  %all = stablehlo.concatenate %r, %weight, %kept, dim = 0 : (tensor<?xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<?xf32>
+  return %all, %count, %weight : tensor<?xf32>, tensor<1xf32>, tensor<1xf32>
+}"""
+
+
+@pytest.mark.parametrize(("count", "which"), [(3, 0), (0, 0), (-1, 5)])
+def test_a_size_from_data_without_a_bound(tmp_path, engine, count, which):
+    inputs = [np.float32([count]), np.int32(which)]
+    results = run_canter(tmp_path, STAGED, inputs, engine=engine)
+    assert [x.tolist() for x in results] == [
+        [*range(10 if which else count), 10, count + 10],
+        [count],
+        [10],
+    ]
+
+
+def test_a_size_from_data_that_is_negative_names_its_op(tmp_path, engine):
+    save_inputs(tmp_path, [np.float32([-1]), np.int32(0)])
     message = canter(
-        "run", "-", "--input", tmp_path, input=p.text(iota), engine=engine, status=1
+        "run", "-", "--input", tmp_path, input=STAGED, engine=engine, status=1
     ).stderr
-    assert re.search(
-        r":3:\d+: error: .*depends on data, and the result has no bound", message
-    )
+    assert re.search(r":4:\d+: error: \[-1\] is not a valid shape", message)
 
 
 EXPORTS = {

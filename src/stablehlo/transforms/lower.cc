@@ -93,7 +93,8 @@ bool depends_on_arguments(const Module& module, Function entry) {
          survey(module, entry).refinement;
 }
 
-Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices) {
+Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices,
+                      const Op** undecided) {
   const DefaultFloatMode float_mode;
   if (entry.body().empty()) return error("there is no body for the function @{}", entry.name()).at(entry.op().span());
   Needs needs = survey(module, entry);
@@ -104,7 +105,7 @@ Result<Lowered> lower(const Module& module, Function entry, std::span<const Tens
   }
   Lowered refined{.module = &module, .entry = entry};
   if (needs.refinement) {
-    CANTER_ASSIGN(refined, refine_shapes(module, entry, arguments, devices));
+    CANTER_ASSIGN(refined, refine_shapes(module, entry, arguments, devices, undecided));
     needs = survey(*refined.module, refined.entry);
   }
   if (!needs.decomposition) return refined;

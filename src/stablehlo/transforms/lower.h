@@ -50,8 +50,10 @@ bool depends_on_arguments(const Module& module, Function entry);
 
 // `arguments` may be empty if those of `entry` are static, and a tensor may have null data if only its shape is known.
 // Shapes are checked against the signature when it is dynamic. A module in the core costs one walk over its ops.
+// If it fails for want of a value that only a run can give, `undecided` gets the op of the entry's body that needs the
+// value, or that holds or calls the one that does. See stages.h.
 Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments = {},
-                      Devices devices = Devices::kOne);
+                      Devices devices = Devices::kOne, const Op** undecided = nullptr);
 
 // The results of the original function from those of the lowered one: cuts off the padding and drops the sizes.
 std::vector<Tensor> trim_results(std::span<const Lowered::Dimension> padded, std::vector<Tensor> results);

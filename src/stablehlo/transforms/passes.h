@@ -18,7 +18,8 @@ bool needs_decomposition(const Op& op, bool is_made_by_jax);
 Status check_one_device(const Op& op);
 
 // Makes every shape static. Calls are inlined, so each is specialised to its operands' shapes and values.
-Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices);
+Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices,
+                              const Op** undecided);
 
 // Replaces the ops and types outside the core, in a static module.
 Result<Lowered> decompose(const Module& module, Function entry, Devices devices);

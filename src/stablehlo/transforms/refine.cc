@@ -86,8 +86,10 @@ class Refiner {
  public:
   Refiner(const Module& source, Function entry, Devices devices) : copy_(source, entry, devices) {}
 
-  Result<Lowered> run(std::span<const Tensor> arguments) && {
-    CANTER_TRY(refine_entry(copy_.next(), arguments));
+  Result<Lowered> run(std::span<const Tensor> arguments, const Op** undecided) && {
+    const Status status = refine_entry(copy_.next(), arguments);
+    if (undecided && status.code() == kNeedsData) *undecided = outermost_;
+    CANTER_TRY(status);
     Dims fixed = folder_.arguments_read();
     std::ranges::sort(fixed);
     while (const Function from = copy_.next()) {
@@ -127,7 +129,8 @@ class Refiner {
     const bool flat = std::ranges::none_of(from.type().inputs(), is_aggregate);
     if (flat) to.op().set_attr("arg_attrs", from.op().attr("arg_attrs"));
     for (size_t i = 0; i < arguments.size(); ++i) {
-      if (!may_hold_sizes(types[i]) || !arguments[i].data()) continue;
+      const bool is_condition = types[i].rank() == 0 && is_bool(types[i].element_type());
+      if ((!may_hold_sizes(types[i]) && !is_condition) || !arguments[i].data()) continue;
       const auto reach = flat && is_global_constant(from, i) ? Folder::Reach::kConstants : Folder::Reach::kArguments;
       folder_.bind(to.body().argument(i), static_cast<int64_t>(i), arguments[i], reach);
     }
@@ -185,6 +188,7 @@ class Refiner {
     define(frame, from.arguments(), arguments);
     for (const Op& op : from) {
       if (op.def().has(kTerminator)) break;
+      if (depth_ == 1) outermost_ = &op;
       CANTER_TRY(catching_refusals([&] { return refine_op(op, frame, b); }).at(op.span()));
     }
     --depth_;
@@ -332,7 +336,10 @@ class Refiner {
     std::vector<Leaves> results(count);
     for (size_t k = 0; k < count; ++k) {
       regions.push_back(&s.b.make_region({}));
-      CANTER_ASSIGN(results[k], s.inline_region(k, builders.emplace_back(copy_.module(), *regions[k]), {}));
+      Result<Leaves> given = s.inline_region(k, builders.emplace_back(copy_.module(), *regions[k]), {});
+      // A branch that does not suit these shapes may never be taken with them.
+      if (!given.ok()) return Status(given.status()).coded(kNeedsData);
+      results[k] = *std::move(given);
     }
     for (size_t i = 0; i < results[0].size(); ++i) {
       const Type first = results[0][i].data.type();
@@ -393,7 +400,8 @@ class Refiner {
             value = loosen({s.op, step, folder_}, value, d, before.dim(d));
           } else if (value.size(d) || after.dim(d) != before.dim(d)) {
             if (bound == kDynamic)
-              return error("dimension {} of a value of this loop changes its size, and has no bound", d);
+              return error("dimension {} of a value of this loop changes its size, and has no bound", d)
+                  .coded(kNeedsData);
             state[k] = loosen(s, state[k], d, bound);
             widened = true;
           }
@@ -414,6 +422,7 @@ class Refiner {
   ModuleCopy copy_;
   Folder folder_;  // Of the function being written.
   std::vector<Lowered::Dimension> padded_;
+  const Op* outermost_ = nullptr;  // The op of the function's own body that is being refined.
   int depth_ = 0;
   int64_t ops_ = 0;
 };
@@ -429,9 +438,9 @@ bool needs_refinement(const Op& op) {
   return !std::ranges::all_of(op.results(), is_static) || has_shape_rule(op);
 }
 
-Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments,
-                              Devices devices) {
-  return Refiner(module, entry, devices).run(arguments);
+Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices,
+                              const Op** undecided) {
+  return Refiner(module, entry, devices).run(arguments, undecided);
 }
 
 }  // namespace canter::stablehlo

@@ -1,9 +1,11 @@
+#include "stablehlo/transforms/shape_calls.h"
+
 #include <algorithm>
 #include <charconv>
 
 #include "stablehlo/transforms/shape_operands.h"
 
-// The custom calls of jax.export that take a shape. Nothing has verified their operands or attributes.
+// The custom calls, mostly of jax.export, that take a shape. Nothing has verified their operands or attributes.
 namespace canter::stablehlo {
 namespace {
 
@@ -23,7 +25,8 @@ Result<int64_t> known_scalar(const Site& s, size_t operand) {
 Result<Leaves> shape_assertion(Site& s) {
   if (s.in.empty()) return misused(s);
   const std::optional<Dims> holds = s.folder.integers(s.in[0].data, kArguments);
-  if (!holds || holds->size() != 1) return error("this shape assertion does not follow from the shapes alone");
+  if (!holds || holds->size() != 1)
+    return error("this shape assertion does not follow from the shapes alone").coded(kNeedsData);
   if ((*holds)[0]) return Leaves();
   std::string message(s.op.text("error_message"));
   for (size_t open = 0; (open = message.find('{', open)) != std::string::npos; ++open) {
@@ -42,6 +45,13 @@ Result<Leaves> dynamic_top_k(Site& s) {
   CANTER_ASSIGN(const int64_t k, known_scalar(s, 1));
   CANTER_ASSIGN(const Values operands, settled(s, 1));
   return leaves(s.copy_as(kChloTopK, operands, {{"k", s.b.context().integer(k)}}));
+}
+
+Result<Leaves> dynamic_fft(Site& s) {
+  if (s.in.size() != 2 || s.op.results().size() != 1) return misused(s);
+  CANTER_ASSIGN(const Dims lengths, s.known(1));
+  CANTER_ASSIGN(const Values operands, settled(s, 1));
+  return leaves(s.copy_as(kFft, operands, {{"fft_length", s.b.context().dims(lengths)}}));
 }
 
 Result<Leaves> dynamic_rng_bit_generator(Site& s) {
@@ -144,6 +154,7 @@ struct CallRule {
 
 constexpr CallRule kCallRules[] = {
     {"shape_assertion", shape_assertion},
+    {kDynamicFft, dynamic_fft},
     {"ApproxTopK", approx_top_k, true},
     {"stablehlo.dynamic_approx_top_k", approx_top_k, true},
     {"stablehlo.dynamic_reduce_window", dynamic_reduce_window, true},

@@ -115,7 +115,8 @@ Result<Padded> dynamic_pad(const Site& s) {
     return s.data(0).pad(s.data(1), padding);
   }
   const std::optional<Dims> capacity = written_capacity(s);
-  if (!capacity) return error("the size of this dynamic_pad depends on data, and the result has no bound");
+  if (!capacity)
+    return error("the size of this dynamic_pad depends on data, and the result has no bound").coded(kNeedsData);
   Padded x = s.in[0];
   for (int64_t d = 0; d < std::ssize(*capacity); ++d) {
     const auto amount = [&](size_t i) { return s.data(i).at(d).to(kI64); };

@@ -85,14 +85,17 @@ Padded Site::resize(const Padded& x, int64_t d, int64_t capacity) const {
 Result<Dims> Site::known(size_t i) const {
   std::optional<Dims> list = folder.integers(in[i].data, kArguments);
   if (list) return *std::move(list);
-  return error("operand {} of {} decides a shape, but depends on data, and the result has no bound", i, op.name());
+  return error("operand {} of {} decides a shape, but depends on data, and the result has no bound", i, op.name())
+      .coded(kNeedsData);
 }
 
 Result<Padded> Site::settle(Padded x) const {
   for (size_t d = 0; d < x.sizes.size(); ++d) {
     if (!x.sizes[d]) continue;
     const std::optional<Dims> known = folder.integers(x.sizes[d], kArguments);
-    if (!known) return error("{} cannot take a tensor whose size along dimension {} depends on data", op.name(), d);
+    if (!known)
+      return error("{} cannot take a tensor whose size along dimension {} depends on data", op.name(), d)
+          .coded(kNeedsData);
     x.sizes[d] = Value();
     x = resize(x, static_cast<int64_t>(d), (*known)[0]);
   }

@@ -31,6 +31,9 @@ struct Padded {
 // The tensors and tokens of some values, with tuples and futures flattened.
 using Leaves = std::vector<Padded>;
 
+// Marks a failure as one that would not occur if the ops before had been run.
+constexpr StatusCode kNeedsData = StatusCode::kFailedPrecondition;
+
 // One op of the source, and the means to write its static form.
 struct Site {
   const Op& op;
