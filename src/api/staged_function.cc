@@ -67,7 +67,9 @@ struct StagedFunction::Step {
 
 class StagedFunction::Run {
  public:
-  Run(StagedFunction& owner, const RunOptions& options) : owner_(owner), options_(options), watch_(options.poll) {}
+  Run(StagedFunction& owner, const RunOptions& options) : owner_(owner), options_(options), watch_(options.poll) {
+    options_.places = {};  // They are for the results of the whole function.
+  }
 
   Result<Tensors> call(Function function, Arguments arguments) {
     Frame frame(function);
@@ -134,7 +136,7 @@ class StagedFunction::Run {
   }
 
   StagedFunction& owner_;
-  const RunOptions& options_;
+  RunOptions options_;
   Watch watch_;
   int depth_ = 0;
 };

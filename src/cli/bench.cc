@@ -43,11 +43,11 @@ Result<Figures> measure(const api::Source& source, const CallFlags& flags, doubl
   Progress progress("timing");
   Figures figures;
   const Stopwatch parsing;
-  CANTER_ASSIGN(stablehlo::Module module, source.load());
+  CANTER_ASSIGN(const auto module, flags.load(source));
   figures.parse_ms = parsing.milliseconds();
 
   const Stopwatch compiling;
-  CANTER_ASSIGN(const api::Callable callable, flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
+  CANTER_ASSIGN(const api::Callable callable, flags.compile(module));
   figures.compile_ms = compiling.milliseconds();
 
   CANTER_ASSIGN(const std::vector<Tensor> arguments, inputs_for_timing(callable, flags.inputs));

@@ -32,7 +32,10 @@ struct CallFlags {
   std::vector<std::string> inputs;
   EngineFlags engine;
   int devices = 1;
+  std::vector<std::string> sizes;  // Of an ONNX model. Each is NAME=N.
 
+  // The program of `source`, which is imported first if the file's name ends in .onnx.
+  Result<std::shared_ptr<const stablehlo::Module>> load(const api::Source& source) const;
   Result<api::Callable> compile(const std::shared_ptr<const stablehlo::Module>& module, bool describes = false) const;
 };
 

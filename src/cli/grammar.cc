@@ -80,12 +80,21 @@ void add_engine_flags(CLI::App& command, EngineFlags& flags) {
   add_archives(command, flags.parameters);
 }
 
+void add_sizes(CLI::App& command, std::vector<std::string>& sizes) {
+  add_text(command, "--size", sizes, "NAME=N",
+           "Fix a symbolic size of an ONNX model, which otherwise stays dynamic; may repeat")
+      ->allow_extra_args(false);
+}
+
 void add_call_flags(CLI::App& command, CallFlags& flags) {
-  add_text(command, "PROGRAM", flags.program, "", kProgramHelp)->required();
+  add_text(command, "PROGRAM", flags.program, "",
+           "A program in StableHLO, MHLO or HLO, or a .onnx file; - is standard input")
+      ->required();
   add_text(command, "--input", flags.inputs, "FILE|DIR",
            "A .npy or .npz file, or a directory of input_0.npy, ...; may repeat")
       ->allow_extra_args(false);
   add_text(command, "--function", flags.function, "NAME", "The function to call; by default @main, or the only one");
+  add_sizes(command, flags.sizes);
   add_engine_flags(command, flags.engine);
   command.add_option("--devices", flags.devices, "Partition a sharded program over so many devices")
       ->type_name("N")
@@ -257,8 +266,7 @@ int dispatch(int argc, char** argv) {
   add_text(import_command, "-o,--output", conversion.output, "OUT", "Text (.mlir) or a portable artifact (.mlirbc)")
       ->required();
   add_lifting_flags(import_command, conversion);
-  add_text(import_command, "--size", sizes, "NAME=N", "Fix a symbolic size, which otherwise stays dynamic; may repeat")
-      ->allow_extra_args(false);
+  add_sizes(import_command, sizes);
 
   OptFlags optimization;
   CLI::App& opt_command =

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "parameters/public.h"
+#include "stablehlo/builder/handles.h"
 
 namespace canter::cli {
 namespace {
@@ -37,7 +38,38 @@ Status write(const graph::ConvertedModule& module, const ConvertFlags& flags, bo
   return files.commit();
 }
 
+graph::ConvertedModule convert_model(const std::string& path, const NamedSizes& sizes,
+                                     const graph::MaterializationPolicy& policy) {
+  const auto warn = [](const std::string& text) { print_message(fmt::format("canter: warning: {}\n", text)); };
+  return graph::convert(graph::read_onnx(path, sizes, warn), policy);
+}
+
+Status catching_errors(const std::function<Status()>& work) {
+  try {
+    return work();
+  } catch (const Error& failure) {
+    Status status;
+    for (const Error::Diagnostic& one : failure.diagnostics()) status.merge(error("{}", one.message));
+    return status;
+  }
+}
+
 }  // namespace
+
+Result<std::shared_ptr<const stablehlo::Module>> CallFlags::load(const api::Source& source) const {
+  if (!program.ends_with(".onnx")) {
+    if (!sizes.empty()) return error("--size is for ONNX models, whose names end in .onnx");
+    CANTER_ASSIGN(stablehlo::Module module, source.load());
+    return std::make_shared<const stablehlo::Module>(std::move(module));
+  }
+  CANTER_ASSIGN(const NamedSizes fixed, parse_sizes(sizes));
+  std::shared_ptr<const stablehlo::Module> module;
+  CANTER_TRY(catching_errors([&] {
+    module = builder::Access::state(convert_model(program, fixed, graph::InlineAlways()).module())->module;
+    return Status();
+  }));
+  return module;
+}
 
 int import_model(const ConvertFlags& flags, const std::vector<std::string>& size_flags) {
   const Result<Output> output = choose_output(flags);
@@ -45,17 +77,12 @@ int import_model(const ConvertFlags& flags, const std::vector<std::string>& size
   if (!output.ok() || !sizes.ok()) return report_usage(sizes.ok() ? output.status() : sizes.status());
   if (output->format == Format::kHlo)
     return report_usage(error("import writes .mlir or .mlirbc; convert makes HLO of it"));
-  Status status;
-  try {
+  const Status status = catching_errors([&] {
     Progress progress("importing");
     graph::MaterializationPolicy policy;
     if (!flags.parameters_out.empty()) policy = graph::SizeThreshold(flags.external_above);
-    const auto warn = [](const std::string& text) { print_message(fmt::format("canter: warning: {}\n", text)); };
-    status = write(graph::convert(graph::read_onnx(flags.input, *sizes, warn), policy), flags,
-                   output->format == Format::kArtifact, progress);
-  } catch (const Error& failure) {
-    for (const Error::Diagnostic& one : failure.diagnostics()) status.merge(error("{}", one.message));
-  }
+    return write(convert_model(flags.input, *sizes, policy), flags, output->format == Format::kArtifact, progress);
+  });
   return status.ok() ? kSuccess : report(status);
 }
 

@@ -123,8 +123,8 @@ Result<std::vector<Tensor>> run_within(double seconds, const api::Callable& call
 
 int run(const CallFlags& flags, const std::string& output_directory, double timeout) {
   return with_source(flags.program, [&](const api::Source& source) {
-    CANTER_ASSIGN(stablehlo::Module module, source.load());
-    CANTER_ASSIGN(const api::Callable callable, flags.compile(std::make_shared<stablehlo::Module>(std::move(module))));
+    CANTER_ASSIGN(const auto module, flags.load(source));
+    CANTER_ASSIGN(const api::Callable callable, flags.compile(module));
     CANTER_ASSIGN(const std::vector<Tensor> arguments, read_inputs(callable, flags.inputs));
     CANTER_ASSIGN(std::vector<Tensor> results, run_within(timeout, callable, arguments, flags.engine.threads));
     std::erase_if(results, [](const Tensor& result) { return result.type() == ElementType::kToken; });

@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "base/limits.h"
+#include "graph/ops/sequence.h"
 #include "graph/order.h"
 #include "graph/registry.h"
 #include "stablehlo/text/spell.h"
@@ -55,7 +56,9 @@ Error::Diagnostic failure_of(const Node& node, const Values& operands, std::stri
   std::string types;
   for (size_t i = 0; i < operands.size(); ++i) {
     types += i == 0 ? " with inputs (" : ", ";
-    types += operands[i] ? operands[i].type().text() : node.inputs[i].node.empty() ? "none" : "unknown";
+    types += operands[i]                   ? (operands[i].type().is_tuple() ? "sequence" : operands[i].type().text())
+             : node.inputs[i].node.empty() ? "none"
+                                           : "unknown";
   }
   return {.message = fmt::format("cannot convert {}{}: {}", title(node), types.empty() ? "" : types + ")", reason),
           .op = node.op};
@@ -153,6 +156,10 @@ Expr Conversion::tensor(Value value) {
   if (!value.type().is_tensor() || value.type().quantization())
     refuse("expected a plain tensor, not a {}", value.type().text());
   return emitter().adopt(value);
+}
+
+Expr Conversion::tensor_or_sequence(Value value) {
+  return is_sequence({emitter(), value}) ? Expr(emitter(), value) : tensor(value);
 }
 
 Expr Conversion::materialize(const Node& node, const parameters::Parameter& data) {
@@ -257,7 +264,7 @@ void Conversion::convert_node(const Node& node, std::vector<Error::Diagnostic>& 
       results = run_converter(node, added->second.second, operands);
     } else {
       Exprs tensors;
-      for (const Value operand : operands) tensors.push_back(operand ? tensor(operand) : Expr());
+      for (const Value operand : operands) tensors.push_back(operand ? tensor_or_sequence(operand) : Expr());
       for (const Expr result : run_builtin(node, tensors)) results.push_back(result.value());
     }
     if (results.empty()) refuse("its converter gives no value");
@@ -311,7 +318,7 @@ Exprs Conversion::convert_graph() {
     const Port& port = graph().outputs()[i];
     const std::vector<Output>& source = outputs(port.node);
     if (port.index >= 0 && port.index < std::ssize(source)) {
-      results.push_back(tensor(source[port.index].value));
+      results.push_back(tensor_or_sequence(source[port.index].value));
     } else if (!graph().find(port.node)) {
       failures.push_back(
           {fmt::format("output {} of the graph dangles: it is {}, which nothing gives", i, in_quotes(port.node))});
@@ -340,7 +347,14 @@ Exprs Conversion::inline_graph(const ComputeGraph& graph, const Exprs& arguments
 }
 
 ConvertedModule Conversion::finish(const Exprs& results) {
-  draft_->finish(results);
+  Exprs tensors;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_sequence(results[i]) && Sequence::of(results[i]).is_packed())
+      refuse("output {} of the graph is a sequence whose length is not constant", i);
+    for (const Expr x : is_sequence(results[i]) ? Sequence::of(results[i]).members : Exprs{results[i]})
+      tensors.push_back(x);
+  }
+  draft_->finish(tensors);
   // A converter may hold the context that holds it.
   registry_ = {};
   return ConvertedModule(shared_from_this());

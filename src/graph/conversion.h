@@ -62,6 +62,7 @@ class Conversion : public std::enable_shared_from_this<Conversion> {
     std::unordered_map<const Node*, stablehlo::Value> arguments;
   };
 
+  Expr tensor_or_sequence(stablehlo::Value value);
   void adopt_inputs();
   void require_named_sizes_agree();
   void convert_node(const Node& node, std::vector<Error::Diagnostic>& failures);

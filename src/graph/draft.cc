@@ -8,6 +8,7 @@
 #include "stablehlo/globals.h"
 #include "stablehlo/input_names.h"
 #include "stablehlo/mapped_files.h"
+#include "stablehlo/seed.h"
 #include "stablehlo/text/parse.h"
 #include "stablehlo/verify.h"
 
@@ -208,8 +209,7 @@ void Draft::add_parameter(parameters::Parameter parameter) {
 
 void Draft::note_layout(const std::string& name, const std::string& encoding) { layouts_[name] = encoding; }
 
-void Draft::write_layouts() {
-  if (layouts_.empty()) return;
+void Draft::write_attributes() {
   stablehlo::Context& context = state().context();
   std::vector<stablehlo::NamedAttr> entries;
   for (const auto& [name, kind] : layouts_) {
@@ -220,8 +220,10 @@ void Draft::write_layouts() {
     }
     entries.push_back({name, context.dictionary(fields)});
   }
-  const stablehlo::NamedAttr layouts{"skainet.tensor_layouts", context.dictionary(entries)};
-  state().module->op().set_extra_attrs(context.dictionary({&layouts, 1}));
+  std::vector<stablehlo::NamedAttr> all;
+  if (!entries.empty()) all.push_back({"skainet.tensor_layouts", context.dictionary(entries)});
+  if (seed_) all.push_back({stablehlo::kSeedAttribute, context.integer(*seed_)});
+  if (!all.empty()) state().module->op().set_extra_attrs(context.dictionary(all));
 }
 
 // The only effects that built-in converters emit are checks, so any other op that nothing uses can go.
@@ -273,7 +275,7 @@ void Draft::finish(const Exprs& results) {
     sweep(function.body(), &function.op() != main()->op, used, loaded);
   }
   drop_unloaded(loaded);
-  write_layouts();
+  write_attributes();
   or_throw(verify(module));
   module_ = builder::seal(state().module, [](const Status& failure) { return to_error(failure); });
 }

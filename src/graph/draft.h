@@ -66,6 +66,8 @@ class Draft {
   const std::vector<parameters::Parameter>& parameters() const { return parameters_; }
   // Records a tensor's encoding among the attributes of the module.
   void note_layout(const std::string& name, const std::string& encoding);
+  // Records the seed of the module's random numbers, unless it has one.
+  void note_seed(int64_t seed) { seed_ = seed_.value_or(seed); }
 
   // Returns from the function, drops the ops and weights that nothing uses, and seals the module.
   void finish(const Exprs& results);
@@ -87,7 +89,7 @@ class Draft {
   void bind(const std::string& name, stablehlo::Value value);
   void sweep(stablehlo::Region& region, bool is_kept, std::vector<bool>& used, std::set<std::string_view>& loaded);
   void drop_unloaded(const std::set<std::string_view>& loaded);
-  void write_layouts();
+  void write_attributes();
   stablehlo::PrintOptions print_options() const { return {.locations = false, .comments = &comments_}; }
 
   builder::Module module_;
@@ -111,6 +113,7 @@ class Draft {
   std::set<std::pair<std::string, std::string>> keys_;
   std::vector<Global> globals_;
   std::map<std::string, std::string> layouts_;
+  std::optional<int64_t> seed_;
 };
 
 }  // namespace canter::graph

@@ -16,8 +16,10 @@ const std::map<std::string, Entry>& builtins() {
   static const std::map<std::string, Entry> table = [] {
     std::map<std::string, Entry> all;
     for (const auto family :
-         {activation_ops, attention_ops, constant_ops, control_ops, elementwise_ops, indexing_ops, normalization_ops,
-          product_ops, quantization_ops, recurrent_ops, reduction_ops, sampling_ops, shape_ops, window_ops}) {
+         {activation_ops,    attention_ops, constant_ops,     control_ops,         elementwise_ops, indexing_ops,
+          normalization_ops, product_ops,   quantization_ops, recurrent_ops,       reduction_ops,   sampling_ops,
+          shape_ops,         window_ops,    detection_ops,    fused_attention_ops, fused_layer_ops, quantized_layer_ops,
+          random_ops,        selection_ops, sequence_ops,     signal_ops}) {
       for (const Builtin& builtin : family()) {
         for (const std::string_view name : split_at(builtin.names, ' ')) {
           if (!all.emplace(key_of_op(name), Entry{name, &builtin}).second) unreachable("two converters share a name");

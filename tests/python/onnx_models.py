@@ -17,14 +17,16 @@ def f(*shape):
 
 
 def model_of(body, inputs, opset=17, functions="", **weights):
-    """From ONNX's text. The outputs are the values y, y1 and y2."""
+    """From ONNX's text. The outputs are the values y, y1, y2 and y3."""
     imports = f'["": {opset}, "com.microsoft": 1, "local": 1]'
     model = onnx.parser.parse_model(
         f"<ir_version: 10, opset_import: {imports}> g ({inputs}) => () {{ {body} }} {functions}"
     )
     made = [name for node in model.graph.node for name in node.output]
     model.graph.output.extend(
-        onnx.ValueInfoProto(name=name) for name in made if name in ("y", "y1", "y2")
+        onnx.ValueInfoProto(name=name)
+        for name in made
+        if name in ("y", "y1", "y2", "y3")
     )
     model.graph.initializer.extend(
         numpy_helper.from_array(np.asarray(v), k) for k, v in weights.items()

@@ -20,6 +20,16 @@ from harness import ROOT
 PAGE = (ROOT / "docs/graph.md").read_text()
 OPERATORS = {op for op in graph.ConverterRegistry().ops if "." in op}
 
+# The onnx package has no test for these. test_onnx_signals.py and test_onnx_sizes_from_data.py do.
+WITHOUT_NODE_TESTS = [
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "Multinomial",
+    "ConcatFromSequence",
+    "SequenceErase",
+]
+
 
 def section(title):
     return re.split(r"\n#+ ", PAGE.split(f"# {title}\n")[1])[0]
@@ -52,13 +62,20 @@ def to_array(value):
     return onnx.numpy_helper.to_array(value) if is_proto else np.asarray(value)
 
 
+def flatten(outputs):
+    """A sequence among a model's outputs becomes a result for each of its tensors."""
+    return [x for one in outputs for x in (one if isinstance(one, list) else [one])]
+
+
 def check(case, path):
     path.write_bytes(case.model.SerializeToString())
     run = canter.compile(str(graph.convert(graph.read_onnx(path))))
     for inputs, outputs in case.data_sets:
         results = run(*map(to_array, inputs))
         results = results if isinstance(results, tuple) else [results]
-        for result, expected in zip(results, map(to_array, outputs), strict=True):
+        for result, expected in zip(
+            results, map(to_array, flatten(outputs)), strict=True
+        ):
             assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
             if expected.dtype.kind in "biu":
                 np.testing.assert_array_equal(result, expected)
@@ -91,7 +108,7 @@ def test_each_standard_operator_has_a_node_test(cases):
     tested = {op for case in cases for op in operators_of(case.model.graph)}
     standard = {op for op in OPERATORS if onnx.defs.has(op.removeprefix("onnx."))}
     assert len(standard) >= 100
-    assert standard <= tested
+    assert standard - tested == {f"onnx.{op}" for op in WITHOUT_NODE_TESTS}
 
 
 def test_the_page_lists_the_operators():

@@ -38,8 +38,7 @@ Result<Profile> profile(const api::Callable& callable, std::span<const Tensor> a
 
 Status write_report(const api::Source& source, const ExplainFlags& flags, Form form) {
   Progress progress("explaining");
-  CANTER_ASSIGN(stablehlo::Module loaded, source.load());
-  const auto module = std::make_shared<const stablehlo::Module>(std::move(loaded));
+  CANTER_ASSIGN(const auto module, flags.load(source));
   CANTER_ASSIGN(const api::Callable callable, flags.compile(module, /*describes=*/true));
   const api::Executable& executable = callable.code();
 
@@ -51,6 +50,10 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
     CANTER_ASSIGN(arguments, inputs_for_timing(callable, flags.inputs));
   }
   CANTER_ASSIGN(const std::optional<cpu::Executable> code, executable.cpu_code(arguments));
+  if (!code) {
+    return error("@{} cannot be explained: a size in it depends on data, so it is compiled in stages while it runs",
+                 executable.name());
+  }
   const cpu::Footprint footprint = code->footprint(pool.threads());
   report.temp_bytes = footprint.temp_bytes;
   report.kept_bytes = footprint.kept_bytes;

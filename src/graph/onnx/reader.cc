@@ -239,7 +239,7 @@ class Reader {
     const auto function = functions_.find({domain, type, text_field(message, onnx::Node::kOverload)});
     if (function != functions_.end()) return read_call(scope, function->second, attributes, node);
     if (node.op == "onnx.Loop" && node.inputs.size() < 2) node.inputs.resize(2);
-    if (node.op == "onnx.Loop" || node.op == "onnx.Scan") {
+    if (node.op == "onnx.Loop" || node.op == "onnx.Scan" || node.op == "onnx.SequenceMap") {
       node.attributes.emplace("carried", node.inputs.size() - (type == "Loop" ? 2 : 0));
     }
     // Backward, which puts what then_branch captures before what else_branch does.

@@ -9,14 +9,6 @@ namespace {
 
 using enum OpKind;
 
-// [batch, length, heads * size] to [batch, heads, length, size], and back.
-Expr split_heads(Expr x, Size heads) {
-  if (x.rank() != 3) refuse("expected [batch, length, heads * size], not {}", to_string(x.sizes()));
-  return x.reshape({x.size(0), x.size(1), heads, x.size(2) / heads}).move_axis(2, 1);
-}
-
-Expr merge_heads(Expr x) { return x.move_axis(1, 2).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)}); }
-
 // A matmul in which each head of `shared`, the keys or the values, serves a group of the heads of `x`. A group's rows
 // become one matrix, so that nothing is repeated.
 Expr matmul_by_groups(Expr x, Expr shared) {
@@ -358,6 +350,13 @@ constexpr Builtin kOps[] = {
 };
 
 }  // namespace
+
+Expr split_heads(Expr x, Size heads) {
+  if (x.rank() != 3) refuse("expected [batch, length, heads * size], not {}", to_string(x.sizes()));
+  return x.reshape({x.size(0), x.size(1), heads, x.size(2) / heads}).move_axis(2, 1);
+}
+
+Expr merge_heads(Expr x) { return x.move_axis(1, 2).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)}); }
 
 std::span<const Builtin> attention_ops() { return kOps; }
 

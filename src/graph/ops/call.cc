@@ -5,6 +5,7 @@
 
 #include "base/wording.h"
 #include "graph/conversion.h"
+#include "graph/ops/sequence.h"
 
 namespace canter::graph {
 namespace {
@@ -131,13 +132,13 @@ std::optional<Form> Call::declared_form() const {
   return form;
 }
 
-Size Call::size_decided_by(Expr decider, Size computed, int64_t d) const {
-  if (!is_float(decider.type()) || computed.is_static() || decider.contents() || node_.outputs.empty()) return computed;
-  const std::vector<Dimension>& declared = node_.outputs[0].shape;
-  return d < std::ssize(declared) && declared[d].size >= 0 ? declared[d].size : computed;
+Expr Call::operator[](std::string_view name) const {
+  const Expr operand = tensor_or_sequence(name);
+  if (is_sequence(operand)) refuse("{} must be a tensor, not a sequence", in_quotes(name));
+  return operand;
 }
 
-Expr Call::operator[](std::string_view name) const {
+Expr Call::tensor_or_sequence(std::string_view name) const {
   const Parameter& parameter = given(name);
   if (parameter.operand) return parameter.operand;
   const Attribute& value = *parameter.attribute;
@@ -158,6 +159,11 @@ Expr Call::operator[](std::string_view name) const {
 }
 
 const Exprs& Call::rest() const {
+  if (std::ranges::any_of(rest_or_sequences(), is_sequence)) refuse("it takes tensors, not sequences");
+  return rest_;
+}
+
+const Exprs& Call::rest_or_sequences() const {
   if (rest_.empty() || !std::ranges::all_of(rest_, &Expr::operator bool))
     refuse("it needs at least one input, and none left out");
   return rest_;
@@ -266,6 +272,25 @@ const ComputeGraph& Call::graph(std::string_view name) const {
   const auto* graph = attribute(name) ? attribute(name)->get<std::shared_ptr<const ComputeGraph>>() : nullptr;
   if (!graph || !*graph) refuse("{} must be a graph", in_quotes(name));
   return **graph;
+}
+
+Outputs Call::apply(std::string_view op, const Exprs& operands,
+                    std::initializer_list<std::pair<std::string_view, Expr>> named, std::string_view passed) const {
+  Node part{node_.id, std::string(op), std::vector<Port>(operands.size())};
+  Exprs all = operands;
+  const auto add = [&](std::string_view name, Expr operand) {
+    part.inputs.push_back({.keyword = std::string(name)});
+    all.push_back(operand);
+  };
+  for (const auto& [name, operand] : named) add(name, operand);
+  for (const std::string_view name : split_at(passed, ' ')) {
+    if (attribute(name)) {
+      part.attributes.emplace(name, *attribute(name));
+    } else {
+      add(name, find(name));
+    }
+  }
+  return conversion_.run_builtin(part, all);
 }
 
 Exprs Call::inline_graph(std::string_view name, const Exprs& arguments) const {

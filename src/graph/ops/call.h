@@ -37,6 +37,8 @@ struct Builtin {
 std::span<const Builtin> activation_ops(), attention_ops(), constant_ops(), control_ops(), elementwise_ops(),
     indexing_ops(), normalization_ops(), product_ops(), quantization_ops(), recurrent_ops(), reduction_ops(),
     sampling_ops(), shape_ops(), window_ops();
+std::span<const Builtin> detection_ops(), fused_attention_ops(), fused_layer_ops(), quantized_layer_ops(), random_ops(),
+    selection_ops(), sequence_ops(), signal_ops();
 
 // In lower case and without underscores, so that `maxPool2d` is `max_pool2d`.
 std::string fold_name(std::string_view name);
@@ -61,16 +63,16 @@ class Call {
   int64_t output_count() const;
   // That of its first output, unless the node is ONNX's, whose declarations are often out of date.
   std::optional<Form> declared_form() const;
-  // The size that the node declares for a dimension of its first output, if `decider` is a float that is not constant.
-  // A program is never specialised to those. Otherwise `computed`.
-  Size size_decided_by(Expr decider, Size computed, int64_t d) const;
 
   bool has(std::string_view name) const;
   Expr operator[](std::string_view name) const;
   // Null if it is not given.
   Expr find(std::string_view name) const { return has(name) ? (*this)[name] : Expr(); }
-  // What the parameter with a `*` took. Only `rest_or_absent` may be empty or have null members.
+  // What the parameter with a `*` took, which must be one tensor or more.
   const Exprs& rest() const;
+  // These also take the sequences of sequence.h. The last may be empty, or have null members.
+  Expr tensor_or_sequence(std::string_view name) const;
+  const Exprs& rest_or_sequences() const;
   const Exprs& rest_or_absent() const { return rest_; }
 
   // Integers that may follow from sizes or arguments. One number is a list of one; a name is the size of an input.
@@ -107,6 +109,11 @@ class Call {
   // Indices into so many elements, as ones that do not count from the end.
   Expr checked_indices(Expr indices, Size size) const;
 
+  // Converts another built-in op as a part of this one. Null operands are left out. That op also gets those of this
+  // node's parameters that `passed` names, with spaces between.
+  Outputs apply(std::string_view op, const Exprs& operands,
+                std::initializer_list<std::pair<std::string_view, Expr>> named = {},
+                std::string_view passed = {}) const;
   // Converts the graph that an attribute holds, in place.
   Exprs inline_graph(std::string_view name, const Exprs& arguments) const;
   int64_t graph_input_count(std::string_view name) const;
@@ -136,6 +143,8 @@ class Call {
 // 1 if `d` is among `axes`.
 Size is_among(int64_t d, SizesView axes);
 Sizes without_axes(SizesView dims, SizesView axes);
+// How many elements lie before a dimension, along it and after it.
+Sizes around_axis(SizesView dims, Size axis);
 // The size for the one -1 among `dims`, so that they hold `count` elements.
 Sizes fill_in_size(Sizes dims, Size count);
 // With `masked`, a row of nothing but -inf gives zeros.
@@ -144,6 +153,18 @@ Expr gelu(Expr x, bool approximate);
 Expr softplus(Expr x);
 // The position of the first greatest or least element along `d`, or of the last.
 Expr position_of_extreme(Expr x, OpKind kind, int64_t d, bool last);
+// Stable sorts along the last dimension, in which NaN is the greatest. The second also gives where each element was.
+Expr sort_values(Expr x);
+Exprs sort_with_positions(Expr x, bool descending);
+// A scalar that is not negative, as a size that is known only when the program has run up to here.
+Size size_from_data(Expr size);
+// The positions at which a vector of booleans is true.
+Expr positions_where(Expr mask);
+// [batch, length, heads * size] to [batch, heads, length, size], and back.
+Expr split_heads(Expr x, Size heads);
+Expr merge_heads(Expr x);
+// Codes of `bits` bits that lie low bits first in the bytes along the last dimension.
+Expr unpack(Expr bytes, int64_t bits);
 // As ONNX's Cast, whose `saturate` concerns 8-bit floats.
 Expr cast(Expr x, ElementType to, bool saturate);
 // `x` is [batch, channels, spatial...] and `weight` [features, channels / groups, spatial...].

@@ -63,7 +63,7 @@ Outputs range(Call& c) {
   Size count;
   if (is_float(type)) {
     const Expr steps = ((x[1] - x[0]) / x[2]).map(kCeil);
-    count = c.size_decided_by(steps, max(steps.to(ElementType::kI64).items()[0], 0), 0);
+    count = max(steps.to(ElementType::kI64).items()[0], 0);
   } else {
     const Size extent = x[1].items()[0] - x[0].items()[0], step = x[2].items()[0];
     count = divide_up(max(choose(is_less(step, 0), -extent, extent), 0), max(step, -step));

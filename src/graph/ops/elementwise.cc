@@ -143,12 +143,7 @@ Outputs bitcast(Call& c) {
   return c.emitter().make(kBitcastConvert, {c["x"]}, form);
 }
 
-Outputs identity(Call& c) { return c["x"]; }
-
-Outputs dropout(Call& c) {
-  if (c.flag("training") && c.real("ratio", 0.5) != 0) refuse("dropout is random while training; export for inference");
-  return Exprs{c["x"], c.emitter().full(c["x"].sizes(), Scalar::from_bool(true))};
-}
+Outputs identity(Call& c) { return c.tensor_or_sequence("x"); }
 
 constexpr std::string_view kOne = "x";
 constexpr std::string_view kTwo = "x other|y|b|scalar|value axis? broadcast?";
@@ -225,7 +220,6 @@ constexpr Builtin kOps[] = {
     {"onnx.CastLike", "x like saturate? round_mode?", cast_to},
     {"onnx.BitCast", "x dtype", bitcast},
     {"identity contiguous onnx.Identity", kOne, identity},
-    {"onnx.Dropout", "x ratio? training|training_mode? seed? is_test?", dropout},
 };
 
 }  // namespace

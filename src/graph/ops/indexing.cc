@@ -171,7 +171,7 @@ Outputs reverse_sequence(Call& c) {
 
 Outputs one_hot(Call& c) {
   const int64_t d = normalize_axis(c.integer("axis", -1), c["indices"].rank() + 1);
-  const Size depth = c.size_decided_by(c["depth"], c.size("depth"), d);
+  const Size depth = c.size("depth");
   const Expr indices = c["indices"].to(kI64).unsqueeze(d);
   const Expr classes = c.emitter().iota({kI64, {depth}}, 0).along(d, indices.rank());
   const Expr hot = equal(select(indices < 0.0, indices + depth, indices), classes);

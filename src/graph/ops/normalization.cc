@@ -14,7 +14,7 @@ struct Standardized {
 Standardized standardize(const Call& c, Expr x, DimsView axes, bool centre = true) {
   const Expr mean = centre ? x.mean(axes, true) : Expr(), deviations = centre ? x - mean : x;
   const Expr variance = (deviations * deviations).mean(axes, true);
-  const Expr inverse = (variance + c.real("epsilon", 1e-5)).map(kRsqrt);
+  const Expr inverse = (variance + c.real("epsilon", c.has("skip") ? 1e-12 : 1e-5)).map(kRsqrt);
   return {deviations * inverse, mean, variance, inverse};
 }
 
@@ -130,8 +130,8 @@ constexpr Builtin kOps[] = {
      "x weight|scale|gamma? bias|offset|beta? epsilon? axis? normalized_shape? stash_type?", layer_norm},
     {"rms_norm rms_normalization onnx.RMSNormalization onnx.SimplifiedLayerNormalization",
      "x weight|scale|gamma? epsilon? axis? normalized_shape? stash_type?", rms_norm},
-    {"com.microsoft.SkipLayerNormalization", "x skip weight bias? skip_bias? epsilon", skip_norm<true>},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", "x skip weight skip_bias? epsilon", skip_norm<false>},
+    {"com.microsoft.SkipLayerNormalization", "x skip weight bias? skip_bias? epsilon?", skip_norm<true>},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", "x skip weight skip_bias? epsilon?", skip_norm<false>},
     {"batch_norm batch_normalization onnx.BatchNormalization",
      "x weight|scale|gamma? bias|offset|beta? mean|running_mean? variance|var|running_var? epsilon? "
      "axis|feature_index? training|training_mode? momentum? spatial? is_test?",

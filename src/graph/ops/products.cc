@@ -12,8 +12,7 @@ using enum OpKind;
 Expr transposed_if(bool wanted, Expr x) { return wanted ? x.move_axis(-1, -2) : x; }
 
 Outputs matrix_product(Call& c) {
-  const Expr y = matmul(transposed_if(c.flag("transpose_a"), c["a"]), transposed_if(c.flag("transpose_b"), c["b"]));
-  return c.has("alpha") ? y * c.real("alpha") : y;
+  return matmul(transposed_if(c.flag("transpose_a"), c["a"]), transposed_if(c.flag("transpose_b"), c["b"]));
 }
 
 // The weight is [outputs, inputs], as PyTorch and GGML keep it.
@@ -141,7 +140,6 @@ Outputs einsum(Call& c) {
 
 constexpr Builtin kOps[] = {
     {"matmul mm bmm dot batch_matmul onnx.MatMul", "a b transpose_a|trans_a? transpose_b|trans_b?", matrix_product},
-    {"com.microsoft.FusedMatMul", "a b transpose_a|trans_a? transpose_b|trans_b? alpha?", matrix_product},
     {"linear block_quant_matmul", "x weight bias?", linear},
     {"gemm onnx.Gemm", "a b c? alpha? beta? transpose_a|trans_a? transpose_b|trans_b? broadcast?", gemm},
     {"einsum onnx.Einsum", "inputs* equation|subscripts", einsum},

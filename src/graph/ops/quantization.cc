@@ -72,13 +72,6 @@ Outputs quantized_conv(Call& c) {
   return requantize(c, c.has("bias") ? total + c["bias"].along(1, total.rank()) : total, 1, 1);
 }
 
-// Codes of `bits` bits that lie low bits first in the bytes along the last dimension.
-Expr unpack(Expr bytes, int64_t bits) {
-  const Expr shifts = bytes.emitter().iota({ElementType::kU8, {8 / bits}}, 0) * Size(bits);
-  const Expr codes = binary(kShiftRightLogical, bytes.unsqueeze(-1), shifts) & Size((1 << bits) - 1);
-  return codes.reshape(bytes.sizes_with(-1, bytes.size(-1) * (8 / bits)));
-}
-
 // onnxruntime's product with a weight of [N, blocks, bytes], which has a scale and a zero point for each block.
 Outputs matmul_n_bits(Call& c) {
   const int64_t bits = c.count("bits", 4), block = c.count("block_size");
@@ -101,8 +94,10 @@ Outputs matmul_n_bits(Call& c) {
 }
 
 constexpr Builtin kOps[] = {
-    {"onnx.QuantizeLinear", "x scale zero? axis? block_size? output_dtype? precision? saturate?", quantize_linear},
-    {"onnx.DequantizeLinear", "x scale zero? axis? block_size? output_dtype?", dequantize_linear},
+    {"onnx.QuantizeLinear com.microsoft.QuantizeLinear",
+     "x scale zero? axis? block_size? output_dtype? precision? saturate?", quantize_linear},
+    {"onnx.DequantizeLinear com.microsoft.DequantizeLinear", "x scale zero? axis? block_size? output_dtype?",
+     dequantize_linear},
     {"onnx.DynamicQuantizeLinear", "x", dynamic_quantize_linear},
     {"onnx.MatMulInteger", "a b a_zero? b_zero?", matmul_integer},
     {"onnx.ConvInteger", "a b a_zero? b_zero? strides? padding? dilations? groups? kernel_size? auto_pad?",
@@ -116,6 +111,12 @@ constexpr Builtin kOps[] = {
 };
 
 }  // namespace
+
+Expr unpack(Expr bytes, int64_t bits) {
+  const Expr shifts = bytes.emitter().iota({ElementType::kU8, {8 / bits}}, 0) * Size(bits);
+  const Expr codes = binary(kShiftRightLogical, bytes.unsqueeze(-1), shifts) & Size((1 << bits) - 1);
+  return codes.reshape(bytes.sizes_with(-1, bytes.size(-1) * (8 / bits)));
+}
 
 std::span<const Builtin> quantization_ops() { return kOps; }
 

@@ -21,7 +21,7 @@ class Cell {
   }
 
   const Call& call() const { return c_; }
-  Size size() const { return c_["recurrence"].size(2); }
+  Size size() const { return c_["recurrence"].size(is_quantized() ? 1 : 2); }
   Expr own(const char* name) const { return widen(c_[name].at(0, direction_)); }
   // `count` of the gates that lie side by side in the last dimension.
   Expr gates(Expr all, int64_t first, int64_t count = 1) const {
@@ -31,10 +31,19 @@ class Cell {
   Expr biased(Expr x, int64_t first, int64_t count) const {
     return c_.has("bias") ? x + gates(own("bias"), first, count) : x;
   }
+  // The product with some gates' rows of a weight. onnxruntime's quantized weights are transposed, and `x` is quantized
+  // to meet them.
+  Expr multiply(Expr x, const std::string& weight, int64_t first, int64_t count) const {
+    const auto part = [&](const std::string& name) { return c_[name].at(0, direction_); };
+    if (is_quantized()) {
+      return c_.apply("com.microsoft.DynamicQuantizeMatMul",
+                      {x, part(weight), part(weight + "_scale"), part(weight + "_zero")})[0];
+    }
+    return x.dot(widen(part(weight)).slice(0, size() * first, size() * (first + count)), {{}, {}, {x.rank() - 1}, {1}});
+  }
   // h R^T + b for some of the `total` gates.
   Expr recur(Expr h, int64_t first, int64_t count, int64_t total) const {
-    const Expr weight = own("recurrence").slice(0, size() * first, size() * (first + count));
-    return biased(h.dot(weight, {{}, {}, {1}, {1}}), total + first, count);
+    return biased(multiply(h, "recurrence", first, count), total + first, count);
   }
   Expr activate(size_t which, Expr x, bool clipped = true) const {
     if (clipped && c_.has("clip")) x = clamp(-c_.real("clip"), x, c_.real("clip"));
@@ -47,6 +56,8 @@ class Cell {
   }
 
  private:
+  bool is_quantized() const { return c_.has("weight_scale"); }
+
   const Call& c_;
   int64_t direction_;
   std::vector<std::string> functions_;
@@ -83,7 +94,7 @@ Exprs lstm_step(const Cell& cell, Expr input, const Exprs& state) {
 // Gives h at each time, then the last state. A row of the batch sits out the times past its length.
 Exprs run_direction(const Cell& cell, Step step, int64_t gate_count, Expr x, Exprs state, bool backward) {
   const Call& c = cell.call();
-  const Expr inputs = cell.biased(x.dot(cell.own("weight"), {{}, {}, {2}, {1}}), 0, gate_count);
+  const Expr inputs = cell.biased(cell.multiply(x, "weight", 0, gate_count), 0, gate_count);
   state.insert(state.begin(), c.emitter().full(x.sizes_with(2, cell.size()), Scalar::from_int(x.type(), 0)));
   return c.emitter().repeat(x.size(0), state, [&](Expr count, const Exprs& now) {
     const Expr t = backward ? x.size(0) - 1 - count : count;
@@ -142,6 +153,10 @@ constexpr Builtin kOps[] = {
     {"onnx.LSTM",
      "x weight recurrence bias? lengths? initial_h? initial_c? peepholes? hidden_size? direction? layout? activations? "
      "clip? input_forget?",
+     lstm},
+    {"com.microsoft.DynamicQuantizeLSTM",
+     "x weight recurrence bias? lengths? initial_h? initial_c? peepholes? weight_scale weight_zero recurrence_scale "
+     "recurrence_zero hidden_size? direction? activations? clip? input_forget?",
      lstm},
 };
 

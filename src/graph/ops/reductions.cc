@@ -107,13 +107,7 @@ Outputs cumulative(Call& c) {
   const Expr x = c.has("axis") ? c["x"] : c["x"].reshape({product(c["x"].sizes())});
   const Sizes axes = c.has("axis") ? c.axes("axis", x.rank()) : Sizes{Size(0)};
   if (axes.size() != 1) refuse("the axis must be one number");
-  Sizes parts{1, 1, 1};
-  for (int64_t d = 0; d < x.rank(); ++d) {
-    parts[0] = parts[0] * choose(is_less(d, axes[0]), x.size(d), 1);
-    parts[1] = choose(is_equal(d, axes[0]), x.size(d), parts[1]);
-    parts[2] = parts[2] * choose(is_less(axes[0], d), x.size(d), 1);
-  }
-  Expr rows = x.to(is_bool(x.type()) ? ElementType::kI32 : x.type()).reshape(parts);
+  Expr rows = x.to(is_bool(x.type()) ? ElementType::kI32 : x.type()).reshape(around_axis(x.sizes(), axes[0]));
   const bool reverse = c.flag("reverse");
   if (c.flag("exclusive")) {
     const Size in = reverse ? -1 : 1;
@@ -122,24 +116,27 @@ Outputs cumulative(Call& c) {
   return running_total(rows, kKind, reverse).reshape(x.sizes());
 }
 
-// Of equal elements the first comes first. NaN is the greatest.
+// By the first operand.
+Exprs sort_rows(const Exprs& operands, bool descending) {
+  Emitter& emitter = operands[0].emitter();
+  std::vector<Form> pairs;
+  for (const Expr x : operands) pairs.insert(pairs.end(), 2, {x.type()});
+  stablehlo::Region& order = emitter.make_region(pairs, [&](const Exprs& pair) {
+    const Expr high = pair[!descending], low = pair[descending];
+    return Exprs{is_float(high.type()) ? (high > low) | (unequal(high, high) & equal(low, low)) : high > low};
+  });
+  stablehlo::Context& context = emitter.context();
+  return emitter.make(kSort, operands, forms_of(operands),
+                      {{"dimension", context.integer(operands[0].rank() - 1)}, {"is_stable", context.boolean(true)}},
+                      {&order});
+}
+
 Outputs top_k(Call& c) {
-  Emitter& emitter = c.emitter();
   const int64_t d = c["x"].axis(c.integer("axis", -1));
   const Expr x = c["x"].move_axis(d, -1);
   const Size k = c.size("k");
   if (is_less(x.size(-1), k) == 1 || is_less(k, 0) == 1) refuse("k does not lie between 0 and the size of the axis");
-  const bool largest = c.flag("largest", true);
-  const Form value{x.type()}, index{kI64};
-  stablehlo::Region& order = emitter.make_region(std::vector{value, value, index, index}, [&](const Exprs& pair) {
-    const Expr high = pair[!largest], low = pair[largest];
-    return Exprs{is_float(x.type()) ? (high > low) | (unequal(high, high) & equal(low, low)) : high > low};
-  });
-  const Exprs operands{x, emitter.iota({kI64, x.sizes()}, x.rank() - 1)};
-  Exprs sorted = emitter.make(
-      kSort, operands, forms_of(operands),
-      {{"dimension", emitter.context().integer(x.rank() - 1)}, {"is_stable", emitter.context().boolean(true)}},
-      {&order});
+  Exprs sorted = sort_with_positions(x, c.flag("largest", true));
   for (Expr& result : sorted) result = result.slice(-1, 0, k).move_axis(-1, d);
   return sorted;
 }
@@ -178,6 +175,12 @@ Expr position_of_extreme(Expr x, OpKind kind, int64_t d, bool last) {
   if (is_float(x.type())) is_best = is_best | unequal(x, x);
   const Expr positions = x.indices(d).to(ElementType::kI32);
   return select(is_best, positions, last ? Size(0) : x.size(d)).reduce(last ? kMaximum : kMinimum, Dims{d}).to(kI64);
+}
+
+Expr sort_values(Expr x) { return sort_rows({x}, false)[0]; }
+
+Exprs sort_with_positions(Expr x, bool descending) {
+  return sort_rows({x, x.emitter().iota({kI64, x.sizes()}, x.axis(-1))}, descending);
 }
 
 std::span<const Builtin> reduction_ops() { return kOps; }

@@ -162,8 +162,7 @@ Outputs resize(Call& c) {
     const Expr wanted = list.rank() > 0 ? list.at(0, i) : list;
     const Size from = given.size(axes[i]);
     Stretch& s = all.emplace_back(Stretch{axes[i]});
-    s.size = by_size ? c.sizes("sizes")[list.rank() > 0 ? i : 0]
-                     : c.size_decided_by(list, scaled_size(c, from, wanted.to(kF32)), s.d);
+    s.size = by_size ? c.sizes("sizes")[list.rank() > 0 ? i : 0] : scaled_size(c, from, wanted.to(kF32));
     s.above = by_size ? real(c, s.size) : wanted.to(kF32);
     s.below = real(c, by_size ? from : 1);
     if (c.opset() >= 11 && is_given("roi") && c["roi"].sizes() == Sizes{2 * std::ssize(axes)}) {

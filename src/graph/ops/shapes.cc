@@ -273,6 +273,16 @@ Sizes without_axes(SizesView dims, SizesView axes) {
   return kept;
 }
 
+Sizes around_axis(SizesView dims, Size axis) {
+  Sizes parts{1, 1, 1};
+  for (int64_t d = 0; d < std::ssize(dims); ++d) {
+    parts[0] = parts[0] * choose(is_less(d, axis), dims[d], 1);
+    parts[1] = choose(is_equal(d, axis), dims[d], parts[1]);
+    parts[2] = parts[2] * choose(is_less(axis, d), dims[d], 1);
+  }
+  return parts;
+}
+
 Sizes fill_in_size(Sizes dims, Size count) {
   if (std::ranges::count(dims, Size(-1)) > 1) refuse("the shape {} has more than one -1", to_string(dims));
   // If one size is certainly the open one, no other is.

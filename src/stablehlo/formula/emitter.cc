@@ -219,18 +219,25 @@ stablehlo::Region& Emitter::make_region(std::span<const Form> arguments, const B
   stablehlo::Types types;
   for (const Form& form : arguments) types.push_back(type_of(form));
   stablehlo::Region& made = builder_->make_region(types);
-  stablehlo::Builder inner(builder_->module(), made);
+  extend_region(made, [&] {
+    Exprs values;
+    for (size_t i = 0; i < arguments.size(); ++i) values.push_back(record(made.argument(i), arguments[i].dims));
+    return body(values);
+  });
+  return made;
+}
+
+void Emitter::extend_region(stablehlo::Region& region, const std::function<Exprs()>& body) {
+  if (!region.empty()) region.remove(region.back());
+  stablehlo::Builder inner(builder_->module(), region);
   const struct Restore {
     Emitter& emitter;
     stablehlo::Builder* builder;
     stablehlo::Region* region;
     ~Restore() { std::tie(emitter.builder_, emitter.region_) = std::pair(builder, region); }
-  } restore{*this, std::exchange(builder_, &inner), std::exchange(region_, &made)};
+  } restore{*this, std::exchange(builder_, &inner), std::exchange(region_, &region)};
   const SizeTable::Scope scope(sizes_);
-  Exprs values;
-  for (size_t i = 0; i < arguments.size(); ++i) values.push_back(record(made.argument(i), arguments[i].dims));
-  make(kReturn, body(values), std::span<const Form>());
-  return made;
+  make(kReturn, body(), std::span<const Form>());
 }
 
 Exprs Emitter::loop(const Exprs& state, const std::function<Expr(const Exprs&)>& proceed, const Body& step) {

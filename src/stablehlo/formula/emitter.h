@@ -57,6 +57,8 @@ class Emitter {
 
   // A region that returns what `body` gives. It may use the values around it.
   stablehlo::Region& make_region(std::span<const Form> arguments, const Body& body);
+  // Adds to such a region, which then returns what `body` gives instead.
+  void extend_region(stablehlo::Region& region, const std::function<Exprs()>& body);
   // Repeats `step` while `proceed` gives true. The state keeps its forms.
   Exprs loop(const Exprs& state, const std::function<Expr(const Exprs&)>& proceed, const Body& step);
   // Calls `step` with 0, 1, ..., count - 1, as a tensor<i64>.
