@@ -125,22 +125,39 @@ int64_t some_divisor(Generator& g, int64_t size) {
   return g.one_in(3) ? std::max<int64_t>(size, 1) : divisor;
 }
 
-Vars some_convolution(Generator& g, const Var& x, bool is_transposed) {
+struct ConvolutionOp {
+  Dims kernel, output;
+  int64_t output_feature;  // Of the kernel.
+  int64_t depth;
+  std::string attrs;
+};
+
+enum class Form : uint8_t { kAny, kTransposed, kLayer };
+
+std::optional<ConvolutionOp> some_convolution(Generator& g, const Var& x, Form form) {
   if (x.rank() < 2 || x.rank() > 5) return {};
+  const bool is_transposed = form == Form::kTransposed, is_layer = form == Form::kLayer;
   // Sizes are listed as batch or input feature, then the other feature, then space. An order lays them out.
   Dims input_order = g.random.permutation(x.rank());
   if (g.one_in(3)) std::swap(*std::ranges::find(input_order, 1), input_order.back());
-  const Dims kernel_order = g.random.permutation(x.rank()), output_order = g.random.permutation(x.rank());
+  if (is_layer)
+    std::swap(*std::ranges::find(input_order, 1), input_order[std::ranges::max_element(x.dims()) - x.dims().begin()]);
+  const Dims kernel_order = g.random.permutation(x.rank()),
+             output_order = is_layer && !g.one_in(4) ? input_order : g.random.permutation(x.rank());
   const Dims input = pick(x.dims(), inverse_permutation(input_order)), space(DimsView(input).subspan(2));
   const int64_t feature_groups = g.one_in(3) ? some_divisor(g, input[1]) : 1;
   const int64_t batch_groups = !is_transposed && feature_groups == 1 && g.one_in(6) ? some_divisor(g, input[0]) : 1;
-  const bool is_filter = !is_transposed && g.one_in(3);
-  const int64_t features = g.some_size(is_filter || is_transposed ? 3 : 17) * feature_groups * batch_groups;
+  const bool is_filter = form != Form::kTransposed && g.one_in(3);
+  const int64_t features =
+      (is_layer && feature_groups < 8 ? g.random.between(8, 20) : g.some_size(is_filter || is_transposed ? 3 : 17)) *
+      feature_groups * batch_groups;
   Window window = some_window(g, space, !is_filter);
   for (size_t s = 0; is_filter && s < space.size(); ++s) {
     window.sizes[s] = space.size() == 1 ? 9 : 3;
     window.pad_low[s] = window.pad_high[s] = window.sizes[s] / 2;
   }
+  if (const Dims ones(space.size(), 1), zeros(space.size()); is_layer && g.one_in(3))
+    window = {ones, ones, zeros, zeros, ones, ones};
   for (size_t s = 0; is_transposed && s < space.size(); ++s) {
     window.strides[s] = window.window_dilations[s] = 1;
     window.base_dilations[s] = g.random.between(1, 3);
@@ -148,7 +165,8 @@ Vars some_convolution(Generator& g, const Var& x, bool is_transposed) {
   const Dims kernel = concat(Dims{input[1] / feature_groups, features}, window.sizes);
   const Dims output = concat(Dims{input[0] / batch_groups, features}, window_positions(window, space));
   const int64_t depth = kernel[0] * product(window.sizes);
-  if (!is_affordable(g, x, output, kernel, 2 * depth)) return {};
+  if (is_layer ? product(output) * depth > 8 * g.max_work() : !is_affordable(g, x, output, kernel, 2 * depth))
+    return {};
 
   const auto layout = [](const Dims& order, std::string_view letters) {
     return joined(order, [&](int64_t d) { return d < 2 ? std::string(1, letters[d]) : std::to_string(d - 2); });
@@ -160,20 +178,94 @@ Vars some_convolution(Generator& g, const Var& x, bool is_transposed) {
       layout(input_order, "bf"), layout(kernel_order, "io"), layout(output_order, "bf"), index_array(window.strides),
       padding_attr(window), index_array(window.base_dilations), index_array(window.window_dilations),
       space.empty() ? "" : ": ", reversal, feature_groups, batch_groups);
-  return sums_of_products(g, "convolution", x, g.any({x.type(), pick(kernel, kernel_order)}), depth,
-                          pick(output, output_order), attrs);
+  return ConvolutionOp{pick(kernel, kernel_order), pick(output, output_order), inverse_permutation(kernel_order)[1],
+                       depth, attrs};
 }
 
-Vars convolution(Generator& g, const Var& x) { return some_convolution(g, x, false); }
+Vars convolve(Generator& g, const Var& x, Form form) {
+  const std::optional<ConvolutionOp> op = some_convolution(g, x, form);
+  if (!op) return {};
+  return sums_of_products(g, "convolution", x, g.any({x.type(), op->kernel}), op->depth, op->output, op->attrs);
+}
+
+Vars convolution(Generator& g, const Var& x) { return convolve(g, x, Form::kAny); }
 
 Vars transposed_convolution(Generator& g, const Var& x) {
   Dims sizes(g.random.between(3, 4));
   for (int64_t& size : sizes) size = g.random.between(2, 5);
-  return some_convolution(g, g.fitted(x, {g.random.among({kF32, kF32, kF64, kC64}), sizes}), true);
+  return convolve(g, g.fitted(x, {g.random.among({kF32, kF32, kF64, kC64}), sizes}), Form::kTransposed);
 }
 
-constexpr Step kSteps[] = {{any_dot, 9, 4},     {dense_layer, 3, 16},           {quantized_layer, 5, 3},
-                           {convolution, 7, 3}, {transposed_convolution, 2, 0}, {integer_layer, 2, 1}};
+// The sizes of a small image, with many features in any place.
+Dims some_image(Generator& g) {
+  const Dims sizes{g.random.between(1, 2), g.random.between(3, 5), g.random.between(4, 5), g.random.between(16, 25)};
+  return pick(sizes, g.random.permutation(sizes.size()));
+}
+
+// Later steps are likely to take its result, and so must follow the layout that it is given.
+Vars convolutional_layer(Generator& g, const Var& x) {
+  return convolve(g, g.fitted(x, {g.random.among({kF32, kF32, kBF16}), some_image(g)}), Form::kLayer);
+}
+
+// Bytes less a zero point, and for floats times a scale. Both may change along dimension `d`, unless that is negative.
+Var dequantized(Generator& g, const Var& x, const Dims& sizes, ElementType type, int64_t d) {
+  const ElementType stored = g.one_in(2) ? kI8 : kU8;
+  const Dims along = d >= 0 && g.one_in(2) ? Dims{d} : Dims{};
+  Var y = g.convert(g.fitted(g.convert(x, stored), {stored, sizes}), type);
+  if (!g.one_in(3)) {
+    Tensor zeros(Shape{stored, pick(sizes, along)});
+    for (int64_t i = 0; i < zeros.count(); ++i)
+      zeros.set(i, Scalar{stored, static_cast<uint64_t>(g.random.between(0, 255))});
+    y = g.binary("subtract", y,
+                 g.broadcast(g.convert(g.one_in(2) ? g.input(zeros) : g.constant(zeros), type), sizes, along));
+  }
+  if (!is_float(type)) return y;
+  Tensor scales(Shape{type, pick(sizes, along)});
+  for (int64_t i = 0; i < scales.count(); ++i) scales.set(i, Scalar::from_double(type, g.random.among({0.25, 2.0})));
+  return g.binary("multiply", y, g.broadcast(g.constant(scales), sizes, along));
+}
+
+// A matmul or a convolution of two quantized operands. No sum of up to 256 such terms rounds in f32.
+Vars byte_layer(Generator& g, const Var& x) {
+  const ElementType type = g.random.among({kI32, kI32, kI16, kF32, kF32});
+  const auto weights = [&](const Dims& sizes, int64_t d) {
+    return dequantized(g, g.any({kI8, sizes}), sizes, type, d);
+  };
+  if (g.one_in(2)) {
+    const int64_t rows = g.random.between(9, 20), depth = g.random.between(30, 70), columns = g.random.between(9, 40);
+    const int64_t left = g.one_in(4), right = g.one_in(2);  // Where the rows and the columns are.
+    const Var a = dequantized(g, x, left ? Dims{depth, rows} : Dims{rows, depth}, type, left);
+    return {g.emit("dot_general", {a, weights(right ? Dims{depth, columns} : Dims{columns, depth}, right)},
+                   Shape{type, {rows, columns}},
+                   fmt::format("dot_dimension_numbers = #stablehlo.dot<lhs_contracting_dimensions = [{}], "
+                               "rhs_contracting_dimensions = [{}]>",
+                               1 - left, 1 - right))};
+  }
+  const Var image = dequantized(g, x, some_image(g), type, -1);
+  const std::optional<ConvolutionOp> op = some_convolution(g, image, Form::kLayer);
+  if (!op || op->depth > 256) return {};
+  return {g.emit("convolution", {image, weights(op->kernel, op->output_feature)}, Shape{type, op->output}, op->attrs)};
+}
+
+// The bounds are those of the type, or just inside them.
+Vars quantize(Generator& g, const Var& x) {
+  if (x.type() != kF32 && x.type() != kF64) return {};
+  const ElementType type = g.random.among({kI8, kU8, kI16});
+  const Var raised = g.binary("maximum", x, g.number(Scalar::lowest(type).to_double() + g.one_in(4), x.shape));
+  return {g.emit("convert",
+                 {g.binary("minimum", raised, g.number(Scalar::highest(type).to_double() - g.one_in(4), x.shape))},
+                 x.shape.with_type(type))};
+}
+
+constexpr Step kSteps[] = {{any_dot, 9, 4},
+                           {dense_layer, 3, 16},
+                           {quantized_layer, 5, 3},
+                           {convolution, 10, 3},
+                           {transposed_convolution, 2, 0},
+                           {integer_layer, 2, 1},
+                           {convolutional_layer, 3, 0},
+                           {byte_layer, 3, 0},
+                           {quantize, 2, 0}};
 
 }  // namespace
 

@@ -9,6 +9,8 @@
 namespace canter::cpu {
 namespace {
 
+using enum ElementType;
+
 struct Problem {
   Convolution convolution;
   int64_t batch, in_features, out_features;  // Of one group.
@@ -52,7 +54,14 @@ std::vector<double> naive_convolution(const Problem& p, const Tensor& input, con
   return sums;
 }
 
-void check(Problem p, ElementType type, Random& random) {
+// `type` is that of the input. Bytes meet a kernel of the other sign.
+void check(Problem p, ElementType type, Random& random, ConvolutionOptions options = {}) {
+  const ElementType kernel_type = type == kU8   ? kI8
+                                  : type == kI8 ? kU8
+                                                : type,
+                    sum_type = is_integer(type) ? kI32
+                               : type == kBF16  ? kF32
+                                                : type;
   Convolution& c = p.convolution;
   const auto spatial = [](const Dims& order) { return Dims(order.begin() + 2, order.end()); };
   c.dims = {p.input_order[0],  p.input_order[1],  spatial(p.input_order),  //
@@ -61,24 +70,27 @@ void check(Problem p, ElementType type, Random& random) {
   Dims places;
   for (size_t d = 0; d < p.image.size(); ++d) places.push_back(c.window.positions(d, p.image[d]));
   const int64_t features = p.out_features * c.feature_groups * c.batch_groups;
-  Tensor input = random_floats(
+  Tensor input = random_numbers(
       arranged(type, p.input_order, p.batch * c.batch_groups, p.in_features * c.feature_groups, p.image), random);
-  Tensor kernel = random_floats(arranged(type, p.kernel_order, p.in_features, features, c.window.sizes), random);
+  Tensor kernel =
+      random_numbers(arranged(kernel_type, p.kernel_order, p.in_features, features, c.window.sizes), random);
   for (Tensor* tensor : {&input, &kernel}) {
-    if (tensor->count() > 0 && tensor->count() < 5000 && random.one_in(5))
+    if (is_float(type) && tensor->count() > 0 && (tensor->count() < 5000 || options.may_transform) && random.one_in(5))
       tensor->set(random.between(0, tensor->count() - 1), Scalar::from_double(type, random.among({NAN, INFINITY})));
   }
-  const Shape output = arranged(type, p.output_order, p.batch, features, places);
+  const Shape output = arranged(sum_type, p.output_order, p.batch, features, places);
   const std::vector<double> expected = naive_convolution(p, input, kernel, output);
-  for (const Isa isa : supported_isas()) {
+  for (const Isa isa : isas_for(type, kernel_type)) {
     SCOPED_TRACE(fmt::format("{}: {} * {} -> {}", name(isa), to_string(input.shape()), to_string(kernel.shape()),
                              to_string(output)));
-    const ConvolutionKernel plan(isa, c, input.shape(), kernel.shape(), output);
+    const ConvolutionKernel plan(isa, c, input.shape(), kernel.shape(), output, options);
+    Tensor packed = guarded_bytes(plan.packed_b_bytes());
     const auto run = [&](void* result, const Workspace& workspace) {
-      plan.run(input.data(), kernel.data(), result, workspace);
+      if (options.is_packed_once) plan.pack_b(kernel.data(), packed.data(), workspace.pool);
+      plan.run(input.data(), kernel.data(), options.is_packed_once ? packed.data() : nullptr, result, workspace);
     };
-    ASSERT_TRUE(all_close(run_on_pools(output, plan.scratch(), run), expected,
-                          2 * p.in_features * product(c.window.sizes) * epsilon(type)));
+    const double tolerance = is_integer(type) ? 0 : 2 * p.in_features * product(c.window.sizes) * epsilon(sum_type);
+    ASSERT_TRUE(all_close(run_on_pools(output, plan.scratch(), run), expected, tolerance));
   }
 }
 
@@ -104,7 +116,52 @@ TEST(Convolution, AnyGeometry) {
       w.window_dilations.push_back(random.among({1, 1, 2, 3}));
     }
     for (Dims* order : {&p.input_order, &p.kernel_order, &p.output_order}) *order = random.permutation(rank + 2);
-    check(p, random.among({ElementType::kF32, ElementType::kF64}), random);
+    const ElementType type = random.among({kF32, kF32, kF64, kF64, kU8, kI8, kBF16});
+    if (byte_width(type) < 4) {
+      p.in_features = round_up(p.in_features, 4 / byte_width(type));
+      std::swap(p.input_order[1], *std::ranges::max_element(p.input_order));
+    }
+    check(p, type, random, {.is_packed_once = random.one_in(2)});
+  }
+}
+
+TEST(Convolution, Depthwise) {
+  Random random(4);
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const int64_t rank = random.between(1, 3);
+    Problem p{{.feature_groups = random.between(8, rank < 3 ? 90 : 20)}, random.between(1, 2), 1, 1};
+    Window& w = p.convolution.window;
+    for (int64_t d = 0; d < rank; ++d) {
+      p.image.push_back(random.between(1, rank == 1 ? 300 : rank == 2 ? 14 : 5));
+      w.sizes.push_back(random.between(1, rank < 3 ? 5 : 3));
+      w.strides.push_back(random.among({1, 1, 2, 3}));
+      w.pad_low.push_back(random.between(-1, 3));
+      w.pad_high.push_back(random.between(-1, 3));
+      w.base_dilations.push_back(1);
+      w.window_dilations.push_back(random.among({1, 1, 2}));
+    }
+    p.input_order = p.output_order = concat(Dims{0, rank + 1}, complement(rank + 1, Dims{0}));
+    p.kernel_order = random.permutation(rank + 2);
+    std::swap(p.kernel_order[1], *std::ranges::max_element(p.kernel_order));
+    check(p, kF32, random);
+  }
+}
+
+TEST(Convolution, ByWinogradsAlgorithm) {
+  Random random(3);
+  const Dims nhwc{0, 3, 1, 2};
+  for (int round = 0; round < 30 && !HasFailure(); ++round) {
+    const auto pads = [&] { return Dims{random.between(-1, 2), random.between(0, 2)}; };
+    const bool is_packed_once = !random.one_in(4);
+    const Problem p{{.window = {{3, 3}, {1, 1}, pads(), pads(), {1, 1}, {1, 1}}},
+                    is_packed_once ? 2 : 7,
+                    random.between(32, 50),
+                    random.between(32, is_packed_once ? 140 : 40),
+                    {random.between(12, 15), random.between(11, 14)},
+                    nhwc,
+                    random.permutation(4),
+                    nhwc};
+    check(p, kF32, random, {.may_transform = true, .is_packed_once = is_packed_once});
   }
 }
 
@@ -129,7 +186,8 @@ TEST(Convolution, LayersAndTheirGradients) {
            {window(30, 1, 1, 1, 2), 2, 5, 20, {59, 59}, chwn, nhwc, hwio},
            {window(3, 1, 1'000'000, 1, 1'000'000), 1, 4, 4, {20, 20}, nhwc, hwio, nhwc},
        }) {
-    for (const ElementType type : {ElementType::kF32, ElementType::kF64}) check(p, type, random);
+    for (const ElementType type : {kF32, kF64}) check(p, type, random, {.is_packed_once = random.one_in(2)});
+    if (p.input_order == nhwc && p.in_features % 4 == 0) check(p, kU8, random, {.is_packed_once = random.one_in(2)});
   }
 }
 

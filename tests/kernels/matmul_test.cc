@@ -67,11 +67,8 @@ Tensor random_blocks(Encoding encoding, int64_t count, Random& random) {
 }
 
 Tensor random_operand(ElementType type, Encoding encoding, int64_t count, Random& random) {
-  if (encoding != Encoding::kDense) return random_blocks(encoding, count, random);
-  if (!is_integer(type)) return random_floats({type, {count}}, random);
-  Tensor codes = guarded({type, {count}});
-  for (int64_t i = 0; i < codes.shape().bytes(); ++i) codes.data()[i] = static_cast<std::byte>(random.between(0, 255));
-  return codes;
+  return encoding == Encoding::kDense ? random_numbers({type, {count}}, random)
+                                      : random_blocks(encoding, count, random);
 }
 
 std::vector<double> decoded(const Tensor& stored, Encoding encoding) {
@@ -93,8 +90,9 @@ void check(const MatmulShape& s, const Tensor& a, const Tensor& b, Random& rando
   const std::vector<double> expected = naive_product(s, batch, decoded(a, s.a_encoding), decoded(b, s.b_encoding));
   const int64_t rows = product(batch) * s.m;
   const Shape result{s.type, {rows, s.n}};
-  const double tolerance = 2 * s.k * epsilon(s.type) * (s.a_type == kI8 ? 128 : 1) * (s.b_type == kI8 ? 128 : 1);
-  for (const Isa isa : supported_isas()) {
+  const double tolerance =
+      s.type == kI32 ? 0 : 2 * s.k * epsilon(s.type) * (s.a_type == kI8 ? 128 : 1) * (s.b_type == kI8 ? 128 : 1);
+  for (const Isa isa : isas_for(s.a_type, s.b_type)) {
     SCOPED_TRACE(fmt::format("{}: {} x {}x{}x{} of {} and {}, strides {} {} {} {}", name(isa), to_string(batch), s.m,
                              s.k, s.n, name(s.a_type), name(s.b_type), s.a_row_stride, s.a_k_stride, s.b_k_stride,
                              s.b_column_stride));
@@ -229,6 +227,49 @@ TEST(Matmul, QuantizedOperandsInAnyLayout) {
     for (int round = 0; round < 8; ++round)
       check_layout(quantized({.m = m, .n = n, .k = k}, random), round % 4, true, random);
   }
+}
+
+TEST(Matmul, WordsOfBytesAndOfBf16) {
+  Random random(6);
+  const auto size = [&] {
+    return random.among({random.between(0, 9), random.between(1, 70), 16 * random.between(1, 5)});
+  };
+  const auto in_words = [&](int64_t m, int64_t k, int64_t n) {
+    const ElementType a = random.among({kI8, kU8, kBF16});
+    return MatmulShape{.type = a == kBF16 ? kF32 : kI32,
+                       .a_type = a,
+                       .b_type = a == kI8   ? kU8
+                                 : a == kU8 ? kI8
+                                            : a,
+                       .m = m,
+                       .n = n,
+                       .k = k};
+  };
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const int64_t m = size(), k = size();
+    MatmulShape s = in_words(m, k, size());
+    if (random.one_in(3)) s.batch.push_back({random.between(1, 3)});
+    check_layout(s, random.between(0, 3), random.one_in(2), random);
+  }
+  for (const auto& [m, k, n] : {std::tuple(53, 4500, 70), {7, 9001, 33}, {110, 256, 300}}) {
+    for (int round = 0; round < 8; ++round) check_layout(in_words(m, k, n), round % 4, true, random);
+  }
+}
+
+// The sum of two such products does not fit in 16 bits.
+TEST(Matmul, ExtremeBytesDoNotSaturate) {
+  Random random(7);
+  const MatmulShape s{.type = kI32,
+                      .a_type = kU8,
+                      .b_type = kI8,
+                      .m = 8,
+                      .n = 16,
+                      .k = 64,
+                      .a_row_stride = 64,
+                      .a_k_stride = 1,
+                      .b_k_stride = 16,
+                      .b_column_stride = 1};
+  check(s, Tensor::filled({s.m * s.k}, {kU8, 255}), Tensor::filled({s.k * s.n}, Scalar::from_int(kI8, -128)), random);
 }
 
 TEST(Matmul, MatvecsOfBytes) {

@@ -37,6 +37,17 @@ Tensor random_floats(const Shape& shape, Random& random) {
   return from_numbers(shape, values);
 }
 
+Tensor random_numbers(const Shape& shape, Random& random) {
+  if (!is_integer(shape.type)) return random_floats(shape, random);
+  Tensor codes = guarded(shape);
+  for (int64_t i = 0; i < shape.bytes(); ++i) codes.data()[i] = static_cast<std::byte>(random.between(0, 255));
+  return codes;
+}
+
+std::span<const Isa> isas_for(ElementType a, ElementType b) {
+  return std::max(byte_width(a), byte_width(b)) < 4 ? all_supported_isas() : supported_isas();
+}
+
 double epsilon(ElementType type) { return real_type(type) == ElementType::kF32 ? 0x1p-23 : 0x1p-52; }
 
 testing::AssertionResult all_close(const Tensor& actual, const std::vector<double>& expected, double tolerance) {

@@ -19,6 +19,11 @@ Tensor guarded_bytes(int64_t count);
 std::vector<double> numbers(const Tensor& tensor);
 Tensor from_numbers(const Shape& shape, const std::vector<double>& values);
 Tensor random_floats(const Shape& shape, Random& random);
+// Those, or integers of any value.
+Tensor random_numbers(const Shape& shape, Random& random);
+
+// The instruction sets that may differ for a product of such operands.
+std::span<const Isa> isas_for(ElementType a, ElementType b);
 
 // The spacing of f32 or f64 numbers above 1, for real and complex types.
 double epsilon(ElementType type);

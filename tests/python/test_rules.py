@@ -14,7 +14,7 @@ from harness import ROOT, canter, run_canter, run_xla
 
 FOLDER = ROOT / "tests/rules"
 DIVIDER = "\n// After the rule:\n"
-TYPES = {"pred": bool, "s8": np.int8, "s32": np.int32, "u32": np.uint32}
+TYPES = {"pred": bool, "s8": np.int8, "u8": np.uint8, "s32": np.int32, "u32": np.uint32}
 TYPES |= {"f16": np.float16, "f32": np.float32, "f64": np.float64, "c64": np.complex64}
 
 

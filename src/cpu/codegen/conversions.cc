@@ -46,7 +46,7 @@ Value Elements::float_to_integer(Value x, ElementType to) {
   const auto number = [&](double value) { return b_.number(x.type, value); };
   const Scalar lowest = Scalar::lowest(to);
   const Scalar highest = Scalar::highest(to);
-  const Value raised = b_.max(b_.select(b_.equal(x, x), x, number(0)), number(lowest.to_double()));
+  const Value raised = b_.max(is_signed(to) ? b_.select(b_.equal(x, x), x, number(0)) : x, number(lowest.to_double()));
   if (bit_width(to) < 32) return b_.convert(b_.min(raised, number(highest.to_double())), lanes);
 
   const double half = std::ldexp(1, bit_width(to) - 1);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cpu/execute/frame.h"
+#include "cpu/execute/packed_weights.h"
 #include "runtime/allocator.h"
 
 namespace canter::cpu {
@@ -58,17 +59,32 @@ class Executable::Loaded {
   // end if the other run were this thread's own, which is polling, or had been left behind by a fork.
   Status prepare(runtime::ThreadPool& pool, Watch& watch) const {
     if (program.prelude.kept.empty() || kept_.load(std::memory_order_acquire)) return {};
-    CANTER_TRY(runtime::check_room("the program", add_bytes(kept_bytes, prelude_.bytes(pool.threads()))));
-    auto kept = std::make_unique<Kept>();
-    for (const BufferId buffer : program.prelude.kept) {
-      CANTER_ASSIGN(kept->emplace_back(), allocate(program.buffers[buffer].bytes));
+    const std::span<const Step> steps = program.prelude.block.steps, packs = steps.last(program.prelude.packs);
+    auto kept = std::make_unique<Kept>(program.prelude.kept.size() - packs.size());
+    int64_t new_bytes = kept_bytes;
+    for (const Step& pack : packs) {
+      const std::optional<PackedWeightKey> key = key_of(pack);
+      if (kept->emplace_back(key ? find_packed_weight(*key) : nullptr)) new_bytes -= pack.as<Pack>()->bytes();
+    }
+    CANTER_TRY(runtime::check_room("the program", add_bytes(new_bytes, prelude_.bytes(pool.threads()))));
+    std::vector<bool> is_new;
+    for (size_t i = 0; i < kept->size(); ++i) {
+      is_new.push_back(!(*kept)[i]);
+      if (!is_new[i]) continue;
+      CANTER_ASSIGN((*kept)[i], allocate(program.buffers[program.prelude.kept[i]].bytes));
     }
     Memory memory;
     memory.addresses.resize(roots_.size());
     CANTER_TRY(bind_the_rest(prelude_, kept.get(), pool, memory));
     const Frame alone = frame(prelude_, memory, pool, 0);
     const Run run{facts, watch, nullptr, kOneDevice, runtime::in_process_collectives()};
-    CANTER_TRY(run_steps(program.prelude.block.steps, run, {&alone}));
+    CANTER_TRY(run_steps(steps.first(steps.size() - packs.size()), run, {&alone}));
+    for (size_t i = kept->size() - packs.size(); const Step& pack : packs) {
+      std::shared_ptr<std::byte>& packed = (*kept)[i];
+      if (!is_new[i++]) continue;
+      CANTER_TRY(run_steps({&pack, 1}, run, {&alone}));
+      if (std::optional<PackedWeightKey> key = key_of(pack)) packed = share_packed_weight(*std::move(key), packed);
+    }
     const Kept* none = nullptr;
     const Kept* const made = kept.release();
     if (!kept_.compare_exchange_strong(none, made, std::memory_order_acq_rel)) delete made;
@@ -124,6 +140,15 @@ class Executable::Loaded {
 
     int64_t bytes(int threads) const { return arena_bytes + scratch.total(threads); }
   };
+
+  // Nothing if it packs a result of this program's own prelude.
+  std::optional<PackedWeightKey> key_of(const Step& pack) const {
+    const Ref source = pack.operands[1].at;
+    const auto constant =
+        std::ranges::lower_bound(program.constants, source.buffer, {}, &std::pair<BufferId, Tensor>::first);
+    if (constant == program.constants.end() || constant->first != source.buffer) return std::nullopt;
+    return PackedWeightKey{constant->second, source.offset, pack.as<Pack>()->describe()};
+  }
 
   // All but the inputs and the results.
   Status bind_the_rest(const Room& room, const Kept* kept, const runtime::ThreadPool& pool, Memory& memory) const {

@@ -92,6 +92,7 @@ void run_whole_loop(const Loop& loop, const Frame& frame);
 ScratchSize scratch_for(const Program& program, const Steps& steps);
 
 // library.cc
+void run_pack(const Pack& pack, const std::byte* from, std::byte* to, runtime::ThreadPool* pool);
 void run_matmul(const Matmul& matmul, const Operands& operands, const Frame& frame);
 void run_convolution(const Convolve& convolve, const Operands& operands, const Frame& frame);
 void run_library(const RunLibrary& library, const Operands& operands, const Frame& frame);

@@ -74,7 +74,7 @@ void run_local(const Step& step, const Frame& frame) {
   const Operands& x = step.operands;
   std::visit(Overloaded{[&](const RunKernel& run) { run_kernel(run.kernel, x, frame); },
                         [&](const Copy& copy) { run_copy(frame[x[0]], frame[x[1]], copy.bytes, frame.workspace); },
-                        [&](const Pack& pack) { pack.kernel.pack_b(frame[x[1]], frame[x[0]], frame.workspace.pool); },
+                        [&](const Pack& pack) { run_pack(pack, frame[x[1]], frame[x[0]], frame.workspace.pool); },
                         [&](const Matmul& matmul) { run_matmul(matmul, x, frame); },
                         [&](const Convolve& convolve) { run_convolution(convolve, x, frame); },
                         [&](const RunLibrary& library) { run_library(library, x, frame); },

@@ -50,6 +50,10 @@ void run_on_lists(const Kernel& kernel, const Operands& operands, const Frame& f
 
 }  // namespace
 
+void run_pack(const Pack& pack, const std::byte* from, std::byte* to, runtime::ThreadPool* pool) {
+  std::visit([&](const auto& kernel) { kernel.pack_b(from, to, pool); }, pack.kernel);
+}
+
 void run_matmul(const Matmul& matmul, const Operands& x, const Frame& frame) {
   const Epilogue epilogue = bind_epilogue(matmul.epilogue, frame);
   matmul.right == Matmul::Right::kPacked
@@ -58,7 +62,9 @@ void run_matmul(const Matmul& matmul, const Operands& x, const Frame& frame) {
 }
 
 void run_convolution(const Convolve& convolve, const Operands& x, const Frame& frame) {
-  convolve.kernel.run(frame[x[1]], frame[x[2]], frame[x[0]], frame.workspace, bind_epilogue(convolve.epilogue, frame));
+  const std::byte* const packed = x.size() > 3 ? frame[x[3]] : nullptr;
+  convolve.kernel.run(frame[x[1]], frame[x[2]], packed, frame[x[0]], frame.workspace,
+                      bind_epilogue(convolve.epilogue, frame));
 }
 
 void run_library(const RunLibrary& library, const Operands& x, const Frame& frame) {

@@ -181,7 +181,8 @@ void run_bands(const TiledRun& run, const Layout& layout, const Frame& frame, Ra
       right = {room, static_cast<size_t>(matrices.size() * kernel.packed_matrix_bytes())};
       room += rows.size() / layout.band_rows * layout.packed_bytes(step);
     }
-    if (may_skip && run.mask->parts[i].terms != kNoBuffer) may_skip = all_finite(kernel.type(), right, frame.workspace);
+    if (may_skip && run.mask->parts[i].terms != kNoBuffer)
+      may_skip = all_finite(kernel.packed_type(), right, frame.workspace);
   }
   frame.workspace.parallel_for(ceil_div(rows.size(), run.block_rows), [&](int64_t block, int worker) {
     const int64_t begin = rows.begin + block * run.block_rows;

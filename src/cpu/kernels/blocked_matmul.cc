@@ -45,8 +45,12 @@ int64_t share_start(int64_t count, int64_t shares, int64_t index) {
   return shares == 1 ? count * index : count * index / shares;
 }
 
-// Share `index` of the runs.
+// Share `index` of the runs, or of each run if there are few.
 Upcoming share_of(Upcoming all, int64_t shares, int64_t index) {
+  if (all.runs < kCacheLine && all.run_bytes > all.runs * kCacheLine) {
+    const int64_t first = share_start(all.run_bytes, shares, index);
+    return {all.data + first, all.runs, share_start(all.run_bytes, shares, index + 1) - first, all.stride_bytes};
+  }
   const int64_t first = share_start(all.runs, shares, index);
   all.data += first * all.stride_bytes;
   all.runs = share_start(all.runs, shares, index + 1) - first;

@@ -34,7 +34,7 @@ class BlockedOperands {
 
 class BlockedMatmul {
  public:
-  // No count is zero.
+  // No count is zero. Depths count words.
   struct Sizes {
     int64_t batches, rows, columns, depth;
     int64_t row_blocks, depth_blocks;

@@ -1,11 +1,14 @@
 #include "cpu/kernels/convolution.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <vector>
 
+#include "cpu/kernels/depthwise.h"
 #include "cpu/kernels/finite.h"
 #include "cpu/kernels/implicit_gemm.h"
+#include "cpu/kernels/winograd.h"
 
 namespace canter::cpu {
 namespace {
@@ -32,20 +35,39 @@ std::optional<Dims> phase_counts(const Window& window) {
   return total > 1 ? std::optional(counts) : std::nullopt;
 }
 
+// The same elements with the input features as the last dimension, so that they lie together along the depth.
+Subarray with_input_features_last(Subarray kernel, ConvDims& dims) {
+  const Dims order =
+      concat(concat(Dims{dims.kernel_output_feature}, dims.kernel_spatial), Dims{dims.kernel_input_feature});
+  kernel.dims = pick(kernel.dims, order);
+  kernel.strides = pick(kernel.strides, order);
+  dims.kernel_output_feature = 0;
+  std::iota(dims.kernel_spatial.begin(), dims.kernel_spatial.end(), 1);
+  dims.kernel_input_feature = std::ssize(order) - 1;
+  return kernel;
+}
+
 }  // namespace
 
 struct ConvolutionKernel::Plan {
-  void add_phase(Isa isa, Convolution convolution, const Shape& input, DimsView counts, DimsView phase);
+  ImplicitGemm gemm(Convolution convolution, const Shape& input, Subarray taps, const Subarray& places) const {
+    if (microkernel.group > 1) taps = with_input_features_last(std::move(taps), convolution.dims);
+    return {microkernel, convolution, input, taps, places};
+  }
+  void add_phase(Convolution convolution, const Shape& input, DimsView counts, DimsView phase);
 
+  const Microkernel& microkernel;
   Shape kernel, output;
+  Dims roles;  // The kernel's dimensions, and the number of groups.
+  std::optional<Depthwise> depthwise;
+  std::optional<Winograd> winograd;   // Either is in place of all that follows.
   std::optional<ImplicitGemm> whole;  // Nothing if there is no matmul to sum.
   // Equal to the whole as long as the weights are finite: an infinity times a hole is NaN.
   std::vector<ImplicitGemm> phases;
   bool has_phase_without_taps = false;
 };
 
-void ConvolutionKernel::Plan::add_phase(Isa isa, Convolution convolution, const Shape& input, DimsView counts,
-                                        DimsView phase) {
+void ConvolutionKernel::Plan::add_phase(Convolution convolution, const Shape& input, DimsView counts, DimsView phase) {
   Subarray taps(kernel), places(output);
   Window& window = convolution.window;
   const ConvDims& dims = convolution.dims;
@@ -62,42 +84,80 @@ void ConvolutionKernel::Plan::add_phase(Isa isa, Convolution convolution, const 
   if (product(taps.dims) == 0) {
     has_phase_without_taps = true;
   } else if (product(places.dims) > 0) {
-    phases.emplace_back(isa, convolution, input, taps, places);
+    phases.push_back(gemm(convolution, input, taps, places));
   }
 }
 
 ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, const Shape& input, const Shape& kernel,
-                                     const Shape& output) {
-  const auto plan = std::make_shared<Plan>(Plan{kernel, output});
+                                     const Shape& output, ConvolutionOptions options) {
+  const ConvDims& dims = convolution.dims;
+  const auto plan = std::make_shared<Plan>(
+      Plan{Microkernel::get(isa, output.type, input.type, kernel.type), kernel, output,
+           concat(dims.kernel_spatial, Dims{dims.kernel_input_feature, dims.kernel_output_feature,
+                                            convolution.feature_groups * convolution.batch_groups})});
   plan_ = plan;
   if (output.count() == 0 || kernel.count() == 0) return;
-  plan->whole.emplace(isa, convolution, input, Subarray(kernel), Subarray(output));
+  if (input.type == output.type && Depthwise::suits(convolution, input, output) &&
+      dims.kernel_output_feature == kernel.rank() - 1) {
+    plan->depthwise.emplace(isa, convolution, input, kernel, output);
+    return;
+  }
+  if (options.may_transform && Winograd::fits(convolution, input, kernel) &&
+      Winograd::pays(output, options.is_packed_once)) {
+    plan->winograd.emplace(isa, convolution, input, kernel, output, options.is_packed_once);
+    return;
+  }
+  plan->whole.emplace(plan->gemm(convolution, input, Subarray(kernel), Subarray(output)));
   if (kernel.count() / kernel.dims[convolution.dims.kernel_output_feature] > kMaxPhaseDepth) return;
   if (const std::optional<Dims> counts = phase_counts(convolution.window)) {
     Dims phase(counts->size());
     do {
-      plan->add_phase(isa, convolution, input, *counts, phase);
+      plan->add_phase(convolution, input, *counts, phase);
     } while (next_index(phase, *counts));
   }
 }
 
 ScratchSize ConvolutionKernel::scratch() const {
+  if (plan_->winograd) return plan_->winograd->scratch();
   ScratchSize size = plan_->whole ? plan_->whole->scratch() : ScratchSize{};
   for (const ImplicitGemm& phase : plan_->phases) size = enough_for_either(size, phase.scratch());
   return size;
 }
 
-void ConvolutionKernel::run(const void* input, const void* kernel, void* output, const Workspace& workspace,
-                            const Epilogue& epilogue) const {
+int64_t ConvolutionKernel::packed_b_bytes() const {
   const Plan& plan = *plan_;
+  return round_up(plan.winograd                       ? plan.winograd->packed_bytes()
+                  : plan.whole && plan.phases.empty() ? plan.whole->packed_bytes()
+                                                      : 0,
+                  kCacheLine);
+}
+
+void ConvolutionKernel::pack_b(const void* kernel, std::byte* packed, runtime::ThreadPool* pool) const {
+  if (packed_b_bytes() == 0) return;
+  plan_->winograd ? plan_->winograd->pack(kernel, packed, {pool}) : plan_->whole->pack(kernel, packed, {pool});
+}
+
+Dims ConvolutionKernel::describe_packing() const {
+  const Microkernel& microkernel = plan_->microkernel;
+  return concat(Dims{microkernel.lanes, microkernel.panel_columns, microkernel.group,
+                     static_cast<int64_t>(plan_->kernel.type), plan_->winograd.has_value()},
+                concat(plan_->kernel.dims, plan_->roles));
+}
+
+void ConvolutionKernel::run(const void* input, const void* kernel, const std::byte* packed, void* output,
+                            const Workspace& workspace, const Epilogue& epilogue) const {
+  const Plan& plan = *plan_;
+  if (plan.depthwise) return plan.depthwise->run(input, kernel, output, workspace, epilogue);
+  if (plan.winograd) return plan.winograd->run(input, kernel, packed, output, workspace, epilogue);
   const std::span weights(static_cast<const std::byte*>(kernel), plan.kernel.bytes());
-  if (plan.whole && (plan.phases.empty() || !all_finite(plan.kernel.type, weights, workspace))) {
-    plan.whole->run(input, kernel, output, workspace, epilogue);
+  if (plan.whole &&
+      (plan.phases.empty() || (is_float(plan.kernel.type) && !all_finite(plan.kernel.type, weights, workspace)))) {
+    plan.whole->run(input, kernel, plan.phases.empty() ? packed : nullptr, output, workspace, epilogue);
     if (plan.whole->finishes_blocks()) return;
   } else {
     if (!plan.whole || plan.has_phase_without_taps)
       std::fill_n(static_cast<std::byte*>(output), plan.output.bytes(), std::byte{0});
-    for (const ImplicitGemm& phase : plan.phases) phase.run(input, kernel, output, workspace);
+    for (const ImplicitGemm& phase : plan.phases) phase.run(input, kernel, nullptr, output, workspace);
   }
   const Dims& sizes = plan.output.dims;
   workspace.finish_whole(epilogue, product(DimsView(sizes).first(sizes.size() - 1)), sizes.back());

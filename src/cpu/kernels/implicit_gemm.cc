@@ -46,53 +46,60 @@ ImplicitGemm::Matrix::Matrix(const Subarray& array, int64_t feature_dim, int64_t
       offset(array.offset),
       column_stride(array.strides[feature_dim]) {}
 
-ImplicitGemm::ImplicitGemm(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                           const Subarray& output)
-    : microkernel_(Microkernel::get(isa, input.type)),
-      type_(input.type),
-      // Boxes come in coarse sizes, so they get some leeway: a 3x3 window over 128 features stays whole.
-      kernel_(kernel, convolution.dims.kernel_output_feature, BlockedMatmul::max_block_depth(microkernel_) * 5 / 4),
-      output_(output, convolution.dims.output_feature, kMaxBlockRows) {
-  const int64_t groups = convolution.feature_groups * convolution.batch_groups;
-  group_features_ = output.dims[convolution.dims.output_feature] / groups;
-  describe_axes(convolution, input, kernel, output);
+ImplicitGemm::ImplicitGemm(const Microkernel& microkernel, const Convolution& convolution, const Shape& input,
+                           const Subarray& kernel, const Subarray& output)
+    : microkernel_(microkernel),
+      input_type_(input.type),
+      kernel_type_(kernel.type),
+      input_word_bytes_(microkernel.group * byte_width(input.type)),
+      kernel_(kernel, convolution.dims.kernel_output_feature, product(kernel.dims)),
+      output_(output, convolution.dims.output_feature, kMaxBlockRows),
+      groups_(convolution.feature_groups * convolution.batch_groups),
+      group_features_(output.dims[convolution.dims.output_feature] / groups_) {
+  Dims input_words = input.dims, kernel_words = kernel.dims;
+  input_words[convolution.dims.input_feature] /= microkernel.group;
+  kernel_words[convolution.dims.kernel_input_feature] /= microkernel.group;
+  // Boxes come in coarse sizes, so they get some leeway: a 3x3 window over 128 features stays whole.
+  depth_ = Boxes(erased(kernel_words, convolution.dims.kernel_output_feature),
+                 BlockedMatmul::max_block_depth(microkernel_) * 5 / 4);
+  describe_axes(convolution, input_words, kernel_words, output.dims);
   lay_out_patch();
 
-  const Boxes &rows = output_.rows, &depth = kernel_.rows;
+  const Boxes& rows = output_.rows;
   if (output_.column_stride != 1 || output_.run.size != rows.total())
     output_offsets_ = rows.offsets(output_.row_strides);
-  blocked_ = BlockedMatmul(microkernel_, {groups, rows.total(), group_features_, depth.total(), rows.count(),
-                                          depth.count(), depth.box_size(), output.is_whole});
+  blocked_ = BlockedMatmul(microkernel_, {groups_, rows.total(), group_features_, depth_.total(), rows.count(),
+                                          depth_.count(), depth_.box_size(), output.is_whole});
   const int64_t columns = std::min(group_features_, blocked_.block_columns());
   blocked_.reserve(patch_bytes_ + microkernel_.packed_bytes(output_offsets_.size(), columns),
-                   microkernel_.packed_bytes(depth.box_size(), columns));
+                   microkernel_.packed_bytes(depth_.box_size(), columns));
 }
 
-void ImplicitGemm::describe_axes(const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                                 const Subarray& output) {
+void ImplicitGemm::describe_axes(const Convolution& convolution, const Dims& input, const Dims& kernel,
+                                 const Dims& output) {
   const ConvDims& dims = convolution.dims;
   const Window& window = convolution.window;
-  const Dims strides = row_major_strides(input.dims);
-  for (int d = 0; d < input.rank(); ++d) axes_.push_back({input.dims[d], strides[d]});
+  const Dims strides = row_major_strides(input);
+  for (int d = 0; d < input.size(); ++d) axes_.push_back({input[d], strides[d]});
 
   Axis& batch = axes_[dims.input_batch];
   batch.row_dim = without(dims.output_batch, dims.output_feature);
   batch.row_step = 1;
-  batch.group_step = convolution.batch_groups > 1 ? output.dims[dims.output_batch] : 0;
+  batch.group_step = convolution.batch_groups > 1 ? output[dims.output_batch] : 0;
 
   Axis& feature = axes_[dims.input_feature];
   feature.depth_dim = without(dims.kernel_input_feature, dims.kernel_output_feature);
   feature.depth_step = 1;
-  feature.group_step = convolution.feature_groups > 1 ? kernel.dims[dims.kernel_input_feature] : 0;
+  feature.group_step = convolution.feature_groups > 1 ? kernel[dims.kernel_input_feature] : 0;
 
-  input_in_place_ = feature.stride == 1;
+  input_in_place_ = feature.stride == 1 && input_word_bytes_ == microkernel_.bytes;
   for (size_t s = 0; s < dims.input_spatial.size(); ++s) {
     Axis& axis = axes_[dims.input_spatial[s]];
     axis.row_dim = without(dims.output_spatial[s], dims.output_feature);
     axis.depth_dim = without(dims.kernel_spatial[s], dims.kernel_output_feature);
     // A step that is never taken may be of any size, and must not overflow a product.
-    axis.row_step = output.dims[dims.output_spatial[s]] > 1 ? window.strides[s] : 1;
-    axis.depth_step = kernel.dims[dims.kernel_spatial[s]] > 1 ? window.window_dilations[s] : 1;
+    axis.row_step = output[dims.output_spatial[s]] > 1 ? window.strides[s] : 1;
+    axis.depth_step = kernel[dims.kernel_spatial[s]] > 1 ? window.window_dilations[s] : 1;
     axis.pad_low = window.pad_low[s];
     axis.dilation = window.base_dilations[s];
     input_in_place_ &= window.pad_low[s] <= 0 && window.pad_high[s] <= 0 && axis.dilation == 1;
@@ -106,7 +113,7 @@ void ImplicitGemm::lay_out_patch() {
   for (size_t d = axes_.size(); d-- > 0;) {
     Axis& axis = axes_[d];
     const int64_t places = axis.row_dim < 0 ? 1 : output_.rows.extent(axis.row_dim);
-    const int64_t taps = axis.depth_dim < 0 ? 1 : kernel_.rows.extent(axis.depth_dim);
+    const int64_t taps = axis.depth_dim < 0 ? 1 : depth_.extent(axis.depth_dim);
     const int64_t row_step = places > 1 ? axis.row_step : 0, depth_step = taps > 1 ? axis.depth_step : 0;
     // Windows that overlap share one run, of every coordinate that they can reach. Otherwise each tap gets its own.
     axis.step = std::max<int64_t>(std::gcd(row_step, depth_step), 1);
@@ -130,42 +137,80 @@ void ImplicitGemm::lay_out_patch() {
     if (copied_axes_ == d + 1 && d > 0 && !spatial && axis.length == axis.size) copied_axes_ = d;
   }
   row_offsets_ = output_.rows.offsets(row_weights);
-  depth_offsets_ = kernel_.rows.offsets(depth_weights);
-  patch_bytes_ = input_in_place_ ? 0 : round_up(elements * microkernel_.bytes, kCacheLine);
+  depth_offsets_ = depth_.offsets(depth_weights);
+  patch_bytes_ = input_in_place_ ? 0 : round_up((elements + microkernel_.lanes) * microkernel_.bytes, kCacheLine);
+}
+
+int64_t ImplicitGemm::corner_offset(const Matrix& matrix, int64_t row, const Piece& piece) const {
+  const int64_t feature = piece.batch * group_features_ + piece.column;
+  return matrix.offset + matrix.rows.offset(row, matrix.row_strides) + feature * matrix.column_stride;
+}
+
+MatrixView ImplicitGemm::kernel_part(const void* kernel, const Piece& piece, int64_t first, int64_t count) const {
+  const int64_t row = first * microkernel_.group;
+  return {static_cast<const std::byte*>(kernel) + corner_offset(kernel_, row, piece) * byte_width(kernel_type_),
+          kernel_type_,
+          std::min(count * microkernel_.group, kernel_.run.size - row % kernel_.run.size),
+          piece.columns,
+          kernel_.run.stride,
+          kernel_.column_stride};
+}
+
+void ImplicitGemm::pack_piece(const void* kernel, const Piece& piece, std::byte* to, int64_t depth, int64_t row) const {
+  const Boxes::Range range = depth_.range(piece.depth_block);
+  for (int64_t done = 0; done < range.size;) {
+    const MatrixView part = kernel_part(kernel, piece, range.begin + done, range.size - done);
+    microkernel_.pack(part, to, depth, row + done);
+    done += microkernel_.words(part.rows);
+  }
+}
+
+void ImplicitGemm::pack(const void* kernel, std::byte* packed, const Workspace& workspace) const {
+  const int64_t width = microkernel_.panel_columns, panels = ceil_div(group_features_, width), depth = depth_.total();
+  workspace.parallel_for(groups_ * panels, [&](int64_t task, int) {
+    const int64_t column = task % panels * width;
+    Piece piece{task / panels, 0, column, std::min(width, group_features_ - column)};
+    std::byte* const to = packed + piece.batch * (packed_bytes() / groups_) + microkernel_.packed_bytes(depth, column);
+    for (; piece.depth_block < depth_.count(); ++piece.depth_block)
+      pack_piece(kernel, piece, to, depth, depth_.range(piece.depth_block).begin);
+  });
 }
 
 class ImplicitGemm::Operands final : public BlockedOperands {
  public:
-  Operands(const ImplicitGemm& plan, const void* input, const void* kernel, const Epilogue& epilogue)
+  Operands(const ImplicitGemm& plan, const void* input, const void* kernel, const std::byte* packed,
+           const Epilogue& epilogue)
       : plan_(plan),
         epilogue_(epilogue),
         bytes_(plan.microkernel_.bytes),
         input_(static_cast<const std::byte*>(input)),
-        kernel_(static_cast<const std::byte*>(kernel)) {}
+        kernel_(kernel),
+        packed_(packed) {}
 
   Panels load_b(const Piece& piece, std::byte* scratch) const override {
-    const Boxes::Range range = plan_.kernel_.rows.range(piece.depth_block);
-    for (int64_t done = 0; done < range.size;) {
-      const MatrixView part = kernel_part(piece, range.begin + done, range.size - done);
-      plan_.microkernel_.pack(part, scratch, range.size, done);
-      done += part.rows;
+    const Boxes::Range range = plan_.depth_.range(piece.depth_block);
+    if (packed_) {
+      return plan_.microkernel_.packed(packed_ + piece.batch * (plan_.packed_bytes() / plan_.groups_),
+                                       plan_.depth_.total(), range.begin, piece.column);
     }
+    plan_.pack_piece(kernel_, piece, scratch, range.size, 0);
     return plan_.microkernel_.packed(scratch, range.size);
   }
 
   Upcoming locate_b(const Piece& piece) const override {
-    const Boxes::Range range = plan_.kernel_.rows.range(piece.depth_block);
-    return Upcoming::of(kernel_part(piece, range.begin, range.size));
+    const Boxes::Range range = plan_.depth_.range(piece.depth_block);
+    if (packed_) return plan_.microkernel_.upcoming(load_b(piece, nullptr), range.size, piece.columns);
+    return Upcoming::of(plan_.kernel_part(kernel_, piece, range.begin, range.size));
   }
 
   void multiply(const Piece& piece, int64_t row_block, BlockMatmul matmul, std::byte* scratch) const override {
-    const Boxes::Range rows = plan_.output_.rows.range(row_block), depth = plan_.kernel_.rows.range(piece.depth_block);
+    const Boxes::Range rows = plan_.output_.rows.range(row_block), depth = plan_.depth_.range(piece.depth_block);
     matmul.rows = rows.size;
     matmul.depth = depth.size;
     matmul.a = find_patch({piece.batch, rows.begin, depth.begin}, scratch);
     matmul.row_offsets = plan_.row_offsets_.data();
     matmul.depth_offsets = plan_.depth_offsets_.data();
-    std::byte* const output = matmul.c + corner_offset(plan_.output_, rows.begin, piece);
+    std::byte* const output = matmul.c + plan_.corner_offset(plan_.output_, rows.begin, piece) * bytes_;
     if (plan_.output_offsets_.empty()) {
       matmul.c = output;
       matmul.c_row_stride = plan_.output_.run.stride;
@@ -175,8 +220,10 @@ class ImplicitGemm::Operands final : public BlockedOperands {
     matmul.c = scratch + plan_.patch_bytes_;
     matmul.c_row_stride = plan_.microkernel_.padded(piece.columns);
     plan_.microkernel_.multiply(matmul);
-    (bytes_ == 4 ? scatter_block<float> : scatter_block<double>)(matmul, update, output, plan_.output_offsets_.data(),
-                                                                 plan_.output_.column_stride);
+    const auto scatter = is_integer(plan_.input_type_) ? scatter_block<uint32_t>
+                         : bytes_ == 4                 ? scatter_block<float>
+                                                       : scatter_block<double>;
+    scatter(matmul, update, output, plan_.output_offsets_.data(), plan_.output_.column_stride);
   }
 
   void finish(const Piece& piece, int64_t row_block) const override {
@@ -192,29 +239,11 @@ class ImplicitGemm::Operands final : public BlockedOperands {
     int64_t group, row, depth;
   };
 
-  // In bytes, of the piece's first column in a row.
-  int64_t corner_offset(const Matrix& matrix, int64_t row, const Piece& piece) const {
-    const int64_t feature = piece.batch * plan_.group_features_ + piece.column;
-    return (matrix.offset + matrix.rows.offset(row, matrix.row_strides) + feature * matrix.column_stride) * bytes_;
-  }
-
-  // The piece's columns from step `first` of the depth, for as many of `count` steps as have one stride.
-  MatrixView kernel_part(const Piece& piece, int64_t first, int64_t count) const {
-    const Matrix& matrix = plan_.kernel_;
-    const int64_t steps = std::min(count, matrix.run.size - first % matrix.run.size);
-    return {kernel_ + corner_offset(matrix, first, piece),
-            plan_.type_,
-            steps,
-            piece.columns,
-            matrix.run.stride,
-            matrix.column_stride};
-  }
-
   // The corner's coordinate in the dilated input.
   int64_t origin(const Axis& axis, const Corner& corner) const {
     int64_t at = corner.group * axis.group_step - axis.pad_low;
     if (axis.row_dim >= 0) at += plan_.output_.rows.coordinate(corner.row, axis.row_dim) * axis.row_step;
-    if (axis.depth_dim >= 0) at += plan_.kernel_.rows.coordinate(corner.depth, axis.depth_dim) * axis.depth_step;
+    if (axis.depth_dim >= 0) at += plan_.depth_.coordinate(corner.depth, axis.depth_dim) * axis.depth_step;
     return at;
   }
 
@@ -228,17 +257,28 @@ class ImplicitGemm::Operands final : public BlockedOperands {
     return input_ + offset * bytes_;
   }
 
+  // Widening may fill up to a vector after the words, which the patch has room for, and has not yet written.
+  void copy_words(const std::byte* from, int64_t count, std::byte* to) const {
+    if (plan_.input_word_bytes_ == bytes_) {
+      std::memcpy(to, from, count * bytes_);
+    } else {
+      plan_.microkernel_.copy({from, plan_.input_type_, 1, count * plan_.microkernel_.group, 0, 1}, to, 0);
+    }
+  }
+
   void copy_patch(size_t d, const Corner& corner, const std::byte* from, std::byte* to) const {
     const Axis& axis = plan_.axes_[d];
     const bool last = d + 1 == plan_.copied_axes_;
-    const int64_t unit = axis.inner * bytes_, first = origin(axis, corner);
+    const int64_t unit = axis.inner * bytes_, stored_step = axis.stride * plan_.input_word_bytes_,
+                  first = origin(axis, corner);
     for (int64_t run = 0; run < axis.runs; ++run, to += axis.length * unit) {
       const int64_t start = first + run * axis.run_step;
       if (last && axis.step == 1 && axis.dilation == 1) {
         const int64_t begin = std::clamp<int64_t>(-start, 0, axis.length),
                       end = std::clamp(axis.size - start, begin, axis.length);
         if (begin > 0) std::memset(to, 0, begin * unit);
-        if (end > begin) std::memcpy(to + begin * unit, from + (start + begin) * unit, (end - begin) * unit);
+        if (end > begin)
+          copy_words(from + (start + begin) * stored_step, (end - begin) * axis.inner, to + begin * unit);
         if (end < axis.length) std::memset(to + end * unit, 0, (axis.length - end) * unit);
         continue;
       }
@@ -247,9 +287,9 @@ class ImplicitGemm::Operands final : public BlockedOperands {
         if (at < 0 || index >= axis.size || index * axis.dilation != at) {
           std::memset(to + i * unit, 0, unit);
         } else if (last) {
-          std::memcpy(to + i * unit, from + index * unit, unit);
+          copy_words(from + index * stored_step, axis.inner, to + i * unit);
         } else {
-          copy_patch(d + 1, corner, from + index * axis.stride * bytes_, to + i * unit);
+          copy_patch(d + 1, corner, from + index * stored_step, to + i * unit);
         }
       }
     }
@@ -259,12 +299,13 @@ class ImplicitGemm::Operands final : public BlockedOperands {
   const Epilogue& epilogue_;
   int64_t bytes_;
   const std::byte* input_;
-  const std::byte* kernel_;
+  const void* kernel_;
+  const std::byte* packed_;
 };
 
-void ImplicitGemm::run(const void* input, const void* kernel, void* output, const Workspace& workspace,
-                       const Epilogue& epilogue) const {
-  blocked_.run(Operands(*this, input, kernel, epilogue), static_cast<std::byte*>(output), workspace);
+void ImplicitGemm::run(const void* input, const void* kernel, const std::byte* packed, void* output,
+                       const Workspace& workspace, const Epilogue& epilogue) const {
+  blocked_.run(Operands(*this, input, kernel, packed, epilogue), static_cast<std::byte*>(output), workspace);
 }
 
 }  // namespace canter::cpu

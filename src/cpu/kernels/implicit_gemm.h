@@ -11,7 +11,7 @@ namespace canter::cpu {
 
 // Some of the elements of a dense array. Strides and the offset count elements.
 struct Subarray {
-  explicit Subarray(const Shape& whole) : dims(whole.dims), strides(row_major_strides(dims)) {}
+  explicit Subarray(const Shape& whole) : type(whole.type), dims(whole.dims), strides(row_major_strides(dims)) {}
 
   // Keeps every `step`-th index of dimension `d`, from `first` on.
   void thin_out(int64_t d, int64_t first, int64_t step) {
@@ -21,6 +21,7 @@ struct Subarray {
     is_whole = false;
   }
 
+  ElementType type;
   Dims dims, strides;
   int64_t offset = 0;
   bool is_whole = true;
@@ -32,15 +33,21 @@ struct Subarray {
 // output's order. Its depth runs over the input features and the window in the kernel's order. A block of either is a
 // box, so together they need a box of the padded and dilated input: the patch. That is copied to scratch, and there an
 // element's address is the sum of an offset for its row and one for its depth, which is what the microkernel takes.
+//
+// If the microkernel's words hold several elements, the input and the kernel have their input features last, in whole
+// words.
 class ImplicitGemm {
  public:
-  ImplicitGemm(Isa isa, const Convolution& convolution, const Shape& input, const Subarray& kernel,
-               const Subarray& output);
+  ImplicitGemm(const Microkernel& microkernel, const Convolution& convolution, const Shape& input,
+               const Subarray& kernel, const Subarray& output);
 
   const ScratchSize& scratch() const { return blocked_.scratch(); }
   // Takes the addresses of the whole arrays. An epilogue sees features as columns, and needs finishes_blocks().
-  void run(const void* input, const void* kernel, void* output, const Workspace& workspace,
+  // `packed` is what `pack` has made of the kernel, or null.
+  void run(const void* input, const void* kernel, const std::byte* packed, void* output, const Workspace& workspace,
            const Epilogue& epilogue = {}) const;
+  int64_t packed_bytes() const { return groups_ * microkernel_.packed_bytes(depth_.total(), group_features_); }
+  void pack(const void* kernel, std::byte* packed, const Workspace& workspace) const;
   bool finishes_blocks() const { return blocked_.finishes_blocks(); }
 
  private:
@@ -67,14 +74,22 @@ class ImplicitGemm {
     int64_t offset, column_stride;
   };
 
-  void describe_axes(const Convolution& convolution, const Shape& input, const Subarray& kernel,
-                     const Subarray& output);
+  // The sizes count words.
+  void describe_axes(const Convolution& convolution, const Dims& input, const Dims& kernel, const Dims& output);
   void lay_out_patch();
+  // In elements, of the piece's first column in a row.
+  int64_t corner_offset(const Matrix& matrix, int64_t row, const Piece& piece) const;
+  // The piece's columns from word `first` of the depth, for as many of `count` words as have one stride.
+  MatrixView kernel_part(const void* kernel, const Piece& piece, int64_t first, int64_t count) const;
+  // Packs a piece as the rows from `row` on of a B with `depth` rows.
+  void pack_piece(const void* kernel, const Piece& piece, std::byte* to, int64_t depth, int64_t row) const;
 
   const Microkernel& microkernel_;
-  ElementType type_;
+  ElementType input_type_, kernel_type_;
+  int64_t input_word_bytes_;  // As stored. The patch has them widened.
   Matrix kernel_, output_;
-  int64_t group_features_;
+  Boxes depth_;  // Of words.
+  int64_t groups_, group_features_;
   SmallVector<Axis, 5> axes_;
   size_t copied_axes_ = 0;  // The axes after these are whole in the patch, and so are copied as one.
   bool input_in_place_ = false;

@@ -86,7 +86,7 @@ int64_t even_block(int64_t size, int64_t limit, int64_t multiple) {
 // How the microkernel reads A.
 enum class RowForm : uint8_t {
   kInPlace,
-  kWidened,     // Copied to scratch a block at a time, because it is stored narrow.
+  kWidened,     // Copied to scratch a block at a time, because it is not stored in words.
   kTransposed,  // Likewise but by columns: in place, each step would touch a new line, often of one cache set.
 };
 
@@ -103,7 +103,7 @@ struct MatmulKernel::Plan {
 
   Plan(Isa isa, const MatmulShape& given);
 
-  void choose_row_form(int64_t block_depth);
+  void choose_row_form(int64_t block_words);
   // Says whether there is a faster way than the blocked loops for a B as it is stored.
   bool choose_shortcut(Isa isa, const MatmulShape& given);
   Blocking blocking(int64_t depth, bool packs_b) const;
@@ -150,7 +150,7 @@ struct MatmulKernel::Plan {
 };
 
 MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
-    : microkernel(Microkernel::get(isa, real_type(given.type))),
+    : microkernel(Microkernel::get(isa, real_type(given.type), given.a_type, given.b_type)),
       shape(in_real_numbers(simplified(given))),
       parts(is_complex(given.type) ? 2 : 1),
       batches(batch_count(shape)),
@@ -162,12 +162,12 @@ MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
     packed_shape.batch[d].b_stride = distinct_bs;
     distinct_bs *= shape.batch[d].extent;
   }
-  packed_matrix_bytes = microkernel.packed_bytes(shape.k, shape.n);
+  packed_matrix_bytes = microkernel.packed_bytes(microkernel.words(shape.k), shape.n);
 
   block_rows = even_block(shape.m, kMaxBlockRows, kTileRows);
-  const int64_t depth =
-      even_block(shape.k, BlockedMatmul::max_block_depth(microkernel), std::max(microkernel.lanes, parts));
-  choose_row_form(depth);
+  const int64_t depth = even_block(shape.k, microkernel.group * BlockedMatmul::max_block_depth(microkernel),
+                                   std::max(microkernel.group * microkernel.lanes, parts));
+  choose_row_form(microkernel.words(depth));
   for_packed_b = blocking(depth, false);
   if (choose_shortcut(isa, given)) return;
 
@@ -180,6 +180,7 @@ MatmulKernel::Plan::Plan(Isa isa, const MatmulShape& given)
 }
 
 bool MatmulKernel::Plan::choose_shortcut(Isa isa, const MatmulShape& given) {
+  if (is_integer(shape.type) && microkernel.group > 1) return false;
   small = SmallMatmul::plan(isa, shape);
   if (small && std::max(shape.m * parts, shape.n) * shape.k <= kMaxUnstreamedElements * parts) return true;
   if (parts == 1) {
@@ -191,51 +192,55 @@ bool MatmulKernel::Plan::choose_shortcut(Isa isa, const MatmulShape& given) {
   return small || matvec || complex_matvec;
 }
 
-void MatmulKernel::Plan::choose_row_form(int64_t block_depth) {
-  int64_t row_stride = shape.a_row_stride;
-  const int64_t depth_stride = shape.a_k_stride;
-  const bool narrow = shape.a_type != shape.type;
+void MatmulKernel::Plan::choose_row_form(int64_t block_words) {
+  const int64_t group = microkernel.group, depth_stride = shape.a_k_stride;
+  const bool has_whole_words =
+      group == 1 || (depth_stride == 1 && shape.k % group == 0 && shape.a_row_stride % group == 0);
+  const bool is_readable = has_whole_words && group * byte_width(shape.a_type) == microkernel.bytes;
   const bool scattered =
-      block_depth * depth_stride * microkernel.bytes > kMaxUnpackedBytes && depth_stride > kMaxBlockRows;
-  int64_t element_stride = parts * depth_stride;
-  if (row_stride == parts && depth_stride != 1 && (narrow || scattered)) {
+      block_words * depth_stride * microkernel.bytes > kMaxUnpackedBytes && depth_stride > kMaxBlockRows;
+  int64_t row_stride = shape.a_row_stride / group, element_stride = parts * depth_stride;
+  if (shape.a_row_stride == parts && depth_stride != 1 && (!is_readable || scattered)) {
     row_form = RowForm::kTransposed;
+    row_stride = parts;
     copy_stride = element_stride = microkernel.padded(parts * block_rows);
-    copy_bytes = block_depth / parts * copy_stride * microkernel.bytes;
-  } else if (narrow) {
+    copy_bytes = block_words / parts * copy_stride * microkernel.bytes;
+  } else if (!is_readable) {
     row_form = RowForm::kWidened;
     element_stride = 1;
-    copy_stride = row_stride = microkernel.padded(block_depth);
+    copy_stride = row_stride = microkernel.padded(block_words);
     copy_bytes = block_rows * copy_stride * microkernel.bytes;
   }
   for (int64_t i = 0; i < block_rows; ++i) row_offsets[i] = i * row_stride;
-  if (element_stride == parts && block_depth <= kCounting.size()) return;
-  depth_offsets.resize(block_depth);
-  for (int64_t p = 0; p < block_depth; ++p) depth_offsets[p] = p / parts * element_stride + p % parts;
+  if (element_stride == parts && block_words <= kCounting.size()) return;
+  depth_offsets.resize(block_words);
+  for (int64_t p = 0; p < block_words; ++p) depth_offsets[p] = p / parts * element_stride + p % parts;
 }
 
 MatmulKernel::Plan::Blocking MatmulKernel::Plan::blocking(int64_t depth, bool packs_b) const {
-  BlockedMatmul loops(microkernel, {batches, shape.m, shape.n, shape.k, ceil_div(shape.m, block_rows),
-                                    ceil_div(shape.k, depth), depth});
-  loops.reserve(copy_bytes, packs_b ? microkernel.packed_bytes(depth, std::min(shape.n, loops.block_columns())) : 0);
+  const int64_t words = microkernel.words(depth);
+  BlockedMatmul loops(microkernel, {batches, shape.m, shape.n, microkernel.words(shape.k),
+                                    ceil_div(shape.m, block_rows), ceil_div(shape.k, depth), words});
+  loops.reserve(copy_bytes, packs_b ? microkernel.packed_bytes(words, std::min(shape.n, loops.block_columns())) : 0);
   return {depth, loops};
 }
 
 Panels MatmulKernel::Plan::packed_panels(const std::byte* packed_b, int64_t batch, int64_t row, int64_t column) const {
   const int64_t matrix = batch_offset(packed_shape, &MatmulShape::Batch::b_stride, batch);
-  return microkernel.packed(packed_b + matrix * packed_matrix_bytes, shape.k, row, column);
+  return microkernel.packed(packed_b + matrix * packed_matrix_bytes, microkernel.words(shape.k), microkernel.words(row),
+                            column);
 }
 
 void MatmulKernel::Plan::multiply(const void* a, Range depth, const Piece& piece, int64_t row, int64_t rows,
                                   BlockMatmul& matmul, std::byte* scratch) const {
   matmul.rows = rows;
-  matmul.depth = depth.size();
-  const MatrixView block = a_matrix(shape, a, piece.batch).block(row, depth.begin, rows, matmul.depth);
+  matmul.depth = microkernel.words(depth.size());
+  const MatrixView block = a_matrix(shape, a, piece.batch).block(row, depth.begin, rows, depth.size());
   if (row_form == RowForm::kWidened) microkernel.copy(block, scratch, copy_stride);
   if (row_form == RowForm::kTransposed) {
-    microkernel.copy({block.data, block.type, matmul.depth / parts, parts * rows, parts * shape.a_k_stride, 1,
-                      block.encoding, block.first},
-                     scratch, copy_stride);
+    microkernel.copy_down({block.data, block.type, depth.size() / parts, parts * rows, parts * shape.a_k_stride, 1,
+                           block.encoding, block.first},
+                          scratch, copy_stride);
   }
   matmul.a = row_form == RowForm::kInPlace ? block.data : scratch;
   matmul.row_offsets = row_offsets.data();
@@ -259,13 +264,15 @@ class MatmulKernel::Plan::Operands final : public BlockedOperands {
     if (b_is_packed_) return plan_.packed_panels(b_, piece.batch, piece.depth_block * block_depth_, piece.column);
     const MatrixView block = b_block(piece);
     if (plan_.b_in_place) return {block.data, plan_.microkernel.panel_columns, block.row_stride};
-    plan_.microkernel.pack(block, scratch, block.rows, 0);
-    return plan_.microkernel.packed(scratch, block.rows);
+    const int64_t words = plan_.microkernel.words(block.rows);
+    plan_.microkernel.pack(block, scratch, words, 0);
+    return plan_.microkernel.packed(scratch, words);
   }
 
-  // The processor foresees the reading of a packed B by itself.
   Upcoming locate_b(const Piece& piece) const override {
-    return b_is_packed_ ? Upcoming{} : Upcoming::of(b_block(piece));
+    if (!b_is_packed_) return Upcoming::of(b_block(piece));
+    const int64_t words = plan_.microkernel.words(plan_.depth_block(block_depth_, piece.depth_block).size());
+    return plan_.microkernel.upcoming(load_b(piece, nullptr), words, piece.columns);
   }
 
   void multiply(const Piece& piece, int64_t row_block, BlockMatmul matmul, std::byte* scratch) const override {
@@ -329,7 +336,9 @@ ScratchSize MatmulKernel::scratch() const {
   return enough_for_either(plan.for_packed_b.loops.scratch(), for_plain_b);
 }
 
-ElementType MatmulKernel::type() const { return plan_->shape.type; }
+ElementType MatmulKernel::packed_type() const {
+  return plan_->microkernel.group > 1 ? plan_->shape.b_type : plan_->shape.type;
+}
 
 void MatmulKernel::run(const void* a, const void* b, void* c, const Workspace& workspace,
                        const Epilogue& epilogue) const {
@@ -367,7 +376,7 @@ void MatmulKernel::pack_b(const void* b, std::byte* packed_b, runtime::ThreadPoo
   MatmulShape distinct = plan.shape;
   for (MatmulShape::Batch& dim : distinct.batch) dim.extent = dim.b_stride == 0 ? 1 : dim.extent;
 
-  const int64_t k = distinct.k, n = distinct.n, rows = std::min(k, kPackTaskRows);
+  const int64_t k = distinct.k, n = distinct.n, rows = std::min(k, kPackTaskRows), words = microkernel.words(k);
   const int64_t columns = round_up(kPackTaskBytes / microkernel.bytes / rows, microkernel.panel_columns);
   const int64_t row_blocks = ceil_div(k, rows), per_matrix = row_blocks * ceil_div(n, columns);
   const Workspace workspace =
@@ -377,12 +386,35 @@ void MatmulKernel::pack_b(const void* b, std::byte* packed_b, runtime::ThreadPoo
                   column = task % per_matrix / row_blocks * columns;
     microkernel.pack(b_matrix(distinct, b, matrices.begin + matrix)
                          .block(row, column, std::min(rows, k - row), std::min(columns, n - column)),
-                     packed_b + matrix * plan.packed_matrix_bytes + column * k * microkernel.bytes, k, row);
+                     packed_b + matrix * plan.packed_matrix_bytes + column * words * microkernel.bytes, words,
+                     microkernel.words(row));
   });
 }
 
+Dims MatmulKernel::describe_packing() const {
+  const MatmulShape& shape = plan_->shape;
+  const Microkernel& microkernel = plan_->microkernel;
+  Dims facts{microkernel.lanes,
+             microkernel.panel_columns,
+             microkernel.group,
+             static_cast<int64_t>(shape.b_type),
+             static_cast<int64_t>(shape.b_encoding),
+             shape.k,
+             shape.n,
+             shape.b_k_stride,
+             shape.b_column_stride};
+  for (const MatmulShape::Batch& dim : shape.batch) {
+    if (dim.b_stride != 0) facts.append(Dims{dim.extent, dim.b_stride});
+  }
+  return facts;
+}
+
+bool MatmulKernel::widens_floats() const {
+  return plan_->microkernel.group == 1 && plan_->shape.b_type != plan_->shape.type && plan_->parts == 1;
+}
+
 bool MatmulKernel::gains_from_packed_b() const {
-  if (plan_->shape.b_type != plan_->shape.type && packed_b_bytes() > kMaxWidenedBytes) return false;
+  if (widens_floats() && packed_b_bytes() > kMaxWidenedBytes) return false;
   return plan_->has_work && !plan_->small && !plan_->matvec && !plan_->complex_matvec && !plan_->b_is_small;
 }
 

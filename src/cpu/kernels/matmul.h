@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/encoding.h"
-#include "base/small_vector.h"
+#include "base/shape.h"
 #include "cpu/kernels/workspace.h"
 #include "cpu/machine/isa.h"
 
@@ -19,7 +19,8 @@ struct MatmulShape {
 
   // Of C and of the sums: f32, f64, c64, c128, i32 or ui32.
   ElementType type = ElementType::kF32;
-  // As stored: `type`, or if that is f32 also bf16, f16, i8, or ui8 for the bytes of blocks.
+  // As stored: `type`, or if that is f32 also bf16, f16, i8, or ui8 for the bytes of blocks. With sums of integers,
+  // one may be i8 if the other is ui8.
   ElementType a_type = type, b_type = type;
   SmallVector<Batch, 3> batch;  // Outermost first.
   int64_t m = 0, n = 0, k = 0;
@@ -34,7 +35,7 @@ class MatmulKernel {
  public:
   MatmulKernel(Isa isa, const MatmulShape& shape);
 
-  ElementType type() const;  // Of the real numbers that it adds.
+  ElementType packed_type() const;  // Of the real numbers in a packed B of floats.
 
   // The whole matmul. scratch() serves both forms.
   ScratchSize scratch() const;
@@ -43,16 +44,20 @@ class MatmulKernel {
                   const Epilogue& epilogue = {}) const;
 
   // Rearranges all of B, each distinct batch once, into packed_b_bytes() bytes that are aligned to 64. `pool` may be
-  // null. The layout depends only on the instruction set, `type`, n, k and the batch.
+  // null.
   int64_t packed_b_bytes() const;
   void pack_b(const void* b, std::byte* packed_b, runtime::ThreadPool* pool) const;
   // The same for some of the distinct matrices, of which the first goes to `packed_b`.
   void pack_b(const void* b, std::byte* packed_b, runtime::ThreadPool* pool, Range matrices) const;
   int64_t packed_matrix_bytes() const;
+  // Two kernels with equal descriptions pack one B into the same bytes.
+  Dims describe_packing() const;
   // If there are several matrices, and C's rows take them in order: how many rows each serves. Otherwise zero.
   int64_t rows_per_b() const;
   // Whether run_packed is faster than run, so that a B that is used many times is worth packing once.
   bool gains_from_packed_b() const;
+  // Whether B is stored in fewer bits than the floats that it is packed as.
+  bool widens_floats() const;
 
   // Computes some rows of C, seen as [batches * m, n], on the calling thread. `a` and `c` are the addresses of the
   // whole arrays, of which only those rows are touched. `scratch` holds rows_scratch_bytes() bytes, aligned to 64. A

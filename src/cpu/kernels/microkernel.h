@@ -8,13 +8,16 @@
 #include "cpu/machine/isa.h"
 
 // The vector code under matmuls, convolutions and factorizations: multiplying blocks that fit in the caches,
-// and copying operands into the form for that. All on the calling thread. Strides and offsets count elements.
+// and copying operands into the form for that. All on the calling thread.
+//
+// The microkernel goes along the depth by words, which have the size of a sum. A word is one element, or for the dot
+// instructions a group of two or four narrow ones. Depths, strides and offsets count words, except in a MatrixView.
 namespace canter::cpu {
 
 // The microkernel keeps a tile of C in registers: this many rows, by one panel of columns.
 inline constexpr int64_t kTileRows = 6;
 
-// A matrix in memory, of f64, f32, bf16, f16, i8 or 32-bit integers, or in blocks that stay encoded.
+// A matrix in memory, of f64, f32, bf16, f16, 8-bit or 32-bit integers, or in blocks that stay encoded.
 //
 // With a complex type, it stands for a real matrix with twice the rows and columns of the one in memory, and those are
 // what it counts. Each stored row x is followed by i * x. Then the two parts of an element of a complex A are just two
@@ -82,6 +85,12 @@ struct BlockMatmul {
 // The routines for one instruction set and for f32, f64 or 32-bit integers.
 struct Microkernel {
   static const Microkernel& get(Isa isa, ElementType type);
+  // The best for operands that are stored as `a` and `b`. With integer sums, those are `type`, or i8 and ui8 in either
+  // order.
+  static const Microkernel& get(Isa isa, ElementType type, ElementType a, ElementType b);
+
+  // The words that hold so many steps of the depth.
+  int64_t words(int64_t depth) const { return (depth + group - 1) / group; }
 
   // `columns` rounded up to whole vectors.
   int64_t padded(int64_t columns) const { return (columns + lanes - 1) & -lanes; }
@@ -92,15 +101,21 @@ struct Microkernel {
     return {data + column * depth * bytes, depth * panel_columns, 0, row};
   }
   int64_t packed_bytes(int64_t depth, int64_t columns) const { return depth * padded(columns) * bytes; }
+  // The memory of a block of a packed B.
+  Upcoming upcoming(const Panels& b, int64_t depth, int64_t columns) const;
 
-  int64_t bytes;  // Of an element.
+  int64_t bytes;  // Of a word.
   int64_t lanes, panel_columns;
+  int64_t group = 1;  // The elements in a word.
 
   void (*multiply)(const BlockMatmul& matmul);
   // Writes `from`, widened, as the rows from `row` on of a packed B with `depth` rows.
   void (*pack)(const MatrixView& from, std::byte* packed, int64_t depth, int64_t row);
   // Writes `from`, widened, as rows `row_stride` apart, each filled up with zeros to whole vectors.
+  // Words run along the rows.
   void (*copy)(const MatrixView& from, std::byte* to, int64_t row_stride);
+  // The same with words that run down the columns, so that each group of rows becomes one.
+  void (*copy_down)(const MatrixView& from, std::byte* to, int64_t row_stride);
   // Adds to sum[0, count) each of `parts` arrays that start `part_stride` apart, in order.
   void (*add_parts)(const std::byte* first, int64_t parts, int64_t part_stride, int64_t count, std::byte* sum);
 

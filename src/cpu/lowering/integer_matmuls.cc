@@ -2,6 +2,7 @@
 // numbers exactly, in any order, as long as none can pass 2^24 in f32 or 2^53 in f64.
 #include <cmath>
 
+#include "cpu/kernels/winograd.h"
 #include "cpu/lowering/rules.h"
 #include "hlo/match.h"
 
@@ -75,6 +76,11 @@ bool streams_bytes(Value x) {
          family(matrix->op) != hlo::Family::kElementwise;
 }
 
+bool may_be_transformed(Value x) {
+  return x.is(Op::kConvolution) &&
+         Winograd::fits(x->as<Convolution>(), {kF32, x.operand(0).sizes()}, x.operand(1).shape());
+}
+
 }  // namespace
 
 Values widen_integer_dot(Rewriter& rw, Value dot) {
@@ -83,7 +89,7 @@ Values widen_integer_dot(Rewriter& rw, Value dot) {
 }
 
 Values integer_product_in_floats(Rewriter& rw, Value x) {
-  if (!is_integer(x.type()) && !is_bool(x.type())) return {};
+  if ((!is_integer(x.type()) && !is_bool(x.type())) || is_byte_product(x)) return {};
   const auto [depth, reuse, a_dim, b_dim] = sum_of(x);
   if (depth < kMinDepth || (reuse < kMinReuse && !streams_bytes(x))) return {};
   const Value a = unwidened(x.operand(0)), b = unwidened(x.operand(1));
@@ -97,7 +103,7 @@ Values integer_product_in_floats(Rewriter& rw, Value x) {
     return rw.convert(rw.convert(sums, type == kF32 ? kI32 : kI64), x.type());
   };
 
-  const auto room = static_cast<int64_t>(0x1p24 / term);
+  const auto room = static_cast<int64_t>(0x1p24 / term / (may_be_transformed(x) ? Winograd::kHeadroom : 1));
   // A sum of zeros and ones may round, but never to zero.
   if (depth <= room || is_bool(x.type())) return {matmul_in(kF32, a, b)};
   const int64_t length = b.sizes()[b_dim], step = room / (depth / length);

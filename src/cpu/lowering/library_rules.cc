@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "cpu/kernels/depthwise.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/strided.h"
 #include "cpu/lowering/weights.h"
@@ -22,6 +23,8 @@ constexpr int64_t kMaxTinySide = 4;
 // A large left operand that is computed from smaller arrays is summed as it is computed, and never stored, if the
 // matmul has no more columns than this.
 constexpr int64_t kMaxStreamedColumns = 4, kMinStreamedElements = 32 << 10;
+// Fewer would not fill the narrowest f32 vector of any target.
+constexpr int64_t kMinLanes = 8;
 
 // The kernels have no float narrower than f32.
 Values compute_in_f32(Rewriter& rw, Value x) {
@@ -32,6 +35,18 @@ Values compute_in_f32(Rewriter& rw, Value x) {
   hlo::Node wide = *x;
   wide.shape.type = type;
   return {rw.convert(rw.add(std::move(wide), operands), x.type())};
+}
+
+// A conversion to integers saturates on this back end, so it needs no clamp to their range, as quantizing has.
+Values drop_saturation(Rewriter& rw, Value x) {
+  const Value clamped = x.operand(0);
+  if (!is_integer(x.type()) || !is_float(clamped.type()) || (!clamped.is(Op::kMinimum) && !clamped.is(Op::kMaximum)))
+    return {};
+  const std::optional<Scalar> bound = hlo::splat_value(clamped.operand(1));
+  if (!bound) return {};
+  const bool is_idle = clamped.is(Op::kMinimum) ? bound->to_double() >= Scalar::highest(x.type()).to_double()
+                                                : bound->to_double() <= Scalar::lowest(x.type()).to_double();
+  return is_idle ? Values{rw.convert(clamped.operand(0), x.type())} : Values{};
 }
 
 // Whether an array is computed from nothing as large as itself, as the distances between all pairs of points are.
@@ -99,24 +114,45 @@ Values softmax_by_reciprocal(Rewriter& rw, Value x) {
 
 // Whether generated code for a convolution will have its lanes along the input features.
 bool sums_in_lanes(Value x) {
-  constexpr int64_t kMinFeatures = 8;  // Fewer would not fill the narrowest f32 vector of any target.
   const ConvDims& dims = x->as<Convolution>().dims;
   return is_generated_convolution(x) && dims.input_feature == x.rank() - 1 &&
-         x.operand(1).sizes()[dims.kernel_input_feature] >= kMinFeatures;
+         x.operand(1).sizes()[dims.kernel_input_feature] >= kMinLanes;
 }
 
-// Such a convolution wants the input features as the last dimension of its filter too.
+// Whether it will have them along the groups, as for a depthwise convolution.
+bool has_groups_in_lanes(Value x) {
+  const auto& config = x->as<Convolution>();
+  return is_generated_convolution(x) && config.dims.output_feature == x.rank() - 1 &&
+         config.feature_groups >= kMinLanes;
+}
+
+// Generated code wants the features that are in its lanes as the last dimension of the filter too.
 Values put_kernel_features_last(Rewriter& rw, Value x) {
   Convolution config = x->as<Convolution>();
   ConvDims& dims = config.dims;
-  if (!sums_in_lanes(x) || dims.kernel_input_feature == x.rank() - 1) return {};
-  const Dims order =
-      concat(concat(Dims{dims.kernel_output_feature}, dims.kernel_spatial), Dims{dims.kernel_input_feature});
-  dims.kernel_output_feature = 0;
-  dims.kernel_input_feature = x.rank() - 1;
+  const bool sums = sums_in_lanes(x);
+  if (!sums && !has_groups_in_lanes(x)) return {};
+  int64_t &last = sums ? dims.kernel_input_feature : dims.kernel_output_feature,
+          &first = sums ? dims.kernel_output_feature : dims.kernel_input_feature;
+  if (last == x.rank() - 1) return {};
+  const Dims order = concat(concat(Dims{first}, dims.kernel_spatial), Dims{last});
+  first = 0;
+  last = x.rank() - 1;
   std::iota(dims.kernel_spatial.begin(), dims.kernel_spatial.end(), 1);
-  const Value kernel = rw.barrier(Values{rw.transpose(x.operand(1), order)})[0];
-  return {rw.convolution(x.operand(0), kernel, std::move(config), x.type())};
+  return {rw.convolution(x.operand(0), rw.transpose(x.operand(1), order), std::move(config), x.type())};
+}
+
+// A convolution with a window of one element, on arrays that have their features last, is a matmul.
+Values convolution_as_dot(Rewriter& rw, Value x) {
+  const auto& [dims, window, feature_groups, batch_groups] = x->as<Convolution>();
+  const Dims ones(window.sizes.size(), 1), zeros(window.sizes.size());
+  const int64_t last = x.rank() - 1;
+  if (window != Window{ones, ones, zeros, zeros, ones, window.window_dilations} || feature_groups * batch_groups > 1 ||
+      dims.input_feature != last || dims.output_feature != last || dims.input_spatial != dims.output_spatial)
+    return {};
+  const auto [first, second] = std::minmax(dims.kernel_input_feature, dims.kernel_output_feature);
+  const Value matrix = rw.reshape(x.operand(1), pick(x.operand(1).sizes(), Dims{first, second}));
+  return {rw.dot(x.operand(0), matrix, {{}, {}, {last}, {dims.kernel_input_feature == second}}, x.type())};
 }
 
 // Generated code tests each tap for padding. Where that test differs between lanes, a padded copy is faster.
@@ -184,7 +220,11 @@ constexpr auto kAlways = hlo::Numerics::kExact;
 
 constexpr hlo::Rule kRules[] = {
     {"compute-in-f32", {hlo::Family::kCompute}, kAlways, compute_in_f32},
+    {"convolution-as-dot", {kConvolution}, kAlways, convolution_as_dot},
+    {"fold-dequantization", {kDot, kConvolution}, hlo::Numerics::kRounds, fold_dequantization},
+    {"product-of-bytes", {kDot, kConvolution}, kAlways, product_of_bytes},
     {"integer-product-in-floats", {kDot, kConvolution}, kAlways, integer_product_in_floats},
+    {"drop-saturation", {kConvert}, kAlways, drop_saturation},
     {"widen-integer-dot", {kDot}, kAlways, widen_integer_dot},
     {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
@@ -220,9 +260,13 @@ bool is_generated_convolution(Value convolution) {
   // With fewer output features in a group than this, most of the matrix kernel's lanes would be empty.
   constexpr int64_t kMinGroupFeatures = 8, kMinFeatures = 4;
   const auto& config = convolution->as<Convolution>();
+  if (Depthwise::suits(config, convolution.operand(0).shape(), convolution.shape()) &&
+      config.dims.kernel_output_feature == convolution.rank() - 1)
+    return false;
   const int64_t groups = config.feature_groups * config.batch_groups;
   const int64_t features = convolution.sizes()[config.dims.output_feature] / groups;
-  return !is_float(convolution.type()) || features < (groups > 1 ? kMinGroupFeatures : kMinFeatures);
+  return !(is_float(convolution.type()) || is_byte_product(convolution)) ||
+         features < (groups > 1 ? kMinGroupFeatures : kMinFeatures);
 }
 
 }  // namespace canter::cpu

@@ -17,6 +17,7 @@ Status lower(hlo::Module& module, const hlo::PassOptions& options) {
 }
 
 constexpr hlo::Pass kLoweringPasses[] = {
+    {"layout", assign_layouts, "Puts the features last in and between convolutions"},
     {"orient", orient, "Lays out what lies between matmuls so that it can be computed by rows"},
     {"lower", lower, "Simplifies, and brings ops into the forms that the CPU's kernels take", lowering_rules},
 };

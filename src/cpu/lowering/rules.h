@@ -31,10 +31,15 @@ std::span<const hlo::Rule> body_rules();
 hlo::Value sum_of_products(hlo::Builder& builder, hlo::Value a, hlo::Value b, const DotDims& dims,
                            DimsView result_sizes);
 
-// Three of the library rules.
+// Some of the library rules.
+hlo::Values fold_dequantization(hlo::Rewriter& rw, hlo::Value x);
+hlo::Values product_of_bytes(hlo::Rewriter& rw, hlo::Value x);
 hlo::Values integer_product_in_floats(hlo::Rewriter& rw, hlo::Value x);
 hlo::Values widen_integer_dot(hlo::Rewriter& rw, hlo::Value dot);
 hlo::Values convolution_by_taps(hlo::Rewriter& rw, hlo::Value x);
+
+// Whether a dot or a convolution has the form that `product_of_bytes` gives it.
+bool is_byte_product(hlo::Value x);
 
 // One of the reduction rules. It makes the work for a long sliding window independent of its length.
 hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);
@@ -43,6 +48,11 @@ hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);
 inline bool has_matmul_kernel(ElementType type) {
   return is_float(type) || is_complex(type) || type == ElementType::kI32 || type == ElementType::kU32;
 }
+
+// Puts the features last in convolutions, and in the arrays between them.
+Status assign_layouts(hlo::Module& module, const hlo::PassOptions& options);
+// The same for the input of one convolution, whose `dims` it renumbers.
+hlo::Value with_input_features_last(hlo::Builder& b, hlo::Value input, ConvDims& dims);
 
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
@@ -58,7 +68,7 @@ struct SortKey {
 // The keys that decide a sort, each where those before it are equal. None if its comparator does anything else.
 SmallVector<SortKey, 2> match_sort_keys(hlo::Value sort);
 
-// Whether a convolution is left to generated code, because it is no matmul of floats.
+// Whether a convolution is left to generated code, because no kernel suits it.
 bool is_generated_convolution(hlo::Value convolution);
 
 // All of these after the simplifier's rules.

@@ -49,7 +49,7 @@ ElementType stored_type(Value x) { return is_bool(x.type()) ? ElementType::kI8 :
 Strided dense(Value x) { return {x, 0, row_major_strides(x.sizes())}; }
 
 // Looks through at most `depth` views, and the exact conversions and the decoding that the kernel does itself.
-Strided look_through(Value x, int depth) {
+Strided look_through(Value x, int depth, bool takes_bytes = false) {
   if (depth == 0 || x->operands.empty()) return dense(x);
   const Value source = x.operand(0);
   if (const Encoding encoding = decoding_of(x); encoding != Encoding::kDense)
@@ -58,8 +58,10 @@ Strided look_through(Value x, int depth) {
   const bool is_f32 = x.type() == ElementType::kF32;
   const bool widens = x.is(Op::kConvert) &&
                       (stored_type(source) == ElementType::kI8 ? is_f32 || is_half(x) : is_f32 && is_half(source));
-  if (!widens && (family(x->op) != hlo::Family::kView || x.is(Op::kReverse))) return dense(x);
-  Strided view = look_through(source, depth - 1);
+  const bool widens_bytes = takes_bytes && x.is(Op::kConvert) && x.type() == ElementType::kI32 &&
+                            (source.type() == ElementType::kI8 || source.type() == ElementType::kU8);
+  if (!widens && !widens_bytes && (family(x->op) != hlo::Family::kView || x.is(Op::kReverse))) return dense(x);
+  Strided view = look_through(source, depth - 1, takes_bytes);
   if (x.is(Op::kTranspose)) {
     view.strides = pick(view.strides, x->dimensions());
   } else if (x.is(Op::kBroadcast)) {
@@ -86,9 +88,9 @@ std::optional<int64_t> stride_along(Value x, const Strided& view, const Dims& di
 
 // The deepest view in which each of two groups of dimensions has a single stride. Lowering has made sure that they do
 // in the dense operand.
-Strided deepest_view(Value x, const Dims& first, const Dims& second) {
+Strided deepest_view(Value x, const Dims& first, const Dims& second, bool takes_bytes) {
   for (int depth = kMaxViews;; --depth) {
-    Strided view = look_through(x, depth);
+    Strided view = look_through(x, depth, takes_bytes);
     if (!stride_along(x, view, first) || !stride_along(x, view, second)) continue;
     if (view.encoding == Encoding::kDense) return view;
     if (view.offset % info(view.encoding).block_elements != 0) continue;
@@ -97,7 +99,34 @@ Strided deepest_view(Value x, const Dims& first, const Dims& second) {
   }
 }
 
+// The two views of a plan.
+MatmulPlan view_operands(Value dot, const Dims& rows, const Dims& columns, bool takes_bytes) {
+  const auto& dims = dot->as<DotDims>();
+  const Value a = dot.operand(0);
+  MatmulPlan plan{deepest_view(a, dims.lhs_contracting, {}, takes_bytes),
+                  deepest_view(dot.operand(1), dims.rhs_contracting, columns, takes_bytes)};
+  if (!stride_along(a, plan.a, rows) && wants_even_rows(dot) && stride_along(a, dense(a), rows))
+    plan.a = deepest_view(a, dims.lhs_contracting, rows, takes_bytes);
+  return !takes_bytes || is_byte_pair(plan.a.base.type(), plan.b.base.type())
+             ? plan
+             : view_operands(dot, rows, columns, false);
+}
+
 }  // namespace
+
+std::array<Value, 2> stored_operands(Value convolution) {
+  const std::array given{convolution.operand(0), convolution.operand(1)};
+  if (!given[0].is(Op::kConvert) || !given[1].is(Op::kConvert)) return given;
+  const Value input = given[0].operand(0), kernel = given[1].operand(0);
+  const ConvDims& dims = convolution->as<Convolution>().dims;
+  const bool is_narrow = convolution.type() == ElementType::kI32
+                             ? is_byte_pair(input.type(), kernel.type())
+                             : convolution.type() == ElementType::kF32 && input.type() == ElementType::kBF16 &&
+                                   kernel.type() == input.type();
+  const bool has_words = dims.input_feature == input.rank() - 1 &&
+                         kernel.sizes()[dims.kernel_input_feature] * byte_width(kernel.type()) % kWordBytes == 0;
+  return is_narrow && has_words ? std::array{input, kernel} : given;
+}
 
 Encoding decoding_of(Value x) {
   if (!x.is(Op::kElement) || !x.operand(0).is(Op::kCustomCall)) return Encoding::kDense;
@@ -127,9 +156,7 @@ MatmulPlan plan_matmul(Value dot) {
   const Value b = dot.operand(1);
   Dims rows = complement(a.rank(), concat(dims.lhs_batch, dims.lhs_contracting));
   const Dims columns = complement(b.rank(), concat(dims.rhs_batch, dims.rhs_contracting));
-  MatmulPlan plan{deepest_view(a, dims.lhs_contracting, {}), deepest_view(b, dims.rhs_contracting, columns)};
-  if (!stride_along(a, plan.a, rows) && wants_even_rows(dot) && stride_along(a, dense(a), rows))
-    plan.a = deepest_view(a, dims.lhs_contracting, rows);
+  MatmulPlan plan = view_operands(dot, rows, columns, dot.type() == ElementType::kI32);
 
   MatmulShape& shape = plan.shape;
   shape = {.type = dot.type(),

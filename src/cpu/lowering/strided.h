@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "cpu/kernels/matmul.h"
 #include "hlo/graph.h"
 
@@ -24,6 +26,17 @@ struct MatmulPlan {
   MatmulShape shape;
 };
 MatmulPlan plan_matmul(hlo::Value dot);
+
+// The dot instructions take narrow elements in groups of this size.
+inline constexpr int64_t kWordBytes = 4;
+
+// The arrays that the kernel for a convolution reads: its operands, or what they widen if the kernel can take that.
+std::array<hlo::Value, 2> stored_operands(hlo::Value convolution);
+
+// Whether the kernels take these two as bytes, with sums in i32.
+inline bool is_byte_pair(ElementType a, ElementType b) {
+  return (a == ElementType::kU8 && b == ElementType::kI8) || (a == ElementType::kI8 && b == ElementType::kU8);
+}
 
 // Whether the rows of a dot's left operand, if they do not all step evenly, are better copied so that they do. They are
 // if few of them lie together, and each is used for many columns.

@@ -5,6 +5,7 @@
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/spelled_blocks.h"
 #include "cpu/lowering/strided.h"
+#include "cpu/lowering/views.h"
 #include "hlo/match.h"
 #include "hlo/passes/loops.h"
 
@@ -96,25 +97,6 @@ bool sink(Graph& graph) {
   return changed;
 }
 
-// The dimensions of a view along which it may vary, given those of its operand.
-Dims varying_in_view(Value view, const Dims& varying) {
-  if (view.is(Op::kBroadcast)) return pick(view->dimensions(), varying);
-  if (view.is(Op::kTranspose)) return pick(inverse_permutation(view->dimensions()), varying);
-  if (!view.is(Op::kReshape)) return varying;
-  const Dims &from = view.operand(0).sizes(), &to = view.sizes();
-  const Dims from_strides = row_major_strides(from), to_strides = row_major_strides(to);
-  Dims result;
-  for (int64_t d = 0; d < view.rank(); ++d) {
-    // A step along `d` leaves an old index alone if it is a whole number of its periods, or never carries into it.
-    const auto moves = [&](int64_t old) {
-      return from[old] > 1 && to_strides[d] % (from_strides[old] * from[old]) != 0 &&
-             from_strides[old] % (to_strides[d] * to[d]) != 0;
-    };
-    if (to[d] > 1 && std::ranges::any_of(varying, moves)) result.push_back(d);
-  }
-  return result;
-}
-
 // An operand of a dot that is views(convert(codes) * broadcast(scales)).
 struct ScaledCodes {
   Values views;  // Innermost first.
@@ -122,15 +104,7 @@ struct ScaledCodes {
   Dims varying;  // The dimensions of the operand along which the scale changes.
 
   // `x`, of the shape of the codes, as f32 in that of the operand.
-  Value viewed(Builder& b, Value x) const {
-    x = b.convert(x, kF32);
-    for (const Value view : views) {
-      hlo::Node node = *view;
-      node.shape.type = kF32;
-      x = b.add(std::move(node), Values{x});
-    }
-    return x;
-  }
+  Value viewed(Builder& b, Value x) const { return through_views(b, b.convert(x, kF32), views); }
 };
 
 std::optional<ScaledCodes> match_scaled_codes(Value x) {
@@ -149,15 +123,6 @@ std::optional<ScaledCodes> match_scaled_codes(Value x) {
     return match;
   }
   return std::nullopt;
-}
-
-// An array of `sizes` that repeats `x`, which changes only along its dimensions `from`. Those become `to`.
-Value spread(Builder& b, Value x, const Dims& from, const Dims& to, const Dims& sizes) {
-  Dims order = iota_dims(from.size());
-  std::ranges::sort(order, {}, [&](int64_t i) { return from[i]; });
-  const Dims kept = pick(x.sizes(), pick(from, order));
-  for (const int64_t d : complement(x.rank(), from)) x = b.slice(x, d, 0, 1);
-  return b.broadcast(b.reshape(x, kept), sizes, pick(to, order));
 }
 
 // `x`, made again from other codes and scales.

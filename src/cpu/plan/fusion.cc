@@ -313,6 +313,12 @@ class Chooser {
       for (const Value base : {plan.a.base, plan.b.base}) need_in_memory(base.id(), x.id());
       return kLibrary;
     }
+    if (x.is(Op::kConvolution) && !is_generated(x)) {
+      for (const Value operand : stored_operands(x)) need_in_memory(operand.id(), x.id());
+      return kLibrary;
+    }
+    // A filter is transposed so that its lanes lie together.
+    if (x.is(Op::kConvolution) && x.operand(1).is(Op::kTranspose)) need_in_memory(x->operands[1], x.id());
     if (is_alias || !is_generated(x)) {
       for (const NodeId operand : x->operands) need_in_memory(operand, x.id());
       return is_alias ? kAlias : kLibrary;

@@ -67,8 +67,9 @@ RunLibrary library_action(Value x, Isa isa, bool exact) {
   }
 }
 
-Convolve convolution_action(Value x, Isa isa) {
-  return {ConvolutionKernel(isa, x->as<Convolution>(), x.operand(0).shape(), x.operand(1).shape(), x.shape())};
+ConvolutionKernel convolution_kernel(Value x, Isa isa, ConvolutionOptions options) {
+  const auto [input, kernel] = stored_operands(x);
+  return {isa, x->as<Convolution>(), input.shape(), kernel.shape(), x.shape(), options};
 }
 
 std::optional<RunLibrary> custom_call_action(Value x, Isa isa, const std::vector<bool>& wanted,

@@ -8,7 +8,7 @@ namespace canter::cpu {
 
 // A transpose, Fourier transform, factorization, triangular solve, top-k or sum into rows.
 RunLibrary library_action(hlo::Value x, Isa isa, bool exact);
-Convolve convolution_action(hlo::Value x, Isa isa);
+ConvolutionKernel convolution_kernel(hlo::Value x, Isa isa, ConvolutionOptions options);
 // Nothing unless a kernel does the work of this custom call. It need write only the results that are `wanted`.
 std::optional<RunLibrary> custom_call_action(hlo::Value x, Isa isa, const std::vector<bool>& wanted,
                                              bool quantizes_activations);

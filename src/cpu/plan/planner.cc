@@ -5,6 +5,7 @@
 #include "cpu/plan/library_steps.h"
 #include "cpu/plan/masks.h"
 #include "cpu/plan/tile_layout.h"
+#include "cpu/plan/weight_packs.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -21,6 +22,7 @@ struct Context {
   const PlanOptions& options;
   CodeBuilder& code;
   Program& program;
+  WeightPacks* packs = nullptr;  // None in the prelude.
 };
 
 struct GraphPlan {
@@ -242,23 +244,46 @@ class Planner {
   // A matmul or a convolution.
   Step matrix_step(const Task& task, Steps epilogue = {}) {
     Operands operands = operands_of(task);
-    if (!task.matmul) {
-      Convolve convolve = convolution_action(task.node, machine_.isa);
-      convolve.epilogue = std::move(epilogue);
-      return step(task.node, std::move(convolve), std::move(operands));
-    }
+    if (!task.matmul) return convolution_step(task.node, std::move(operands), std::move(epilogue));
     Matmul matmul{.kernel = MatmulKernel(machine_.isa, task.matmul->shape), .epilogue = std::move(epilogue)};
     if (buffers_.is_loop_invariant(task.inputs[1].array) && matmul.kernel.gains_from_packed_b())
       matmul.right = Matmul::Right::kPacked;
     return matmul_step(task, std::move(matmul), std::move(operands));
   }
 
+  bool can_pack_once(Ref weights) const { return context_.packs && context_.packs->takes(weights); }
+
+  Step convolution_step(Value x, Operands operands, Steps epilogue) {
+    const auto kernel_for = [&](bool is_packed_once) {
+      return convolution_kernel(x, machine_.isa,
+                                {.may_transform = !context_.options.exact, .is_packed_once = is_packed_once});
+    };
+    const Ref weights = operands[2].at;
+    if (can_pack_once(weights)) {
+      const ConvolutionKernel kernel = kernel_for(true);
+      if (const std::optional<Ref> packed = context_.packs->add({kernel}, weights, origin_of(x))) {
+        operands.push_back(reading(*packed));
+        return step(x, Convolve{kernel, std::move(epilogue)}, std::move(operands));
+      }
+    }
+    return step(x, Convolve{kernel_for(false), std::move(epilogue)}, std::move(operands));
+  }
+
+  std::optional<Ref> pack_once(const Task& task, const Matmul& matmul, Ref weights) const {
+    const bool gains = matmul.right != Matmul::Right::kAsStored || matmul.kernel.gains_from_packed_b();
+    if (!gains || matmul.kernel.widens_floats() || !can_pack_once(weights)) return std::nullopt;
+    return context_.packs->add({matmul.kernel}, weights, origin_of(task.node));
+  }
+
   // Points the operands at the matrices within their arrays, and adds the step that packs the right one if need be.
-  // Weights that a loop never changes are packed once, before it.
+  // Constant weights are packed in the prelude, and others that a loop never changes before that loop.
   Step matmul_step(const Task& task, Matmul matmul, Operands operands) {
     operands[1].at = advanced(operands[1].at, task.matmul->a);
     operands[2].at = advanced(operands[2].at, task.matmul->b);
-    if (matmul.right == Matmul::Right::kPacked) {
+    if (const std::optional<Ref> packed = pack_once(task, matmul, operands[2].at)) {
+      matmul.right = Matmul::Right::kPacked;
+      operands[2].at = *packed;
+    } else if (matmul.right == Matmul::Right::kPacked) {
       const bool once = buffers_.is_loop_invariant(task.inputs[1].array);
       const int64_t bytes = matmul.kernel.packed_b_bytes();
       const Ref packed{once ? buffers_.permanent(bytes) : buffers_.temporary(bytes)};
@@ -471,7 +496,9 @@ Result<Program> plan_program(const hlo::Graph& graph, const hlo::Graph& prelude,
     program.prelude.block = std::move(plan.block);
     program.prelude.arena = plan.arena;
   }
-  CANTER_ASSIGN(GraphPlan plan, plan_graph(graph, interface, {options, code, program}));
+  WeightPacks packs(graph, prelude, program);
+  CANTER_ASSIGN(GraphPlan plan, plan_graph(graph, interface, {options, code, program, &packs}));
+  std::move(packs).finish();
   program.main = std::move(plan.block);
   program.arena = plan.arena;
   program.number_steps();

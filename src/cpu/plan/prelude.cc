@@ -128,6 +128,7 @@ class Splitter {
         facts[id] = weigh(graph.value(id), facts);
         has_worth |= facts[id].worth != Worth::kNone;
       }
+      has_worth |= node.op == Op::kConvolution && is_constant(node.operands[1]);
       if (node.op == Op::kWhile) loops.push_back(id);
     }
     // A program that only makes constants, such as the first weights of a model, is seldom run twice.
@@ -166,6 +167,12 @@ class Splitter {
       const Value x = graph.value(id);
       Facts& own = facts[id];
       if (!own.is_constant) own.need = Need::kWhole;
+      // A convolution cannot read through views of its filter.
+      if (x.is(Op::kConvolution)) {
+        const Value filter = stored_operands(x)[1];
+        if (filter.is(Op::kTranspose) || filter.is(Op::kPad))
+          facts[filter.id()].worth = std::max(facts[filter.id()].worth, Worth::kCopy);
+      }
       own.is_kept = own.is_constant && own.need != Need::kNone && try_keep(x, own);
       own.is_in_prelude |= own.is_kept;
       const Need need = own.is_kept ? Need::kNone : own.need;

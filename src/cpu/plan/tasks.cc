@@ -198,6 +198,10 @@ class TaskMaker {
       task.inputs = {locate(task.matmul->a.base), locate(task.matmul->b.base)};
       return {};
     }
+    if (x.is(Op::kConvolution)) {
+      for (const Value operand : stored_operands(x)) task.inputs.push_back(locate(operand));
+      return {};
+    }
     for (const Value operand : x.operands()) task.inputs.push_back(locate(operand));
     return x.is(Op::kSort) && match_sort_keys(x).empty() ? add_nest(task, comparator_nest(context_, x)) : Status();
   }

@@ -7,6 +7,15 @@ int64_t Kernel::most_shares() const {
   return static_cast<int64_t>(std::min(cost / kLeastShare, static_cast<double>(ceil_div(units, granule))));
 }
 
+int64_t Pack::bytes() const {
+  return std::visit([](const auto& x) { return x.packed_b_bytes(); }, kernel);
+}
+
+Dims Pack::describe() const {
+  return concat(Dims{static_cast<int64_t>(kernel.index())},
+                std::visit([](const auto& x) { return x.describe_packing(); }, kernel));
+}
+
 SmallVector<const Steps*, 2> Step::inner() const {
   SmallVector<const Steps*, 2> lists;
   std::visit(Overloaded{[&](const Matmul& matmul) { lists = {&matmul.epilogue}; },

@@ -28,13 +28,15 @@ struct Program {
     Block block;
     std::vector<BufferId> kept;  // Its results. There are none if the program has no prelude.
     BufferId arena = kNoBuffer;
+    // So many of its last steps each pack a constant or an earlier result, as one of its last results.
+    int64_t packs = 0;
   };
 
   std::string name;
   std::vector<Buffer> buffers;
   std::vector<BufferId> inputs, results;
-  Dims donated;  // The inputs that it may overwrite.
-  std::vector<std::pair<BufferId, Tensor>> constants;
+  Dims donated;                                        // The inputs that it may overwrite.
+  std::vector<std::pair<BufferId, Tensor>> constants;  // Ascending.
   BufferId arena = kNoBuffer;
   Block main;
   Prelude prelude;

@@ -68,9 +68,13 @@ struct Copy {
   int64_t bytes;
 };
 
-// Rearranges the right operand of a matmul.
+// Rearranges the right operand of a matmul or a convolution.
 struct Pack {
-  MatmulKernel kernel;
+  std::variant<MatmulKernel, ConvolutionKernel> kernel;
+
+  int64_t bytes() const;
+  // Two with equal descriptions make the same bytes of one operand.
+  Dims describe() const;
 };
 
 struct Matmul {
@@ -86,6 +90,7 @@ struct Matmul {
   Steps epilogue;
 };
 
+// If its kernel has been packed, that is one more operand.
 struct Convolve {
   ConvolutionKernel kernel;
   Steps epilogue;  // As for a matmul.
