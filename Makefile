@@ -10,6 +10,7 @@
 #   make fuzz    run each fuzzer briefly; ARGS="--seconds 900 text" goes to the script
 #   make bench   time Canter beside the newest XLA; ARGS="--rounds 5 resnet18" goes to the script
 #   make bench-libraries   time programs on other people's libraries; ARGS="--avx2 --rounds 5" goes to the script
+#   make bench-models   time pretrained models beside onnxruntime, OpenVINO and llama.cpp; ARGS="resnet50" picks ONNX models
 #   make install PREFIX=DIR   install the command, the libraries and their headers
 #   make wheel   write a self-contained wheel and an sdist to dist/
 #   make test-aarch64   cross-compile for AArch64, and run the C++ tests and the corpus under qemu-user
@@ -57,7 +58,7 @@ OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22
 CXX_FILES = $(shell find include bench src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -152,6 +153,18 @@ bench-libraries: all
 	  $(NEWEST_PYTHON) bench/compare.py --module bench/$$registry.py \
 	    --older-jax build/jax-$(LIBRARIES_OLDER_JAX)/bin/python $(ARGS) || failed=1; \
 	done; [ -z "$$failed" ]
+
+# PyTorch only exports the models. pip builds llama.cpp for this CPU.
+bench-models: all
+	test -x build/pytorch/bin/pip || micromamba create --quiet --yes --prefix build/pytorch --channel conda-forge python=3.12 pip pytorch-cpu torchvision
+	build/pytorch/bin/pip install --quiet onnx timm transformers
+	build/pytorch/bin/python bench/export_pretrained.py build/models
+	test -x build/peers/bin/pip || $(PYTHON) -m venv build/peers
+	build/peers/bin/pip install --quiet --upgrade --requirement bench/requirements-models.txt
+	cmake --install build/release --component python \
+	  --prefix "$$(build/peers/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null
+	build/peers/bin/python bench/pretrained.py build/models $(ARGS)
+	build/peers/bin/python bench/llama.py build/models
 
 lint: lint-format lint-tidy lint-ruff lint-mypy
 

@@ -35,6 +35,10 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 THREADS = len(os.sched_getaffinity(0))
 # Long enough for any side's idle threads to stop spinning.
 PAUSE_SECONDS = 0.1
+# For the root mean square of the difference, over that of the result.
+TOLERANCE = 1e-4
+# Times the error of onnxruntime's own result. Two independent errors of one size differ by the square root of 2.
+ROUNDED_TOLERANCE = 1.5
 
 Inputs = dict[str, np.ndarray]
 Run = Callable[[Inputs], Sequence[np.ndarray]]
@@ -45,8 +49,8 @@ class Model:
     path: Callable[[Path], Path]
     # The inputs of each call of one task. Most tasks are one call.
     calls: Callable[[Path], list[Inputs]]
-    # For the root mean square of the difference, over that of the result. A quantized model amplifies any rounding.
-    tolerance: float = 1e-4
+    # The f32 model that this one rounds. Rounded activations amplify any difference, up to about their own error.
+    original: Callable[[Path], Path] | None = None
 
 
 def normal_inputs(path: Path, length: int = 0) -> Inputs:
@@ -151,14 +155,16 @@ MODELS = {
     "mobilenet_v3": Model(exported("mobilenet_v3"), one_call),
     "efficientnet_b0": Model(exported("efficientnet_b0"), one_call),
     "resnet50_int8": Model(
-        derived("resnet50_int8", exported("resnet50"), to_qdq), one_call, 5e-2
+        derived("resnet50_int8", exported("resnet50"), to_qdq),
+        one_call,
+        exported("resnet50"),
     ),
     "minilm": Model(minilm, tokens(128)),
     "minilm_int8": Model(
-        downloaded(MINILM, "onnx/model_quantized.onnx"), tokens(128), 1e-1
+        downloaded(MINILM, "onnx/model_quantized.onnx"), tokens(128), minilm
     ),
     "minilm_4_bits": Model(derived("minilm_4_bits", minilm, to_four_bits), tokens(16)),
-    "minilm_f16": Model(derived("minilm_f16", minilm, to_half), tokens(128), 1e-2),
+    "minilm_f16": Model(derived("minilm_f16", minilm, to_half), tokens(128), minilm),
     "whisper_decoder": Model(exported("whisper_decoder"), growing_cache),
     "whisper_encoder": Model(exported("whisper_encoder"), one_call),
     "dinov2_small": Model(exported("dinov2_small"), one_call),
@@ -240,9 +246,12 @@ def compare(name: str, options: argparse.Namespace) -> tuple[float, bool]:
         for _ in range(options.rounds)
     ]
     times = [median(side) for side in zip(*rounds, strict=True)]
-    error = difference(
-        runs[0](calls[-1]), on_onnxruntime(path, optimizes=False)(calls[-1])
-    )
+    expected = on_onnxruntime(path, optimizes=False)(calls[-1])
+    error, tolerance = difference(runs[0](calls[-1]), expected), TOLERANCE
+    if original := MODELS[name].original:
+        tolerance = ROUNDED_TOLERANCE * difference(
+            on_onnxruntime(original(options.folder))(calls[-1]), expected
+        )
     ratio = times[0] / min(times[1:])
     cells = [
         *(f"{x:.2f}" for x in [*times, ratio]),
@@ -251,7 +260,7 @@ def compare(name: str, options: argparse.Namespace) -> tuple[float, bool]:
         f"{error:.0e}",
     ]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    return ratio, error <= MODELS[name].tolerance
+    return ratio, error <= tolerance
 
 
 def main() -> None:

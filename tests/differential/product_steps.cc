@@ -60,6 +60,16 @@ Vars any_dot(Generator& g, const Var& x) {
   return {g.move("transpose", z, 1, pick(z[0].dims(), swapped), "permutation = " + index_array(swapped))};
 }
 
+Var negated_transpose(Generator& g, const Shape& shape) {
+  const Dims order = g.random.permutation(shape.rank());
+  const Var stored = g.bounded(g.any({shape.type, pick(shape.dims, inverse_permutation(order))}), 5);
+  if (is_bool(shape.type) || is_unsigned_float(shape.type)) return g.any(shape);
+  Var y =
+      g.emit("negate", {g.move("transpose", {stored}, 1, shape.dims, "permutation = " + index_array(order))}, shape);
+  y.bound = stored.bound;
+  return y;
+}
+
 // The rows of `x` times weights, which may differ by batch or be transposed.
 Vars dense_layer(Generator& g, const Var& x) {
   if (x.rank() < 2) return {};
@@ -69,7 +79,7 @@ Vars dense_layer(Generator& g, const Var& x) {
   const int64_t width = g.one_in(3) ? depth : g.random.between(8, 40);
   const Dims sizes = concat(pick(x.dims(), batch), transposed ? Dims{width, depth} : Dims{depth, width});
   if (product(sizes) > g.max_count()) return {};
-  return dot(g, x, g.any({x.type(), sizes}),
+  return dot(g, x, g.one_in(4) ? negated_transpose(g, {x.type(), sizes}) : g.any({x.type(), sizes}),
              {batch, batch, {x.rank() - 1}, {static_cast<int64_t>(batch.size()) + transposed}});
 }
 

@@ -32,6 +32,9 @@ constexpr int64_t kFewTasksPerThread = 4;
 // Packing a block of B costs as much as multiplying about 8 rows by it.
 constexpr int64_t kRowsThatHidePacking = 256;
 
+// So many blocks of B stay in the L2 cache together.
+constexpr int64_t kMaxCachedBlocks = 2;
+
 // A smaller B is likely to be in a cache already.
 constexpr int64_t kMinBytesToPrefetch = 256 << 10;
 // The next block of B is fetched during this many blocks of rows, so that it is not pushed out again before its turn.
@@ -62,6 +65,8 @@ Upcoming share_of(Upcoming all, int64_t shares, int64_t index) {
 // How each batch and each part of the depth is cut further. This does not change any sum.
 struct BlockedMatmul::Split {
   int64_t columns, rows;
+  bool neighbours_share_b =
+      false;  // Otherwise neighbouring tasks, which one worker tends to get, share their rows of A and C.
 };
 
 struct BlockedMatmul::Task {
@@ -96,7 +101,7 @@ void BlockedMatmul::reserve(int64_t multiply_bytes, int64_t b_bytes) {
   scratch_.per_worker = b_scratch_offset_ + round_up(b_bytes, kCacheLine);
 }
 
-BlockedMatmul::Split BlockedMatmul::split_for(int threads) const {
+BlockedMatmul::Split BlockedMatmul::split_for(int threads, bool has_packed_b) const {
   Split split{ceil_div(panels_, block_panels_), 1};
   while (threads > 1) {
     const int64_t tasks = sizes_.batches * sums_.parts() * split.columns * split.rows;
@@ -109,6 +114,9 @@ BlockedMatmul::Split BlockedMatmul::split_for(int threads) const {
     if (!can_cut_rows && !can_cut_columns) break;
     ++(can_cut_rows && (!can_cut_columns || rows > 2 * columns) ? split.rows : split.columns);
   }
+  // With nothing to pack again, a thread that finishes early can take over single blocks of rows.
+  if (threads > 1 && has_packed_b && split.rows == 1 && sizes_.depth_blocks <= kMaxCachedBlocks)
+    return {split.columns, sizes_.row_blocks, true};
   return split;
 }
 
@@ -119,8 +127,9 @@ BlockedMatmul::Task BlockedMatmul::task_at(const Split& split, int64_t index) co
     index /= base;
     return digit;
   };
-  // Neighbouring tasks, which one worker tends to get, share their rows of A and C.
-  const int64_t column_share = next_digit(split.columns), row_share = next_digit(split.rows);
+  int64_t row_share = split.neighbours_share_b ? next_digit(split.rows) : 0;
+  const int64_t column_share = next_digit(split.columns);
+  if (!split.neighbours_share_b) row_share = next_digit(split.rows);
   const int64_t part = next_digit(sums_.parts());
   const auto column_at = [&](int64_t share) {
     return std::min(share_start(panels_, split.columns, share) * microkernel_->panel_columns, sizes_.columns);
@@ -162,7 +171,7 @@ void BlockedMatmul::run_task(const BlockedOperands& operands, const Task& task, 
 
 void BlockedMatmul::run(const BlockedOperands& operands, std::byte* result, const Workspace& all) const {
   const Workspace workspace = all.parallel_if(vector_steps_ >= kMinStepsToShare);
-  const Split split = split_for(workspace.threads());
+  const Split split = split_for(workspace.threads(), operands.has_packed_b());
   const int64_t tasks = sizes_.batches * sums_.parts() * split.columns * split.rows;
   const int64_t bundle = std::max<int64_t>(1, kMinStepsPerTask * tasks / vector_steps_);
   const bool prefetch =
@@ -171,7 +180,8 @@ void BlockedMatmul::run(const BlockedOperands& operands, std::byte* result, cons
     Task task = task_at(split, bundle_index * bundle);
     for (int64_t i = bundle_index * bundle; i < std::min(tasks, (bundle_index + 1) * bundle); ++i) {
       const Task next = i + 1 < tasks ? task_at(split, i + 1) : task;
-      run_task(operands, task, prefetch ? &next.first : nullptr, sums_.part(task.part, result, workspace),
+      const bool is_cached = split.neighbours_share_b && task.row_block_begin > 0 && next.row_block_begin > 0;
+      run_task(operands, task, prefetch && !is_cached ? &next.first : nullptr, sums_.part(task.part, result, workspace),
                workspace.worker_scratch(scratch_, worker));
       task = next;
     }

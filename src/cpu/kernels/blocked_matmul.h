@@ -20,6 +20,8 @@ struct Piece {
 class BlockedOperands {
  public:
   virtual Panels load_b(const Piece& piece, std::byte* scratch) const = 0;
+  // Whether load_b costs nothing.
+  virtual bool has_packed_b() const = 0;
   // What load_b will read.
   virtual Upcoming locate_b(const Piece& piece) const = 0;
   // Multiplies one block of rows by the piece. `matmul` has its columns, b, update and upcoming set, and its c is the
@@ -65,7 +67,7 @@ class BlockedMatmul {
   struct Split;
   struct Task;
 
-  Split split_for(int threads) const;
+  Split split_for(int threads, bool has_packed_b) const;
   Task task_at(const Split& split, int64_t index) const;
   void run_task(const BlockedOperands& operands, const Task& task, const Piece* following, std::byte* result,
                 std::byte* scratch) const;

@@ -58,10 +58,10 @@ struct ConvolutionKernel::Plan {
 
   const Microkernel& microkernel;
   Shape kernel, output;
-  Dims roles;  // The kernel's dimensions, and the number of groups.
-  std::optional<Depthwise> depthwise;
-  std::optional<Winograd> winograd;   // Either is in place of all that follows.
-  std::optional<ImplicitGemm> whole;  // Nothing if there is no matmul to sum.
+  Dims roles;                          // The kernel's dimensions, and the number of groups.
+  std::optional<Depthwise> depthwise;  // In place of all that follows.
+  std::optional<Winograd> winograd;    // In place of the whole, for the weights that it takes.
+  std::optional<ImplicitGemm> whole;   // Nothing if there is no matmul to sum.
   // Equal to the whole as long as the weights are finite: an infinity times a hole is NaN.
   std::vector<ImplicitGemm> phases;
   bool has_phase_without_taps = false;
@@ -105,7 +105,6 @@ ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, co
   if (options.may_transform && Winograd::fits(convolution, input, kernel) &&
       Winograd::pays(output, options.is_packed_once)) {
     plan->winograd.emplace(isa, convolution, input, kernel, output, options.is_packed_once);
-    return;
   }
   plan->whole.emplace(plan->gemm(convolution, input, Subarray(kernel), Subarray(output)));
   if (kernel.count() / kernel.dims[convolution.dims.kernel_output_feature] > kMaxPhaseDepth) return;
@@ -118,8 +117,8 @@ ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, co
 }
 
 ScratchSize ConvolutionKernel::scratch() const {
-  if (plan_->winograd) return plan_->winograd->scratch();
   ScratchSize size = plan_->whole ? plan_->whole->scratch() : ScratchSize{};
+  if (plan_->winograd) size = enough_for_either(size, plan_->winograd->scratch());
   for (const ImplicitGemm& phase : plan_->phases) size = enough_for_either(size, phase.scratch());
   return size;
 }
@@ -148,11 +147,12 @@ void ConvolutionKernel::run(const void* input, const void* kernel, const std::by
                             const Workspace& workspace, const Epilogue& epilogue) const {
   const Plan& plan = *plan_;
   if (plan.depthwise) return plan.depthwise->run(input, kernel, output, workspace, epilogue);
-  if (plan.winograd) return plan.winograd->run(input, kernel, packed, output, workspace, epilogue);
+  if (plan.winograd && plan.winograd->try_run(input, kernel, packed, output, workspace, epilogue)) return;
   const std::span weights(static_cast<const std::byte*>(kernel), plan.kernel.bytes());
   if (plan.whole &&
       (plan.phases.empty() || (is_float(plan.kernel.type) && !all_finite(plan.kernel.type, weights, workspace)))) {
-    plan.whole->run(input, kernel, plan.phases.empty() ? packed : nullptr, output, workspace, epilogue);
+    plan.whole->run(input, kernel, plan.phases.empty() && !plan.winograd ? packed : nullptr, output, workspace,
+                    epilogue);
     if (plan.whole->finishes_blocks()) return;
   } else {
     if (!plan.whole || plan.has_phase_without_taps)

@@ -197,6 +197,8 @@ class ImplicitGemm::Operands final : public BlockedOperands {
     return plan_.microkernel_.packed(scratch, range.size);
   }
 
+  bool has_packed_b() const override { return packed_ != nullptr; }
+
   Upcoming locate_b(const Piece& piece) const override {
     const Boxes::Range range = plan_.depth_.range(piece.depth_block);
     if (packed_) return plan_.microkernel_.upcoming(load_b(piece, nullptr), range.size, piece.columns);

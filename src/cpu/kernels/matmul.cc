@@ -269,6 +269,8 @@ class MatmulKernel::Plan::Operands final : public BlockedOperands {
     return plan_.microkernel.packed(scratch, words);
   }
 
+  bool has_packed_b() const override { return b_is_packed_; }
+
   Upcoming locate_b(const Piece& piece) const override {
     if (!b_is_packed_) return Upcoming::of(b_block(piece));
     const int64_t words = plan_.microkernel.words(plan_.depth_block(block_depth_, piece.depth_block).size());

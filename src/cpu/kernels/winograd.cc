@@ -1,6 +1,7 @@
 #include "cpu/kernels/winograd.h"
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -82,6 +83,7 @@ Winograd::Winograd(Isa isa, const Convolution& convolution, const Shape& input, 
 
 void Winograd::pack(const void* kernel, std::byte* packed, const Workspace& workspace) const {
   constexpr int64_t kRowsPerTask = 16;
+  std::atomic<int64_t> zeros = 0;
   const int64_t depth = input_[3], blocks = ceil_div(depth, kRowsPerTask), panel = microkernel_.panel_columns;
   workspace.parallel_for(ceil_div(output_[3], panel) * blocks, [&](int64_t task, int) {
     const int64_t column = task / blocks * panel, first = task % blocks * kRowsPerTask;
@@ -99,9 +101,12 @@ void Winograd::pack(const void* kernel, std::byte* packed, const Workspace& work
                             .block(first, column, rows, columns),
                         reinterpret_cast<std::byte*>(taps + tap * rows * width), width);
     }
+    zeros += std::count(taps, taps + kTaps * kTaps * rows * width, 0.0F) - kTaps * kTaps * rows * (width - columns);
     transforms_.kernel(taps, rows * width, reinterpret_cast<float*>(packed) + column * depth + first * width,
                        point_bytes_ / microkernel_.bytes);
   });
+  // One tap in nine is the least that a mask hides. A few unused features do no harm.
+  packed[packed_bytes() - 1] = static_cast<std::byte>(zeros < depth * output_[3]);
 }
 
 // Some consecutive tiles and some output features, on one worker.
@@ -246,12 +251,13 @@ class Winograd::Block {
   float *inputs_, *products_, *spare_;
 };
 
-void Winograd::run(const void* input, const void* kernel, const std::byte* packed, void* output,
-                   const Workspace& workspace, const Epilogue& epilogue) const {
+bool Winograd::try_run(const void* input, const void* kernel, const std::byte* packed, void* output,
+                       const Workspace& workspace, const Epilogue& epilogue) const {
   if (!packed) {
     pack(kernel, workspace.scratch, workspace);
     packed = workspace.scratch;
   }
+  if (packed[packed_bytes() - 1] == std::byte{0}) return false;
   const int64_t blocks = ceil_div(tiles_, block_tiles_);
   workspace.parallel_for(blocks * ceil_div(output_[3], block_columns_), [&](int64_t task, int worker) {
     const int64_t tile = task % blocks * block_tiles_, column = task / blocks * block_columns_;
@@ -262,6 +268,7 @@ void Winograd::run(const void* input, const void* kernel, const std::byte* packe
     block.run(static_cast<const float*>(kernel), packed);
     if (epilogue) block.finish(epilogue);
   });
+  return true;
 }
 
 }  // namespace canter::cpu

@@ -24,11 +24,12 @@ class Winograd {
            bool is_packed_once);
 
   const ScratchSize& scratch() const { return scratch_; }
-  int64_t packed_bytes() const { return kPoints * point_bytes_; }
+  int64_t packed_bytes() const { return kPoints * point_bytes_ + 1; }  // The last says whether it takes the kernel.
   void pack(const void* kernel, std::byte* packed, const Workspace& workspace) const;
-  // `packed` may be null unless it `is_packed_once`.
-  void run(const void* input, const void* kernel, const std::byte* packed, void* output, const Workspace& workspace,
-           const Epilogue& epilogue) const;
+  // `packed` may be null unless it `is_packed_once`. Declines a kernel with many zeros, such as a causal mask: the
+  // inputs under those would still reach the result as rounding errors.
+  bool try_run(const void* input, const void* kernel, const std::byte* packed, void* output, const Workspace& workspace,
+               const Epilogue& epilogue) const;
 
   // The vector code. A tile of the input has 4 x 4 points, which are taken a row at a time.
   struct Transforms {

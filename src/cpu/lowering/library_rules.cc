@@ -112,6 +112,27 @@ Values softmax_by_reciprocal(Rewriter& rw, Value x) {
   return {rw.add(*x, Values{rw.binary(Op::kMultiply, e, reciprocals), x.operand(1)})};
 }
 
+// dot(f(transpose(x)), y) -> dot(transpose(f(x)), y), where the other operands of f are splats, as in scaling the
+// queries of attention. The matmul reads through the transpose, and f fuses with what makes x.
+Values transpose_into_dot(Rewriter& rw, Value x) {
+  Values operands = x.operands();
+  for (Value& operand : operands) {
+    if (family(operand->op) != hlo::Family::kElementwise || operand.is(Op::kConvert) || !rw.has_one_use(operand))
+      continue;
+    Values inputs = operand.operands();
+    const auto is_splat = [](Value input) { return hlo::splat_value(input).has_value(); };
+    const auto varying = std::ranges::find_if_not(inputs, is_splat);
+    if (varying == inputs.end() || !varying->is(Op::kTranspose) || !std::all_of(varying + 1, inputs.end(), is_splat))
+      continue;
+    const Value transpose = *varying, source = transpose.operand(0);
+    const Value made = source.is(Op::kReshape) ? source.operand(0) : source;
+    for (Value& input : inputs) input = input == transpose ? made : rw.splat(*hlo::splat_value(input), made.sizes());
+    operand = rw.transpose(rw.reshape(rw.elementwise_like(*operand, inputs), source.sizes()), transpose->dimensions());
+    return {rw.add(*x, operands)};
+  }
+  return {};
+}
+
 // Whether generated code for a convolution will have its lanes along the input features.
 bool sums_in_lanes(Value x) {
   const ConvDims& dims = x->as<Convolution>().dims;
@@ -228,6 +249,7 @@ constexpr hlo::Rule kRules[] = {
     {"widen-integer-dot", {kDot}, kAlways, widen_integer_dot},
     {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
+    {"transpose-into-dot", {kDot}, kAlways, transpose_into_dot},
     {"scale-outside-dot", {kDot}, hlo::Numerics::kRounds, scale_outside_dot},
     {"split-complex-product", {kConvolution}, kAlways, split_complex_product},
     {"convolution-by-taps", {kConvolution}, kAlways, convolution_by_taps},

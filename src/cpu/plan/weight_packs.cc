@@ -7,6 +7,8 @@ namespace {
 
 // Packing pads, widens bytes without VNNI, and for Winograd's algorithm transforms. This bounds all that together.
 constexpr int64_t kMaxPackedBytes = 2 * kMaxPackedModelBytes;
+// Weights that grow more are a broadcast, which packing would write out.
+constexpr int64_t kMaxGrowth = 8;
 
 int64_t constant_bytes(const hlo::Graph& graph) {
   int64_t bytes = 0;
@@ -39,7 +41,7 @@ std::optional<Ref> WeightPacks::add(Pack pack, Ref weights, const Origin& reader
       return step.operands[0].at;
   }
   const int64_t bytes = pack.bytes();
-  if (bytes == 0 || bytes > room_) return std::nullopt;
+  if (bytes == 0 || bytes > room_ || bytes > kMaxGrowth * program_.buffers[weights.buffer].bytes) return std::nullopt;
   room_ -= bytes;
   const Ref packed{add_buffer(program_, {.kind = Buffer::Kind::kKept, .bytes = bytes, .origin = reader})};
   steps_by_source_.emplace(source, steps_.size());
