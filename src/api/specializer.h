@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "api/engine.h"
-#include "stablehlo/transforms/lower.h"
+#include "api/length_policy.h"
 
 namespace canter::api {
 
@@ -22,16 +22,20 @@ struct Specialization {
   std::unique_ptr<const stablehlo::Module> module;  // The lowered one, if `code` reads it.
   std::unique_ptr<const Code> code;
   std::vector<Shape> shapes;
+  stablehlo::LengthRange lengths;  // If it has dimensions, `shapes` are the longest.
   std::vector<std::pair<int64_t, Tensor>> fixed_arguments;
   std::vector<stablehlo::Lowered::Dimension> padded;
 
+  // By how much the arguments are shorter than `shapes`, if they are in the range.
+  std::optional<int64_t> slack_of(Arguments arguments) const;
   bool serves(Arguments arguments) const;
   Result<std::vector<Tensor>> run(Arguments arguments, const RunOptions& options) const;
 };
 using SharedSpecialization = std::shared_ptr<const Specialization>;
 
-// Compiles one function for the arguments of each call, and keeps the versions that were used last. Any number of
-// threads may use it at once. What it is made from must outlive it. `undecided` is as for stablehlo::lower.
+// Compiles one function for the arguments of each call, or for a range of lengths around them, and keeps the versions
+// that were used last. Any number of threads may use it at once. What it is made from must outlive it. `undecided` is
+// as for stablehlo::lower.
 class Specializer {
  public:
   Specializer(Compiler& compiler, const stablehlo::Module& module, stablehlo::Function entry, bool is_stage)
@@ -44,6 +48,10 @@ class Specializer {
 
  private:
   SharedSpecialization find(Arguments arguments);
+  // Null if these arguments had better have a version of their own.
+  Result<SharedSpecialization> compile_range(Arguments arguments);
+  Result<SharedSpecialization> finish(stablehlo::Lowered lowered, Arguments arguments, Specialization made,
+                                      std::function<void(const hlo::Module&)> inspect) const;
 
   Compiler& compiler_;
   const stablehlo::Module& module_;
@@ -51,6 +59,7 @@ class Specializer {
   bool is_stage_;
   std::mutex mutex_;
   std::vector<SharedSpecialization> recent_;  // The latest first.
+  LengthPolicy policy_;
 };
 
 }  // namespace canter::api

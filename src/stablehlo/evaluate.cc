@@ -221,6 +221,23 @@ Tensor slice(const Tensor& tensor, DimsView starts, DimsView sizes) {
   return result;
 }
 
+void copy_corner(Tensor& to, const Tensor& from) {
+  Dims rows(to.dims());
+  std::ranges::transform(rows, from.dims(), rows.begin(), [](int64_t a, int64_t b) { return std::min(a, b); });
+  // A row reaches from the last dimension in which they differ.
+  const int64_t width = byte_width(to.type());
+  int64_t row_bytes = width;
+  for (size_t d = rows.size(); d-- > 0;) {
+    row_bytes *= std::exchange(rows[d], 1);
+    if (to.dims()[d] != from.dims()[d]) break;
+  }
+  if (row_bytes == 0) return;
+  for_each_index(rows, [&](const Dims& index, int64_t) {
+    std::copy_n(from.data() + position_of(index, from.dims()) * width, row_bytes,
+                to.data() + position_of(index, to.dims()) * width);
+  });
+}
+
 Tensor concatenate(std::span<const Tensor> parts, int64_t dim) {
   Shape shape = parts[0].shape();
   for (const Tensor& part : parts.subspan(1)) shape.dims[dim] += part.dims()[dim];

@@ -41,6 +41,8 @@ int64_t as_index(Scalar value);
 
 Tensor convert(const Tensor& tensor, ElementType type);
 Tensor slice(const Tensor& tensor, DimsView starts, DimsView sizes);
+// Copies the elements whose indices both tensors have. They are of one type and rank.
+void copy_corner(Tensor& to, const Tensor& from);
 Tensor concatenate(std::span<const Tensor> parts, int64_t dim);
 
 }  // namespace canter::stablehlo

@@ -78,7 +78,7 @@ Result<hlo::Module> to_hlo(const stablehlo::Module& module, stablehlo::Function 
   }
   CANTER_ASSIGN(const stablehlo::Lowered lowered, stablehlo::lower(module, entry, arguments));
   if (!lowered.padded.empty()) {
-    return error("Canter's HLO has static shapes, but the size of result {} depends on data", lowered.padded[0].result)
+    return error("Canter's HLO has static shapes, but the size of result {} depends on data", lowered.padded[0].array)
         .at(entry.op().span());
   }
   CANTER_ASSIGN(hlo::Module graph, translate::ingest(*lowered.module, lowered.entry));

@@ -70,6 +70,34 @@ TEST(Executable, ValuesThatDecideAShapeArePartOfTheKey) {
   EXPECT_EQ(executable.compilations(), 2);
 }
 
+// The work on `%w` is most of a run, so padding `%x` costs little.
+constexpr std::string_view kSumsBesideAMatmul = R"(
+    func.func @main(%x: tensor<?xi32>) -> (tensor<?xi32>, tensor<256x256xf32>) {
+      %zero = stablehlo.constant dense<0> : tensor<i32>
+      %doubled = stablehlo.add %x, %x : tensor<?xi32>
+      %sum = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [0]
+        : (tensor<?xi32>, tensor<i32>) -> tensor<i32>
+      %one = stablehlo.reshape %sum : (tensor<i32>) -> tensor<1xi32>
+      %all = stablehlo.concatenate %doubled, %one, dim = 0 : (tensor<?xi32>, tensor<1xi32>) -> tensor<?xi32>
+      %w = stablehlo.iota dim = 0 : tensor<256x256xf32>
+      %q = stablehlo.dot_general %w, %w, contracting_dims = [1] x [0]
+        : (tensor<256x256xf32>, tensor<256x256xf32>) -> tensor<256x256xf32>
+      return %all, %q : tensor<?xi32>, tensor<256x256xf32>
+    })";
+
+TEST(Executable, LengthsThatKeepChangingShareTheirCodeUnlessItIsExact) {
+  for (const bool exact : {false, true}) {
+    const Executable executable = compile(kSumsBesideAMatmul, {.exact = exact});
+    for (int size = 1; size <= 64; ++size) {
+      Tensor expected = filled(size + 1, 6);
+      expected.set(size, Scalar::from_int(ElementType::kI32, 3 * size));
+      EXPECT_EQ(*call(executable, filled(size, 3)), expected);
+    }
+    // The first length, and then the ranges up to 8, 32 and 64.
+    EXPECT_EQ(executable.compilations(), exact ? 64 : 4);
+  }
+}
+
 constexpr std::string_view kCountsItsArgument = R"(
     func.func @main(%x: tensor<1xi32>) -> tensor<?xi32> {
       %size = stablehlo.optimization_barrier %x : tensor<1xi32>

@@ -33,6 +33,15 @@ Needs survey(const Module& module, Function entry) {
   return needs;
 }
 
+Result<Lowered> decompose_if_needed(Lowered refined, const Needs& needs, Devices devices) {
+  if (!needs.decomposition) return refined;
+  CANTER_ASSIGN(Lowered core, decompose(*refined.module, refined.entry, devices));
+  core.fixed_arguments = std::move(refined.fixed_arguments);
+  core.padded = std::move(refined.padded);
+  core.slowdown = refined.slowdown;
+  return core;
+}
+
 }  // namespace
 
 ModuleCopy::ModuleCopy(const Module& source, Function entry, Devices devices)
@@ -108,20 +117,30 @@ Result<Lowered> lower(const Module& module, Function entry, std::span<const Tens
     CANTER_ASSIGN(refined, refine_shapes(module, entry, arguments, devices, undecided));
     needs = survey(*refined.module, refined.entry);
   }
-  if (!needs.decomposition) return refined;
-  CANTER_ASSIGN(Lowered core, decompose(*refined.module, refined.entry, devices));
-  core.fixed_arguments = std::move(refined.fixed_arguments);
-  core.padded = std::move(refined.padded);
-  return core;
+  return decompose_if_needed(std::move(refined), needs, devices);
+}
+
+Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments,
+                      const LengthRange& range) {
+  const DefaultFloatMode float_mode;
+  CANTER_ASSIGN(Lowered refined, refine_shapes(module, entry, arguments, range));
+  const Needs needs = survey(*refined.module, refined.entry);
+  return decompose_if_needed(std::move(refined), needs, Devices::kOne);
 }
 
 std::vector<Tensor> trim_results(std::span<const Lowered::Dimension> padded, std::vector<Tensor> results) {
   const size_t count = results.size() - padded.size();
-  for (size_t i = 0; i < padded.size(); ++i) {
-    Tensor& result = results[padded[i].result];
-    Dims dims = result.dims();
-    dims[padded[i].dim] = std::clamp<int64_t>(results[count + i].get(0).to_int(), 0, dims[padded[i].dim]);
-    result = slice(result, Dims(dims.size(), 0), dims);
+  for (size_t i = 0; i < padded.size();) {
+    const int64_t array = padded[i].array;
+    Shape shape = results[array].shape();
+    for (; i < padded.size() && padded[i].array == array; ++i) {
+      int64_t& size = shape.dims[padded[i].dim];
+      size = std::clamp<int64_t>(results[count + i].get(0).to_int(), 0, size);
+    }
+    if (shape == results[array].shape()) continue;
+    Tensor trimmed(shape);
+    copy_corner(trimmed, results[array]);
+    results[array] = std::move(trimmed);
   }
   results.resize(count);
   return results;

@@ -30,7 +30,8 @@ enum class Devices : uint8_t { kOne, kSeveral };
 // Arguments and results are counted with tuples flattened. A token is a default Tensor.
 struct Lowered {
   struct Dimension {
-    int64_t result = 0, dim = 0;
+    int64_t array = 0, dim = 0;
+    friend auto operator<=>(const Dimension&, const Dimension&) = default;
   };
 
   const Module* module = nullptr;  // The given module if that was in the core already, or else `storage`.
@@ -42,6 +43,14 @@ struct Lowered {
   // Dimensions whose size depends on data. Each is padded to its bound, and `entry` returns the sizes after its other
   // results, as one tensor<i32> each.
   std::vector<Dimension> padded;
+  // For a range of lengths, an estimate of the time of a run over that of a program for the shortest length alone.
+  double slowdown = 1;
+};
+
+// Dimensions of the arguments that may all be shorter by one amount, the slack, which is below `count`.
+struct LengthRange {
+  std::vector<Lowered::Dimension> dimensions;
+  int64_t count = 1;
 };
 
 // Whether `lower` looks at its arguments: `entry` has dynamic shapes, or the module has and `entry` has an argument
@@ -54,6 +63,11 @@ bool depends_on_arguments(const Module& module, Function entry);
 // value, or that holds or calls the one that does. See stages.h.
 Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments = {},
                       Devices devices = Devices::kOne, const Op** undecided = nullptr);
+
+// The same for a range of lengths, of which `arguments` have the longest. `entry` takes arguments that are padded to
+// those shapes, and then the slack as a tensor<i32>. It fails unless padding is harmless and cheap for every op.
+Result<Lowered> lower(const Module& module, Function entry, std::span<const Tensor> arguments,
+                      const LengthRange& range);
 
 // The results of the original function from those of the lowered one: cuts off the padding and drops the sizes.
 std::vector<Tensor> trim_results(std::span<const Lowered::Dimension> padded, std::vector<Tensor> results);

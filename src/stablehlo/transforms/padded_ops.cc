@@ -47,6 +47,7 @@ void match(Site& s, size_t i, int64_t di, size_t j, int64_t dj) {
   if (!s.in[i].size(di) && !s.in[j].size(dj)) return;
   const bool same = s.in[i].size(di) == s.in[j].size(dj) && s.data(i).dim(di) == s.data(j).dim(dj);
   if (same) return;
+  if (s.has_distinct_sizes) refuse("the operands of {} differ in a size", s.op.name());
   // A constant that was broadcast to the bound stands for any size.
   const Value size = minimum(s.size(s.in[i], di), s.size(s.in[j], dj)).value();
   const int64_t capacity = std::min(s.data(i).dim(di), s.data(j).dim(dj));

@@ -20,6 +20,8 @@ Status check_one_device(const Op& op);
 // Makes every shape static. Calls are inlined, so each is specialised to its operands' shapes and values.
 Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices,
                               const Op** undecided);
+Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments,
+                              const LengthRange& range);
 
 // Replaces the ops and types outside the core, in a static module.
 Result<Lowered> decompose(const Module& module, Function entry, Devices devices);

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "stablehlo/devices.h"
+#include "stablehlo/transforms/length_range.h"
 #include "stablehlo/transforms/passes.h"
 #include "stablehlo/transforms/site.h"
 
@@ -84,7 +85,8 @@ Padded loosen(const Site& s, Padded x, int64_t d, int64_t capacity) {
 
 class Refiner {
  public:
-  Refiner(const Module& source, Function entry, Devices devices) : copy_(source, entry, devices) {}
+  Refiner(const Module& source, Function entry, Devices devices, const LengthRange* lengths = nullptr)
+      : copy_(source, entry, devices), lengths_(lengths) {}
 
   Result<Lowered> run(std::span<const Tensor> arguments, const Op** undecided) && {
     const Status status = refine_entry(copy_.next(), arguments);
@@ -103,6 +105,7 @@ class Refiner {
     Lowered lowered = std::move(copy_).finish();
     lowered.fixed_arguments = std::move(fixed);
     lowered.padded = std::move(padded_);
+    lowered.slowdown = slowdown_;
     return lowered;
   }
 
@@ -125,9 +128,10 @@ class Refiner {
                      to_string(arguments[i].shape()));
       }
     }
+    if (lengths_) types.push_back(copy_.context().tensor_type(Shape{ElementType::kI32, {}}));
     const Function to = copy_.module().add_function(from.name(), types);
     const bool flat = std::ranges::none_of(from.type().inputs(), is_aggregate);
-    if (flat) to.op().set_attr("arg_attrs", from.op().attr("arg_attrs"));
+    if (flat && !lengths_) to.op().set_attr("arg_attrs", from.op().attr("arg_attrs"));
     for (size_t i = 0; i < arguments.size(); ++i) {
       const bool is_condition = types[i].rank() == 0 && is_bool(types[i].element_type());
       if ((!may_hold_sizes(types[i]) && !is_condition) || !arguments[i].data()) continue;
@@ -141,7 +145,14 @@ class Refiner {
     Builder b(copy_.module(), to.body());
     Leaves arguments;
     unpack(to_exprs(b, to.body().arguments()), arguments);
+    if (lengths_ && is_entry) {
+      range_.emplace(*lengths_, b, arguments.back().data, folder_);
+      arguments.pop_back();
+      range_->pad_arguments(arguments);
+    }
     CANTER_ASSIGN(Leaves results, inline_function(from, b, arguments));
+    if (range_) slowdown_ = range_->slowdown(arguments, results);
+    range_.reset();
     Exprs sizes;
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       if (!is_entry) {
@@ -210,8 +221,10 @@ class Refiner {
       }
       return inline_function(callee, inner, arguments);
     };
+    site.has_distinct_sizes = range_.has_value();
     Result<Leaves> results = dispatch(site);
     CANTER_TRY(results.status());
+    if (range_) range_->count(site, *results);
     const Types written = leaf_types(types_of(op.results()));
     if (results->size() != written.size()) return error("{} has the wrong number of results", op.name());
     for (size_t i = 0; i < written.size(); ++i) {
@@ -256,6 +269,7 @@ class Refiner {
     // A hint for a partitioner, which says nothing of its result's shape.
     if (op.kind() == kCustomCall && op.text("call_target_name") == "Sharding") return s.in;
     if (!calls_as_region(op)) CANTER_TRY(copy_.queue_callees(op));
+    if (std::optional<Leaves> results = range_ ? range_->refine(s) : std::nullopt) return *std::move(results);
     if (has_shape_rule(op)) return refine_shape_op(s);
     const Types operand_types = types_of(op.operands());
     if (!std::ranges::all_of(s.in, &Padded::is_static) && std::ranges::none_of(operand_types, is_aggregate)) {
@@ -327,6 +341,7 @@ class Refiner {
   // Only the branch that is taken needs to make sense, if a shape or the platform picks it.
   Result<Leaves> conditional(Site& s) {
     const size_t count = s.op.region_count();
+    if (range_) range_->settle_operand(s, 0);
     if (const std::optional<Dims> index = folder_.integers(s.in[0].data, Folder::Reach::kConstants)) {
       const auto chosen = static_cast<size_t>(s.op.kind() == kIf ? !(*index)[0] : (*index)[0]);
       return s.inline_region(std::min(chosen, count - 1), s.b, {});
@@ -379,7 +394,11 @@ class Refiner {
     const auto whole_state = [&](ValuesView values) {
       Leaves all = s.in;
       const Leaves part = uncarried(state, values);
-      for (size_t k = 0; k < changing.size(); ++k) all[changing[k]] = part[k];
+      for (size_t k = 0; k < changing.size(); ++k) {
+        all[changing[k]] = part[k];
+        // In a range of lengths, the state keeps its sizes.
+        if (range_) all[changing[k]].sizes = state[k].sizes;
+      }
       return all;
     };
 
@@ -396,6 +415,8 @@ class Refiner {
         const Type before = state[k].data.type(), after = value.data.type();
         for (int64_t d = 0; d < before.rank(); ++d) {
           const int64_t bound = written[changing[k]].bound(d);
+          if (range_ && (value.size(d) != state[k].size(d) || after.dim(d) != before.dim(d)))
+            return error("dimension {} of a value of this loop changes its size", d);
           if (state[k].size(d) && (after.dim(d) <= before.dim(d) || before.dim(d) == bound)) {
             value = loosen({s.op, step, folder_}, value, d, before.dim(d));
           } else if (value.size(d) || after.dim(d) != before.dim(d)) {
@@ -420,6 +441,9 @@ class Refiner {
   }
 
   ModuleCopy copy_;
+  const LengthRange* lengths_;
+  std::optional<RangeRefiner> range_;  // While the entry is written for those.
+  double slowdown_ = 1;
   Folder folder_;  // Of the function being written.
   std::vector<Lowered::Dimension> padded_;
   const Op* outermost_ = nullptr;  // The op of the function's own body that is being refined.
@@ -441,6 +465,11 @@ bool needs_refinement(const Op& op) {
 Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments, Devices devices,
                               const Op** undecided) {
   return Refiner(module, entry, devices).run(arguments, undecided);
+}
+
+Result<Lowered> refine_shapes(const Module& module, Function entry, std::span<const Tensor> arguments,
+                              const LengthRange& range) {
+  return Refiner(module, entry, Devices::kOne, &range).run(arguments, nullptr);
 }
 
 }  // namespace canter::stablehlo

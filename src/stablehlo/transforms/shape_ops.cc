@@ -228,6 +228,18 @@ bool has_shape_rule(const Op& op) {
   }
 }
 
+size_t first_shape_operand(const Op& op) {
+  switch (op.kind()) {
+    case kCustomCall:
+    case kDynamicIota: return 0;
+    case kDynamicConv:
+    case kDynamicGather:
+    case kDynamicPad:
+    case kRng: return 2;
+    default: return 1;
+  }
+}
+
 Result<Leaves> refine_shape_op(Site& s) {
   if (is_shape_call(s.op)) return refine_shape_call(s);
   if (s.op.kind() == kDynamicConv) {

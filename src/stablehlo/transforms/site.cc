@@ -105,6 +105,9 @@ Result<Padded> Site::settle(Padded x) const {
 Result<Padded> Site::conform(Padded x, Type written) const {
   for (int64_t d = 0; d < written.rank(); ++d) {
     if (!x.size(d)) continue;
+    if (has_distinct_sizes && written.size(d).limit() != kDynamic &&
+        (written.dim(d) != kDynamic || written.bound(d) < x.data.type().dim(d)))
+      return error("the size of dimension {} does not fit {} for every length", d, written.text());
     if (written.dim(d) != kDynamic) {
       if (written.dim(d) < Expr(b, x.data).dim(d)) within(size(x, d), written.dim(d));
       x.set_size(d, Value());

@@ -42,6 +42,8 @@ struct Site {
   Leaves in;
   // Adds the ops of a region of `op`, or of the function that it calls, and gives what that returns.
   std::function<Result<Leaves>(size_t region, Builder&, const Leaves& arguments)> inline_region;
+  // Whether sizes that are different values are known to differ, as they are in a range of lengths.
+  bool has_distinct_sizes = false;
 
   Expr data(size_t i) const { return {b, in[i].data}; }
   Expr integer(int64_t value) const { return Expr::splat(b, {}, Scalar::from_int(ElementType::kI32, value)); }
@@ -72,6 +74,8 @@ struct Site {
 
 // shape_ops.cc: the ops and custom calls that take or give a shape. `has_shape_rule` tells which they are.
 bool has_shape_rule(const Op& op);
+// Of such an op, the operand from which on all may say shapes.
+size_t first_shape_operand(const Op& op);
 Result<Leaves> refine_shape_op(Site& site);
 
 // shape_calls.cc: the custom calls among those.

@@ -38,7 +38,7 @@ bool StageCutter::can_recompute(const Op& op) const {
   if (op.region_count() > 0 || op.results().size() != 1 || may_hold_sizes(op.result().type())) return false;
   if (!op.result().type().is_tensor() || !is_pure(op)) return false;
   for (size_t i = 0; i < op.operands().size(); ++i) {
-    const bool is_shape = has_shape_rule(op) && (i > 0 || op.kind() == kDynamicIota);
+    const bool is_shape = has_shape_rule(op) && i >= first_shape_operand(op);
     if (!lives_[op.operand(i).id()].is_recomputed && !(is_shape && may_hold_sizes(op.operand(i).type()))) return false;
   }
   return true;
