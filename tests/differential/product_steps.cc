@@ -60,14 +60,15 @@ Vars any_dot(Generator& g, const Var& x) {
   return {g.move("transpose", z, 1, pick(z[0].dims(), swapped), "permutation = " + index_array(swapped))};
 }
 
-Var negated_transpose(Generator& g, const Shape& shape) {
-  const Dims order = g.random.permutation(shape.rank());
-  const Var stored = g.bounded(g.any({shape.type, pick(shape.dims, inverse_permutation(order))}), 5);
-  if (is_bool(shape.type) || is_unsigned_float(shape.type)) return g.any(shape);
-  Var y =
-      g.emit("negate", {g.move("transpose", {stored}, 1, shape.dims, "permutation = " + index_array(order))}, shape);
-  y.bound = stored.bound;
-  return y;
+// As the queries of attention are scaled after their heads have been moved.
+Vars negated_transpose_layer(Generator& g, const Var& x) {
+  const int64_t rows = g.random.between(9, 20), depth = g.random.between(9, 20);
+  const Var stored = g.bounded(g.fitted(x, {kF32, {depth, rows}}), 5);
+  Var a =
+      g.emit("negate", {g.move("transpose", {stored}, 1, {rows, depth}, "permutation = " + index_array(Dims{1, 0}))},
+             Shape{kF32, {rows, depth}});
+  a.bound = stored.bound;
+  return dot(g, a, g.any({kF32, {depth, 16}}), {{}, {}, {1}, {0}});
 }
 
 // The rows of `x` times weights, which may differ by batch or be transposed.
@@ -79,7 +80,7 @@ Vars dense_layer(Generator& g, const Var& x) {
   const int64_t width = g.one_in(3) ? depth : g.random.between(8, 40);
   const Dims sizes = concat(pick(x.dims(), batch), transposed ? Dims{width, depth} : Dims{depth, width});
   if (product(sizes) > g.max_count()) return {};
-  return dot(g, x, g.one_in(4) ? negated_transpose(g, {x.type(), sizes}) : g.any({x.type(), sizes}),
+  return dot(g, x, g.any({x.type(), sizes}),
              {batch, batch, {x.rank() - 1}, {static_cast<int64_t>(batch.size()) + transposed}});
 }
 
@@ -275,7 +276,8 @@ constexpr Step kSteps[] = {{any_dot, 9, 4},
                            {integer_layer, 2, 1},
                            {convolutional_layer, 3, 0},
                            {byte_layer, 3, 0},
-                           {quantize, 2, 0}};
+                           {quantize, 2, 0},
+                           {negated_transpose_layer, 1, 0}};
 
 }  // namespace
 
