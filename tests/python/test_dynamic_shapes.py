@@ -231,6 +231,16 @@ def test_a_loop_grows_a_tensor(tmp_path, engine, type_):
     assert got.tolist() == [-1, -2, 1, 2, 1, 2]
 
 
+def test_a_loop_that_grows_for_ever_can_be_stopped(tmp_path, engine):
+    save_inputs(tmp_path, [np.float32([1, 2]), np.int32(2**31 - 1)])
+    program = growing_loop("tensor<?xf32>", "negate")
+    flags = ["--input", tmp_path, "--timeout", 0.1]
+    assert (
+        "longer than its limit"
+        in canter("run", "-", *flags, input=program, engine=engine, status=1).stderr
+    )
+
+
 @pytest.mark.parametrize("taken", [False, True])
 def test_branches_give_different_sizes(tmp_path, engine, taken):
     p = Program(np.bool_(taken), X[0], X[:, 0].copy())

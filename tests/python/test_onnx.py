@@ -161,6 +161,11 @@ SEQUENCES = [
             "n": np.int32([1, 2, 1]),
         },
     ),
+    (
+        """y = LSTM<hidden_size=3, direction="bidirectional", activation_alpha=[0.3, 0.5, 0.9, 0.2, 0.7],
+            activation_beta=[0.4, 0.1, 1.5], activations=["HardSigmoid", "Affine", "ScaledTanh", "Softsign", "LeakyRelu", "Elu"]>(x, w, r, b)""",
+        RECURRENT,
+    ),
     ("y = Attention<q_num_heads=4, kv_num_heads=4, is_causal=1>(x, x, x)", {}),
     (
         "q, s, z = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, z, o)",

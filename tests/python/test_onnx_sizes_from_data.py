@@ -172,6 +172,10 @@ def test_static_inputs_give_results_of_any_size(tmp_path):
             "s = SequenceConstruct(x) y = SequenceErase(s, k)",
             "position 7 is out of range",
         ),
+        (
+            "s = SequenceConstruct(x) n = SequenceLength(s) y = SequenceAt(s, n)",
+            "position 1 is out of range",
+        ),
         ("y = SplitToSequence(x)", "a sequence whose length is not constant"),
         ("s = SequenceConstruct(x) y = Relu(s)", "must be a tensor, not a sequence"),
         ("y = SequenceLength(x)", "expected a sequence"),

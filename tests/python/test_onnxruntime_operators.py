@@ -85,6 +85,13 @@ LAYERS = [
         "y, y1, y2 = ms.MultiHeadAttention<num_heads=2, unidirectional=1>(x, x, x, b, , , k, v)",
         {"k": f(2, 2, 3, 4), "v": f(2, 2, 3, 4), "b": B},
     ),
+    *(
+        (
+            f"y = ms.MatMulBnb4<K=8, N=7, block_size=16, quant_type={kind}>(x, w, s)",
+            {"w": np.arange(28, dtype="u1") * 9, "s": f(4)},
+        )
+        for kind in (0, 1)
+    ),
     ("y = ms.FusedMatMul<transA=1, transBatchB=1, alpha=0.5>(x, w)", {"w": f(5, 2, 3)}),
     (
         "y = ms.FusedMatMul<transBatchA=1, transB=1>(x, w) y1 = ms.FusedMatMul<transB=1>(x, v)",

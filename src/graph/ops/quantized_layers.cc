@@ -124,6 +124,30 @@ Outputs gather_blocks(Call& c) {
   return select(placed, (codes - zero) * spread(scale), 0.0).to(scales.type());
 }
 
+// The numbers that bitsandbytes' codes of 4 bits stand for: floats, and quantiles of a normal distribution.
+constexpr float kBnbCodes[2][16] = {
+    {0, 1.0F / 192, 2.0F / 3, 1, 1.0F / 3, 0.5F, 1.0F / 6, 0.25F, -0.0F, -1.0F / 192, -2.0F / 3, -1, -1.0F / 3, -0.5F,
+     -1.0F / 6, -0.25F},
+    {-1, -0.6961928F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.09105004F, 0, 0.0795803F, 0.1609302F,
+     0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1}};
+
+// The weight is one run of codes, with the high half of each byte first, and each block has a scale.
+Outputs matmul_bnb4(Call& c) {
+  const int64_t kind = c.integer("quant_type");
+  if (kind != 0 && kind != 1) refuse("quant_type must be 0 or 1, not {}", kind);
+  Tensor table(Shape{kF32, {16}});
+  for (int64_t i = 0; i < table.count(); ++i) table.set(i, Scalar::from_double(kF32, kBnbCodes[kind][i]));
+  const Size rows = c.count("n"), columns = c.count("k");
+  const auto leading = [&](Expr x) {
+    c.require_size(product(x.sizes()), Direction::kGe, rows * columns, "there are {0} codes or scales for {1} weights");
+    return x.reshape({product(x.sizes())}).slice(0, 0, rows * columns);
+  };
+  const Expr codes = leading(unpack(c["b"].unsqueeze(-1), 4).reverse(Dims{-1}));
+  const Expr scales = leading(c["scales"].unsqueeze(-1).repeat(-1, c.count("block_size")));
+  const Expr weight = (c.emitter().constant(table).take(0, codes) * scales).to(c["a"].type()).reshape({rows, columns});
+  return c["a"].dot(weight, {{}, {}, {c["a"].axis(-1)}, {c.flag("trans_b", true)}});
+}
+
 constexpr Builtin kOps[] = {
     {"com.microsoft.QLinearAdd com.microsoft.QLinearMul", "a a_scale a_zero? b b_scale b_zero? scale zero?", of_two},
     {"com.microsoft.QLinearSigmoid", "x x_scale x_zero? scale zero?", of_one},
@@ -146,6 +170,7 @@ constexpr Builtin kOps[] = {
     {"com.microsoft.QGemm", "a a_scale a_zero b b_scale b_zero c? scale? zero? alpha? trans_a? trans_b?", gemm},
     {"com.microsoft.MatMulIntegerToFloat", "a b a_scale b_scale a_zero? b_zero? bias?", matmul_to_float},
     {"com.microsoft.DynamicQuantizeMatMul", "a b b_scale b_zero? bias?", dynamic_matmul},
+    {"com.microsoft.MatMulBnb4", "a b scales k n block_size quant_type trans_b? training_mode?", matmul_bnb4},
     {"com.microsoft.GatherBlockQuantized", "x indices scales zero? gather_axis? quantize_axis? block_size? bits?",
      gather_blocks},
 };

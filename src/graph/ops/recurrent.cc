@@ -1,5 +1,6 @@
 // ONNX's RNN, GRU and LSTM: one loop over time, around a cell.
 #include <algorithm>
+#include <deque>
 
 #include "graph/ops/call.h"
 
@@ -8,16 +9,59 @@ namespace {
 
 using enum OpKind;
 
+// A function between the gates, as ONNX's operator of that name.
+struct Activation {
+  std::string_view name;
+  std::vector<double> parameters;  // Alpha and beta, as far as they are given.
+
+  Expr operator()(const Call& c, Expr x) const {
+    const auto parameter = [&](size_t i, double otherwise) {
+      return i < parameters.size() ? parameters[i] : otherwise;
+    };
+    if (name == "Affine") return x * parameter(0, 1) + parameter(1, 0);
+    if (name == "ScaledTanh") return tanh(x * parameter(1, 1)) * parameter(0, 1);
+    Exprs operands{x};
+    for (const double number : parameters) operands.push_back(c.emitter().number(x.type(), number));
+    return c.apply(fmt::format("onnx.{}", name), operands)[0];
+  }
+};
+
+// With the number of parameters that each takes.
+constexpr std::pair<std::string_view, size_t> kActivations[] = {
+    {"Sigmoid", 0},         {"Tanh", 0}, {"Relu", 0},        {"Softplus", 0}, {"Softsign", 0},  {"LeakyRelu", 1},
+    {"ThresholdedRelu", 1}, {"Elu", 1},  {"HardSigmoid", 2}, {"Affine", 2},   {"ScaledTanh", 2}};
+
+// Each takes its parameters from the front of the lists of alphas and betas.
+std::vector<Activation> read_activations(const Call& c, const std::vector<std::string>& names) {
+  std::deque<double> numbers[2];
+  for (const auto& [list, name] : {std::pair(numbers, "activation_alpha"), std::pair(numbers + 1, "activation_beta")}) {
+    if (c.has(name)) std::ranges::copy(c.reals(name), std::back_inserter(*list));
+  }
+  std::vector<Activation> all;
+  for (const std::string& name : names) {
+    const auto* known =
+        std::ranges::find(kActivations, fold_name(name), [](const auto& entry) { return fold_name(entry.first); });
+    if (known == std::end(kActivations)) refuse("the activation {} is not supported", in_quotes(name));
+    Activation& made = all.emplace_back(Activation{known->first});
+    for (size_t i = 0; i < known->second && !numbers[i].empty(); ++i) {
+      made.parameters.push_back(numbers[i].front());
+      numbers[i].pop_front();
+    }
+  }
+  return all;
+}
+
 // One direction of a layer.
 class Cell {
  public:
-  Cell(const Call& c, int64_t direction, std::vector<std::string> defaults)
-      : c_(c), direction_(direction), functions_(std::move(defaults)) {
+  Cell(const Call& c, int64_t direction, const std::vector<std::string>& defaults)
+      : c_(c),
+        direction_(direction),
+        functions_(read_activations(c, c.has("activations") ? c.texts("activations") : defaults)) {
     if (!c.has("activations")) return;
-    const std::vector<std::string> all = c.texts("activations");
-    const size_t count = functions_.size();
-    if (all.size() < (direction + 1) * count) refuse("each direction needs {} activations", count);
-    std::copy_n(all.begin() + static_cast<ptrdiff_t>(direction * count), count, functions_.begin());
+    const int64_t count = std::ssize(defaults);
+    if (std::ssize(functions_) < (direction + 1) * count) refuse("each direction needs {} activations", count);
+    functions_.erase(functions_.begin(), functions_.begin() + direction * count);
   }
 
   const Call& call() const { return c_; }
@@ -47,12 +91,7 @@ class Cell {
   }
   Expr activate(size_t which, Expr x, bool clipped = true) const {
     if (clipped && c_.has("clip")) x = clamp(-c_.real("clip"), x, c_.real("clip"));
-    const std::string function = fold_name(functions_[which]);
-    if (function == "sigmoid") return sigmoid(x);
-    if (function == "tanh") return tanh(x);
-    if (function == "relu") return maximum(x, 0.0);
-    if (function == "softplus") return softplus(x);
-    refuse("the activation {} is not supported", in_quotes(functions_[which]));
+    return functions_[which](c_, x);
   }
 
  private:
@@ -60,7 +99,7 @@ class Cell {
 
   const Call& c_;
   int64_t direction_;
-  std::vector<std::string> functions_;
+  std::vector<Activation> functions_;
 };
 
 // Each takes x W^T + b for one time and the state, of which h is the first, and gives the next state.
@@ -144,19 +183,23 @@ Outputs gru(Call& c) { return recurrent(c, gru_step, 3, {"Sigmoid", "Tanh"}); }
 Outputs lstm(Call& c) { return recurrent(c, lstm_step, 4, {"Sigmoid", "Tanh", "Tanh"}); }
 
 constexpr Builtin kOps[] = {
-    {"onnx.RNN", "x weight recurrence bias? lengths? initial_h? hidden_size? direction? layout? activations? clip?",
+    {"onnx.RNN",
+     "x weight recurrence bias? lengths? initial_h? hidden_size? direction? layout? activations? activation_alpha? "
+     "activation_beta? clip?",
      rnn},
     {"onnx.GRU",
-     "x weight recurrence bias? lengths? initial_h? hidden_size? direction? layout? activations? clip? "
+     "x weight recurrence bias? lengths? initial_h? hidden_size? direction? layout? activations? activation_alpha? "
+     "activation_beta? clip? "
      "linear_before_reset?",
      gru},
     {"onnx.LSTM",
      "x weight recurrence bias? lengths? initial_h? initial_c? peepholes? hidden_size? direction? layout? activations? "
+     "activation_alpha? activation_beta? "
      "clip? input_forget?",
      lstm},
     {"com.microsoft.DynamicQuantizeLSTM",
      "x weight recurrence bias? lengths? initial_h? initial_c? peepholes? weight_scale weight_zero recurrence_scale "
-     "recurrence_zero hidden_size? direction? activations? clip? input_forget?",
+     "recurrence_zero hidden_size? direction? activations? activation_alpha? activation_beta? clip? input_forget?",
      lstm},
 };
 

@@ -19,7 +19,7 @@ Sequence given(const Call& c) { return Sequence::of(c.tensor_or_sequence("sequen
 Size position_in(const Call& c, const Sequence& sequence, int64_t beyond) {
   const Size length = sequence.length(), last = length - 1 + beyond;
   const Size position = c.has("position") ? c.size("position") : last;
-  if (position != length) c.require_within(c.emitter().scalar(position), -length, last, "position");
+  if (beyond == 0 || position != length) c.require_within(c.emitter().scalar(position), -length, last, "position");
   return c.has("position") ? choose(is_less(position, 0), position + length, position) : position;
 }
 

@@ -133,9 +133,11 @@ class Refiner {
     const bool flat = std::ranges::none_of(from.type().inputs(), is_aggregate);
     if (flat && !lengths_) to.op().set_attr("arg_attrs", from.op().attr("arg_attrs"));
     for (size_t i = 0; i < arguments.size(); ++i) {
-      const bool is_condition = types[i].rank() == 0 && is_bool(types[i].element_type());
+      const bool is_condition = is_bool(types[i].element_type()) && arguments[i].count() == 1;
       if ((!may_hold_sizes(types[i]) && !is_condition) || !arguments[i].data()) continue;
-      const auto reach = flat && is_global_constant(from, i) ? Folder::Reach::kConstants : Folder::Reach::kArguments;
+      // A condition has only two values, so it pays to compile just the branch that it picks.
+      const auto reach =
+          is_condition || (flat && is_global_constant(from, i)) ? Folder::Reach::kConstants : Folder::Reach::kArguments;
       folder_.bind(to.body().argument(i), static_cast<int64_t>(i), arguments[i], reach);
     }
     return catching_refusals([&] { return refine_body(from, to, true); });
@@ -353,7 +355,7 @@ class Refiner {
       regions.push_back(&s.b.make_region({}));
       Result<Leaves> given = s.inline_region(k, builders.emplace_back(copy_.module(), *regions[k]), {});
       // A branch that does not suit these shapes may never be taken with them.
-      if (!given.ok()) return Status(given.status()).coded(kNeedsData);
+      if (!given.ok()) return ops_ > kMaxOps ? given.status() : Status(given.status()).coded(kNeedsData);
       results[k] = *std::move(given);
     }
     for (size_t i = 0; i < results[0].size(); ++i) {
