@@ -49,7 +49,7 @@ def time_new_lengths(module: graph.ConvertedModule) -> None:
         ("Every eighth of them", range(5, 101, 8)),
     ]:
         run = canter.compile(module, parameters=module.external_parameters)
-        run(**inputs_of(4))  # The first call of all packs the weights.
+        run(**inputs_of(104))  # The first call of all packs the weights.
         costs = [cost_of_new_length(run, length) for length in lengths]
         print(
             f"| {title} | {mean(costs):.2f} | {median(costs):.2f} | {max(costs):.2f} |"

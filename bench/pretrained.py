@@ -82,7 +82,7 @@ def tokens(length: int) -> Callable[[Path], list[Inputs]]:
 
 
 def growing_cache(path: Path) -> list[Inputs]:
-    """The steps of a text of 100 tokens. That is more shapes than an executable keeps, so each step's is new."""
+    """The steps of a text of 100 tokens. Each has other shapes than the one before."""
     whole = normal_inputs(path, 100)
     return [
         {
