@@ -57,9 +57,9 @@ MATRICES = [
     # A branch that does not suit the shapes is not taken.
     (
         """m = Greater(x, k) w = NonZero(m) n = Size(w) c = Greater(n, o) y = If<
-            then_branch = a () => (int64[?] p) { p = Gather<axis=1>(w, o) },
+            then_branch = a () => (int64[?] p) { p = Gather<axis=1>(w, i) },
             else_branch = b () => (int64[?] q) { q = Reshape(w, s) }>(c)""",
-        {"k": np.float32(1.7), "o": np.int64(2), "s": ints(-1)},
+        {"k": np.float32(1.7), "o": np.int64(2), "i": ONE, "s": ints(-1)},
     ),
     # Sequences of a known length, of a symbolic one, and through control flow.
     (
