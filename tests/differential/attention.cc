@@ -25,28 +25,47 @@ std::string filtered(std::string letters, std::string_view by, bool keeps) {
 
 class Attention {
  public:
-  explicit Attention(uint64_t seed) : g_(seed), type_(g_.one_in(4) ? kF64 : kF32) {
-    const int64_t batch = g_.random.between(1, 2), group = g_.random.among({1, 1, 2});
+  // A gradient is large enough for its scores never to be stored.
+  Attention(uint64_t seed, bool has_gradient)
+      : g_(seed), type_(g_.one_in(4) ? kF64 : kF32), has_gradient_(has_gradient) {
+    const int64_t batch = has_gradient ? g_.random.among({1, 3, 8}) : g_.random.between(1, 2),
+                  group = g_.random.among({1, 1, 2});
+    const int64_t keys = g_.random.among({256, 257, 300, 330}) * (has_gradient ? 2 : 1);
     sizes_ = {{'b', batch},
               {'g', group},
-              {'q', g_.random.between(130, 160) / (batch * group) + 1},
-              {'k', g_.random.among({256, 257, 300, 330})},
+              {'q', (has_gradient ? (1 << 20) / keys : g_.random.between(130, 160)) / (batch * group) + 1},
+              {'k', keys},
               {'d', g_.random.between(2, 3)},
               {'e', g_.random.among({2, 8, 9})}};
   }
 
   Program run() && {
-    Named scores = product(input("bgqd"), input("bkd"), "d");
+    const Named queries = input("bgqd"), keys = input("bkd");
+    Named scores = product(queries, keys, "d");
     if (g_.one_in(2)) scores.var = g_.binary("multiply", scores.var, g_.number(0.5, scores.var.shape));
-    scores = masked(scores);
-    const Named e = apply("exponential", combine("subtract", scores, reduce(scores, "maximum", -INFINITY)));
-    const Named weights = combine("divide", e, reduce(e, "add", 0));
-    const double scale = g_.one_in(2) ? extreme_scale(type_, g_.random) : 1;
-    Vars results{shuffled(product(weights, input("bke", scale), "k")).var};
-    if (g_.one_in(8)) results.push_back(weights.var);
-    Program program = g_.finish(results);
+    const Named weights = softmax(masked(scores));
+    const double scale = !has_gradient_ && g_.one_in(2) ? extreme_scale(type_, g_.random) : 1;
+    const Named values = input("bke", scale),
+                mixed = product(g_.one_in(4) ? dropped_out(weights) : weights, values, "k");
+    Vars results{shuffled(mixed).var};
     const double error = 500 / whole_limit(type_);
-    program.tolerances = {{.absolute = error * scale}, {.absolute = error}};
+    std::vector<Tolerance> tolerances{{.absolute = error * scale}};
+    if (has_gradient_) {
+      // Any function of the result will do, and one of the whole makes the backward pass wait.
+      Named outer = input("bgqe");
+      if (g_.one_in(2)) outer = combine("add", outer, reduce(mixed, "maximum", -INFINITY, "q"));
+      const Named inner = product(outer, values, "e");
+      const Named change = combine(
+          "multiply", combine("subtract", inner, reduce(combine("multiply", inner, weights), "add", 0)), weights);
+      results.insert(results.end(), {product(change, keys, "k").var, product(change, queries, "gq").var,
+                                     product(weights, outer, "gq").var});
+      tolerances.resize(4, {.absolute = error * static_cast<double>(sizes_['q'])});
+    } else if (g_.one_in(8)) {
+      results.push_back(weights.var);
+      tolerances.push_back({.absolute = error});
+    }
+    Program program = g_.finish(results);
+    program.tolerances = tolerances;
     return program;
   }
 
@@ -99,14 +118,28 @@ class Attention {
   }
   Named apply(std::string_view op, const Named& x) { return shuffled({g_.emit(op, {x.var}, x.var.shape), x.axes}); }
 
-  Named reduce(const Named& x, std::string_view op, double init) {
+  Named reduce(const Named& x, std::string_view op, double init, const std::string& along = "k") {
     const Shape scalar{type_};
     const std::string body = g_.region({scalar, scalar}, Writer::Sees::kNothing,
                                        [&](const Vars& p) { return Vars{g_.binary(op, p[0], p[1])}; });
-    const std::string axes = filtered(x.axes, "k", false);
+    const std::string axes = filtered(x.axes, along, false);
     return {g_.emit("reduce", {x.var, g_.number(init, scalar)}, {Shape{type_, sizes_of(axes)}},
-                    "dimensions = " + index_array(x.positions("k")), {body})[0],
+                    "dimensions = " + index_array(x.positions(along)), {body})[0],
             axes};
+  }
+
+  Named softmax(const Named& scores) {
+    const Named shifted = combine("subtract", scores, reduce(scores, "maximum", -INFINITY));
+    const Named e = apply("exponential", shifted), sums = reduce(e, "add", 0);
+    if (g_.one_in(4)) return apply("exponential", combine("subtract", shifted, apply("log", sums)));
+    if (g_.one_in(3))
+      return combine("multiply", e, {g_.binary("divide", g_.number(1, sums.var.shape), sums.var), sums.axes});
+    return combine("divide", e, sums);
+  }
+
+  Named dropped_out(const Named& weights) {
+    const Var keeps = g_.convert(g_.input(whole_data(weights.var.shape.with_type(kI8), 0, 3, g_.random)), kBool);
+    return {g_.select(keeps, weights.var, g_.number(0, weights.var.shape)), weights.axes};
   }
 
   // A band of keys around each query, or a length for each batch. Either may leave a row empty.
@@ -132,7 +165,10 @@ class Attention {
     if (g_.one_in(6)) return scores;
     Named shown = visible();
     // A mild fill leaves the hidden keys some weight.
-    const Var fill = g_.number(g_.random.among<double>({-INFINITY, -INFINITY, -1e30, -1e30, -5}), scores.var.shape);
+    const auto low = g_.random.among<double>({-INFINITY, -INFINITY, -1e30, -1e30, -1e4, -5});
+    if (const Shape shape = shown.var.shape.with_type(type_); g_.one_in(2))
+      return combine("add", scores, {g_.select(shown.var, g_.number(0, shape), g_.number(low, shape)), shown.axes});
+    const Var fill = g_.number(low, scores.var.shape);
     if (g_.one_in(2)) return shuffled({g_.select(spread(shown, scores), scores.var, fill), scores.axes});
     shown.var = g_.emit("not", {shown.var}, shown.var.shape);
     return shuffled({g_.select(spread(shown, scores), fill, scores.var), scores.axes});
@@ -140,13 +176,14 @@ class Attention {
 
   Generator g_;
   const ElementType type_;
+  const bool has_gradient_;
   std::map<char, int64_t> sizes_;
 };
 
 }  // namespace
 
-Program generate_attention(uint64_t seed) {
-  Program program = Attention(seed).run();
+Program generate_attention(uint64_t seed, bool has_gradient) {
+  Program program = Attention(seed, has_gradient).run();
   program.name = fmt::format("CANTER_SEEDS={}", seed);
   return program;
 }

@@ -14,7 +14,7 @@ inline Scale scale_of(uint64_t seed) { return seed % 16 == 0 ? Scale::kLarge : S
 
 // A valid program and its inputs. Each twist seeds one step anew, so changing it keeps the steps before that.
 Program generate(uint64_t seed, std::span<const uint32_t> twists = {});
-Program generate_attention(uint64_t seed);
+Program generate_attention(uint64_t seed, bool has_gradient = false);
 
 // The state of `generate`, and what its steps share.
 class Generator : public Writer {

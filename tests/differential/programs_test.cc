@@ -52,6 +52,14 @@ TEST(GeneratedPrograms, AgreeWithTheReferenceThroughEveryRewrite) {
   if (!seeds(0).are_chosen) expect_each_rewrite_in(coverage);
 }
 
+TEST(GeneratedPrograms, AgreeOnTheGradientsOfAttention) {
+  const auto [first, last, are_chosen] = seeds(6);
+  for (uint64_t seed = first; seed <= last; ++seed) {
+    const Status status = compare_engines(generate_attention(seed, true), nullptr);
+    EXPECT_TRUE(status.ok()) << status.message();
+  }
+}
+
 TEST(GeneratedPrograms, StayInsideEachBuffer) {
   const auto [first, last, are_chosen] = seeds(300);
   for (uint64_t seed = first; seed <= last; ++seed) {

@@ -66,6 +66,12 @@ Vars segment_sum(Generator& g, const Var& x) {
       {body});
 }
 
+// As the gradient of picking a label's logit is.
+Vars one_in_each_row(Generator& g, const Var& x) {
+  const Var updates = g.fitted(x, {x.type(), {kRows}});
+  return {scatter_by_row(g, g.splat(Scalar{x.type()}, {kRows, kColumns}), updates, true)};
+}
+
 // As the gradient of a strided slice is.
 Vars dilated_rows(Generator& g, const Var& x) {
   const Var rows = g.fitted(x, {x.type(), {g.random.between(12, 14), g.random.between(44, 50)}});
@@ -225,8 +231,9 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
-constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2}, {dilated_rows, 1, 0},  {bitboards, 1, 0},
-                           {matvecs_in_loop, 1, 0}, {sparse_sums, 2, 0}, {scalar_program, 3, 0}};
+constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2},     {dilated_rows, 1, 0},
+                           {bitboards, 1, 0},       {matvecs_in_loop, 1, 0}, {sparse_sums, 2, 0},
+                           {one_in_each_row, 1, 0}, {scalar_program, 3, 0}};
 
 }  // namespace
 

@@ -260,6 +260,15 @@ Result<BoundNest> predicate_nest(const NestContext& context, Value x, bool wante
   });
 }
 
+Result<BoundNest> threshold_nest(const NestContext& context, Value x, double threshold) {
+  return build_nest(context, 1, [&](NestBuilder& b) {
+    const Place at = b.place(x.sizes(), b.loops(Kind::kParallel, x.sizes()));
+    const Element is_low = b.elements.compare({Direction::kLe}, b.get(x, at),
+                                              b.elements.constant(Scalar::from_double(x.type(), threshold)));
+    b.write(0, x.shape().with_type(ElementType::kBool), at, b.elements.apply(Op::kNot, is_low));
+  });
+}
+
 Result<BoundNest> interleaving_nest(const NestContext& context, Value concatenation) {
   return build_nest(context, 1, [&](NestBuilder& b) {
     const Dims& sizes = concatenation.operand(0).sizes();

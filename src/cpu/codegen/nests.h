@@ -19,6 +19,8 @@ Result<BoundNest> value_nest(const NestContext& context, hlo::Value x, std::span
 
 // Writes whether each element of a boolean array equals `wanted`.
 Result<BoundNest> predicate_nest(const NestContext& context, hlo::Value x, bool wanted);
+// Writes whether each element of an array of floats is above `threshold`, or NaN.
+Result<BoundNest> threshold_nest(const NestContext& context, hlo::Value x, double threshold);
 
 // Writes a whole concatenation whose parts have one shape, in one pass.
 Result<BoundNest> interleaving_nest(const NestContext& context, hlo::Value concatenation);

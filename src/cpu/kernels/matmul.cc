@@ -11,6 +11,7 @@
 #include "base/shape.h"
 #include "cpu/kernels/blocked_matmul.h"
 #include "cpu/kernels/complex_matvec.h"
+#include "cpu/kernels/finite.h"
 #include "cpu/kernels/matmul_operand.h"
 #include "cpu/kernels/matvec.h"
 #include "cpu/kernels/small_matmul.h"
@@ -436,7 +437,12 @@ void MatmulKernel::Plan::sum_rows(const void* a, const std::byte* packed_b, std:
           BlockMatmul matmul{.columns = piece.columns,
                              .b = packed_panels(packed_b, batch, depth.begin, column),
                              .c = c,
-                             .update = depth.begin == part.depth.begin ? Update::kAssign : Update::kAdd};
+                             .update = depth.begin == part.depth.begin && !part.adds ? Update::kAssign : Update::kAdd};
+          // The processor cannot foresee the few lines that are read from each of many rows.
+          if (const int64_t next = row + block_rows; row_form == RowForm::kTransposed && next < rows.end)
+            matmul.upcoming =
+                Upcoming::of(a_matrix(shape, a, batch)
+                                 .block(next, depth.begin, std::min(block_rows, rows.end - next), depth.size()));
           multiply(a, depth, piece, row, std::min(block_rows, rows.end - row), matmul, scratch);
         }
       }
@@ -475,6 +481,16 @@ void MatmulKernel::run_rows(const void* a, const std::byte* packed_b, void* c, P
       }
     }
   }
+}
+
+double MatmulKernel::bound_rows(const void* a, Range rows) const {
+  const MatmulShape& shape = plan_->shape;
+  double most = 0;
+  for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
+    count = std::min(rows.end - row, shape.m - row % shape.m);
+    most = std::max(most, largest_magnitude(a_matrix(shape, a, row / shape.m).block(row % shape.m, 0, count, shape.k)));
+  }
+  return most * static_cast<double>(shape.k);
 }
 
 int64_t MatmulKernel::rows_scratch_bytes() const {

@@ -66,9 +66,12 @@ class MatmulKernel {
     Range rows;                   // A complex matmul takes no other range.
     Range columns{0, INT64_MAX};  // From a multiple of 64.
     Range depth{0, INT64_MAX};    // The terms to sum: at least one, if there are any.
+    bool adds = false;            // To what C holds.
   };
   void run_rows(const void* a, const std::byte* packed_b, void* c, Part part, std::byte* scratch) const;
   int64_t rows_scratch_bytes() const;
+  // A bound on the magnitude of those rows of C, if no element of B is larger than 1.
+  double bound_rows(const void* a, Range rows) const;
   // run_rows is fastest on a multiple of this many rows.
   int64_t row_multiple() const;
 

@@ -5,6 +5,7 @@
 // those axes first and with the region on the left of each matmul. This pass rewrites it so. Any transposes that
 // remain are on the small arrays around it.
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/wide_arrays.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -201,6 +202,7 @@ class Orienter {
       for (const NodeId user : users_[id]) visit_user(region, id, user);
     }
     std::ranges::sort(region.members);
+    std::ranges::sort(region.sinks, {}, [](const Region::Sink& sink) { return std::pair(sink.node, sink.side); });
     return region;
   }
 
@@ -226,15 +228,27 @@ class Orienter {
     for (const NodeId id : region.members) {
       if (graph_[id].op == Op::kDot) note_matmul(graph_.value(id), DotLabels::kResult, axes_[id]);
     }
+    Dims first_consumed;
     for (const auto& [id, side, axes] : region.sinks) {
-      const Value x = graph_.value(id);
-      if (x.is(Op::kDot)) {
+      if (const Value x = graph_.value(id); x.is(Op::kDot)) {
         note_matmul(x, side, axes);
-        continue;
+      } else {
+        const Dims reduced = labelled_only(pick(by_dimension(x.operand(0).sizes(), axes), x->dimensions()));
+        for (const int64_t axis : reduced) places[axis] = kConsumed;
+        suits &= reduced.size() <= 1 || hlo::commutative_op(x->bodies[0]);
       }
-      const Dims reduced = labelled_only(pick(by_dimension(x.operand(0).sizes(), axes), x->dimensions()));
-      for (const int64_t axis : reduced) places[axis] = kConsumed;
-      suits &= reduced.size() <= 1 || hlo::commutative_op(x->bodies[0]);
+      if (first_consumed.empty())
+        std::ranges::copy_if(iota_dims(rank), std::back_inserter(first_consumed),
+                             [&](int64_t axis) { return places[axis] == kConsumed; });
+    }
+    // In a gradient, some matmuls and sums also run down the rows. The first to consume an axis then says what the
+    // columns are.
+    if (!places.contains(kRow) && std::ranges::any_of(region.members, [&](NodeId id) {
+          return graph_[id].op == Op::kDot && follows_wide_matmul(graph_.value(id));
+        })) {
+      for (const int64_t axis : iota_dims(rank)) {
+        if (places[axis] == kConsumed && !first_consumed.contains(axis)) places[axis] = kRow;
+      }
     }
     if (!suits || !has_matmul || !places.contains(kRow) || !places.contains(kConsumed)) return false;
 

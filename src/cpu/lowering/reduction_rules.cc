@@ -1,4 +1,5 @@
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/wide_arrays.h"
 #include "hlo/element_loops.h"
 #include "hlo/evaluate.h"
 #include "hlo/match.h"
@@ -97,6 +98,13 @@ Values split_column_reduction(Rewriter& rw, Value x) {
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
   const Value input = x.operand(0);
   if (!identity || x->dimensions().empty() || input.shape().bytes() < kMinBytes) return {};
+  if (sums_rows(x) && follows_wide_matmul(input)) {
+    // A tiled run adds up those rows as it makes them.
+    if (is_column_sum(x)) return {};
+    return {rw.convert(
+        rw.reduce(rw.convert(input, ElementType::kF32), Scalar{ElementType::kF32}, x->dimensions(), Op::kAdd),
+        x.type())};
+  }
   if (!has_exact_enough_parts(*op, x.type())) return {};
   const int64_t d = std::ranges::max(x->dimensions()), length = input.sizes()[d];
   const int64_t row_bytes = product(DimsView(input.sizes()).subspan(d + 1)) * byte_width(x.type());

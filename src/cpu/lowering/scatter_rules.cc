@@ -85,7 +85,32 @@ Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
   return {rw.convert(rw.reshape(sums, x.sizes()), x.type())};
 }
 
-constexpr hlo::Rule kRules[] = {{"scatter-as-row-sums", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_row_sums}};
+// The gradient of picking one element from each row, as cross-entropy does, adds one update to each row of a splat. As
+// a select it fuses with its readers, and needs no memory.
+Values scatter_as_select(hlo::Rewriter& rw, Value x) {
+  constexpr int64_t kMinColumns = 16;
+  if (x->is_tuple || x.rank() < 2 || x.sizes().back() < kMinColumns || !hlo::splat_value(x.operand(0)) ||
+      hlo::commutative_op(x->bodies[0]) != Op::kAdd)
+    return {};
+  const IndexingDims& dims = x->indexing();
+  const Dims leading = iota_dims(x.rank() - 1), rows = pick(x.sizes(), leading);
+  const auto is_batched = [&](int64_t d) { return dims.operand_batching_dims.contains(d) || x.sizes()[d] == 1; };
+  if (dims.index_map != Dims{x.rank() - 1} || !dims.collapsed_dims.contains(x.rank() - 1) ||
+      !std::ranges::all_of(leading, is_batched) || !std::ranges::is_sorted(dims.operand_batching_dims) ||
+      !std::ranges::is_sorted(dims.indices_batching_dims) || x.operand(2).shape().count() != product(rows) ||
+      x.operand(1).shape().count() != product(rows) || bit_width(x.operand(1).type()) < 32 ||
+      x.sizes().back() > INT32_MAX)
+    return {};
+  const auto along_rows = [&](Value each) { return rw.broadcast(rw.reshape(each, rows), x.sizes(), leading); };
+  const Value places = along_rows(x.operand(1));
+  const Value sums = rw.binary(Op::kAdd, x.operand(0), along_rows(x.operand(2)));
+  return {rw.select(rw.compare(Direction::kEq, rw.iota(places.shape(), x.rank() - 1), places), sums, x.operand(0))};
+}
+
+constexpr hlo::Rule kRules[] = {
+    {"scatter-as-select", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_select},
+    {"scatter-as-row-sums", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_row_sums},
+};
 
 }  // namespace
 

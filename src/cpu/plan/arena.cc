@@ -108,10 +108,10 @@ int64_t repack_largest_first(std::vector<LiveRange*> ranges, int64_t to_beat) {
   return peak;
 }
 
-}  // namespace
-
-int64_t pack(std::span<LiveRange> ranges, std::span<const Host> hosts) {
-  std::vector<int> usable = order_by(hosts.size(), [&](int i) { return -hosts[i].bytes; });
+int64_t pack_in_order(std::span<LiveRange> ranges, std::span<const Host> hosts, int64_t least_hosted_bytes) {
+  // A temporary tries the smallest first, and of those the one that is needed soonest.
+  std::vector<int> usable =
+      order_by(hosts.size(), [&](int i) { return std::pair(-hosts[i].bytes, -hosts[i].idle_before); });
   usable.resize(std::min(usable.size(), kMaxHosts));
   std::ranges::reverse(usable);
   std::vector<Region> regions{Region(kUnplacedBytes)};
@@ -126,7 +126,7 @@ int64_t pack(std::span<LiveRange> ranges, std::span<const Host> hosts) {
     }
     if (range.bytes == 0) continue;
     std::optional<int64_t> offset;
-    for (size_t k = 0; range.bytes >= kMinHostedBytes && !offset && k < usable.size(); ++k) {
+    for (size_t k = 0; range.bytes >= least_hosted_bytes && !offset && k < usable.size(); ++k) {
       range.host = usable[k];
       if (range.last < hosts[range.host].idle_before) offset = regions[range.host + 1].take(size_of(range));
     }
@@ -146,6 +146,18 @@ int64_t pack(std::span<LiveRange> ranges, std::span<const Host> hosts) {
   return peak >= kMinRepackedBytes && in_arena.size() <= kMaxRepackedLiveRanges
              ? repack_largest_first(std::move(in_arena), peak)
              : peak;
+}
+
+}  // namespace
+
+int64_t pack(std::span<LiveRange> ranges, std::span<const Host> hosts) {
+  const int64_t bytes = pack_in_order(ranges, hosts, kMinHostedBytes);
+  if (hosts.empty() || bytes < kMinRepackedBytes) return bytes;
+  // A small range in a host may have kept out one that would have filled it.
+  std::vector<LiveRange> again(ranges.begin(), ranges.end());
+  const int64_t fewer = pack_in_order(again, hosts, std::ranges::max(hosts, {}, &Host::bytes).bytes / 2);
+  if (fewer < bytes) std::ranges::copy(again, ranges.begin());
+  return std::min(fewer, bytes);
 }
 
 }  // namespace canter::cpu

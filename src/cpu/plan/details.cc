@@ -128,6 +128,8 @@ std::string Describer::why_unfused(Value x) const {
     case Obstacle::kUpdate: return "is not fused: it must read its operand before that is updated in place";
     case Obstacle::kSize: return "is not fused: its reader's kernel is as large as one may be";
     case Obstacle::kLanes: return "is not fused: one kernel for both would have fewer vector lanes";
+    case Obstacle::kTiling:
+      return "is not fused: its reader would then need a whole array of which only tiles are made";
     case Obstacle::kRepeats: return "is not fused: its readers would compute each element more than once";
   }
   if (x.is(Op::kReduce)) return "is not fused: a reduction of more than a few elements ends its kernel";

@@ -3,6 +3,7 @@
 #include "cpu/kernels/transpose.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/strided.h"
+#include "cpu/lowering/wide_arrays.h"
 #include "cpu/machine/cost.h"
 #include "hlo/match.h"
 
@@ -142,7 +143,8 @@ class Chooser {
     chosen_.has_extra_outputs.resize(graph.size());
   }
 
-  Fusions run() && {
+  Fusions run(std::span<const NodeId> stored_for_tiling = {}) && {
+    for (const NodeId id : stored_for_tiling) nodes_[id].is_stored_for_tiling = true;
     for (const NodeId id : graph_.ids()) estimate_repeat(graph_.value(id));
     for (const NodeId root : graph_.roots) need_in_memory(root, graph_.size());
     for (const NodeId id : graph_.ids_backward()) chosen_.how[id] = realize(graph_.value(id));
@@ -165,8 +167,9 @@ class Chooser {
     NodeId first_reader = hlo::kNoNode;  // Of those that can only read it from memory.
     bool is_updated = false;             // By a user that would like to do it in place.
     bool wants_lanes = false;            // More than its reader has.
-    bool is_absorbed = false;            // A custom call that decodes an operand of a dot.
-    bool is_read_whole = false;          // For a concatenation: by a node that does not take its parts apart.
+    bool is_stored_for_tiling = false;
+    bool is_absorbed = false;    // A custom call that decodes an operand of a dot.
+    bool is_read_whole = false;  // For a concatenation: by a node that does not take its parts apart.
     // What computing it again from memory would cost.
     bool is_cheap = false;
     Cost cost = 0;
@@ -257,6 +260,7 @@ class Chooser {
     const State& state = nodes_[x.id()];
     if (state.first_reader != hlo::kNoNode && !x->is_tuple) return Obstacle::kReader;
     if (!is_fusible(x) && !is_taken_apart(x)) return Obstacle::kOp;
+    if (state.is_stored_for_tiling) return Obstacle::kTiling;
     if (state.wants_lanes || would_halve_lanes(x)) return Obstacle::kLanes;
     if (x.is(Op::kIota) || (x.is(Op::kBroadcast) && x.operand(0).rank() == 0)) return Obstacle::kNone;
     // A small slice of an array that is updated in place is read before the update, and not inside a later kernel.
@@ -304,7 +308,8 @@ class Chooser {
       for (const NodeId operand : x->operands) nodes_[operand].has_more_uses |= nodes_[x.id()].has_more_uses;
       return kFused;
     }
-    if (chosen_.obstacles[x.id()].first != Obstacle::kLanes && !nodes_[x.id()].wants_lanes && try_extra_output(x))
+    if (chosen_.obstacles[x.id()].first != Obstacle::kLanes && !nodes_[x.id()].wants_lanes &&
+        !nodes_[x.id()].is_stored_for_tiling && try_extra_output(x))
       return kExtraOutput;
     const bool is_run = offset_in_operand(x) && (x.is(Op::kReshape) || !is_fusible(x.operand(0)));
     const bool is_alias = x.is(Op::kElement) || x.is(Op::kBarrier) || (is_run && !nodes_[x->operands[0]].is_updated);
@@ -401,8 +406,34 @@ class Chooser {
   uint32_t next_place_ = graph_.size();
 };
 
+// A kernel that reads a stored wide array keeps that whole, unless it goes by rows or only adds up stored rows. So the
+// terms of a sum of rows are stored, and so is a gather of a few elements.
+hlo::NodeIds find_stored_for_tiling(const Graph& graph, const Fusions& fusions) {
+  std::vector<bool> reads_stored(graph.size());
+  hlo::NodeIds found;
+  for (const NodeId id : graph.ids()) {
+    const Value x = graph.value(id);
+    if (fusions.is_wide[id]) {
+      reads_stored[id] = fusions.how[id] != kFused ||
+                         std::ranges::any_of(x->operands, [&](NodeId operand) { return reads_stored[operand]; });
+    } else if (!x->operands.empty() && reads_stored[x->operands[0]]) {
+      if (x.is(Op::kGather) && fusions.how[id] == kFused) found.push_back(id);
+      if (is_column_sum(x) && fusions.how[x->operands[0]] != kLibrary) found.push_back(x->operands[0]);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
-Fusions choose_fusions(const Graph& graph, const Machine& machine) { return Chooser(graph, machine).run(); }
+Fusions choose_fusions(const Graph& graph, const Machine& machine) {
+  Fusions fusions = Chooser(graph, machine).run();
+  fusions.is_wide = find_wide_arrays(graph);
+  const hlo::NodeIds stored = find_stored_for_tiling(graph, fusions);
+  if (stored.empty()) return fusions;
+  Fusions again = Chooser(graph, machine).run(stored);
+  again.is_wide = std::move(fusions.is_wide);
+  return again;
+}
 
 }  // namespace canter::cpu

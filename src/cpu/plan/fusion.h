@@ -27,6 +27,7 @@ enum class Obstacle : uint8_t {
   kSize,     // A reader's kernel is full.
   kLanes,    // It would have fewer lanes there, or take them from its reader.
   kRepeats,  // That would repeat too much work.
+  kTiling,   // Its reader could then not join a tiled run.
 };
 
 struct Fusions {
@@ -36,6 +37,7 @@ struct Fusions {
   // By generated node: what else its kernel writes. Each has an element for each step of the kernel's loops.
   std::unordered_map<hlo::NodeId, hlo::NodeIds> extra_outputs;
   std::vector<bool> has_extra_outputs;  // By node. Few have, and a search of the map is a cache miss in a large graph.
+  std::vector<bool> is_wide;            // By node: see lowering/wide_arrays.h.
 
   std::span<const hlo::NodeId> extra_outputs_of(hlo::NodeId id) const {
     return has_extra_outputs[id] ? extra_outputs.at(id) : std::span<const hlo::NodeId>();

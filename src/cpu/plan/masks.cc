@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "cpu/plan/hidden_values.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -15,20 +16,11 @@ constexpr int64_t kMinColumns = 256;
 // Bounds each search, so that compile time stays linear.
 constexpr int kMaxVisits = 256;
 
-bool is_same_along_row(Value x) { return x.is(Op::kBroadcast) && !x->dimensions().contains(x.rank() - 1); }
-
-bool keeps_columns(Value x) {
-  if (x.is(Op::kReshape)) return x.operand(0).rank() > 0 && x.operand(0).sizes().back() == x.sizes().back();
-  return family(x->op) == hlo::Family::kElementwise;
-}
-
-// Whether a value is the same in all the columns of a row that the mask hides.
-bool is_same_where_hidden(Value x, const ColumnMask& mask, int& visits) {
-  if (x == mask.predicate || is_same_along_row(x)) return true;
-  if (!keeps_columns(x) || ++visits > kMaxVisits) return false;
-  if (x.is(Op::kSelect) && x.operand(0) == mask.predicate)
-    return is_same_where_hidden(x.operand(mask.shows_if ? 2 : 1), mask, visits);
-  return std::ranges::all_of(x.operands(), [&](Value operand) { return is_same_where_hidden(operand, mask, visits); });
+// Whether a few elementwise ops lead from a dot to `x`.
+bool follows_dot(Value x, int depth = hlo::kSearchDepth) {
+  return x.is(Op::kDot) || (depth > 0 && keeps_columns(x) && std::ranges::any_of(x.operands(), [&](Value operand) {
+                              return follows_dot(operand, depth - 1);
+                            }));
 }
 
 bool is_extreme(Value reduce) {
@@ -43,6 +35,8 @@ class Matcher {
       : list_(list),
         group_(group),
         mask_(*task(prober).mask),
+        hidden_(mask_, task(prober).node, [this](Value dot) { return computes(dot); }),
+        prober_(prober),
         found_{group.tasks[prober], mask_.predicate.sizes().back(),
                std::vector<MaskedGroup::Part>(group.tasks.size())} {
     found_.parts[prober].takes_columns = true;
@@ -56,8 +50,14 @@ class Matcher {
     for (size_t known = SIZE_MAX; known != partial_.size();) {
       known = partial_.size();
       for (size_t i = 0; i < found_.parts.size(); ++i) {
-        if (!(task(i).matmul ? take_matmul(i) : take_nest(i))) return std::nullopt;
+        if (!(task(i).run.rows_in_total ? take_total(i) : task(i).matmul ? take_matmul(i) : take_nest(i)))
+          return std::nullopt;
       }
+    }
+    found_.parts[prober_].least = hidden_.least_maximum();
+    for (size_t i = 0; i < found_.parts.size(); ++i) {
+      if (const auto limit = hidden_.dot_limits().find(task(i).node.id()); limit != hidden_.dot_limits().end())
+        found_.parts[i].most = limit->second;
     }
     const auto is_ready = [&](Location at) { return read_.contains(at.array) && !written_.contains(at.array); };
     const bool fits = std::ranges::all_of(partial_, is_private) && std::ranges::all_of(mask_.inputs, is_ready) &&
@@ -68,10 +68,23 @@ class Matcher {
  private:
   const Task& task(size_t i) const { return list_.tasks[group_.tasks[i]]; }
 
-  bool is_same_where_hidden(Value x) const {
-    int visits = 0;
-    return x.shape().count() == group_.rows * found_.columns && x.sizes().back() == found_.columns &&
-           cpu::is_same_where_hidden(x, mask_, visits);
+  bool computes(Value dot) const {
+    return std::ranges::any_of(
+        group_.tasks, [&](uint32_t i) { return list_.tasks[i].node == dot && list_.tasks[i].run.rows_in_total == 0; });
+  }
+
+  bool has_columns(Value x) const {
+    return x.shape().count() == group_.rows * found_.columns && x.sizes().back() == found_.columns;
+  }
+
+  bool take_total(size_t i) {
+    const Task& total = task(i);
+    if (!total.matmul) return !partial_.contains(total.inputs[0].array);
+    if (partial_.contains(total.inputs[1].array)) return false;
+    if (!partial_.contains(total.inputs[0].array)) return true;
+    const Value terms = total.matmul->a.base;
+    found_.parts[i] = {true, terms, total.inputs[0].array};
+    return has_columns(terms) && hidden_.is_same(terms);
   }
 
   bool take_matmul(size_t i) {
@@ -84,7 +97,8 @@ class Matcher {
       return !writes || shape.n == found_.columns;
     }
     found_.parts[i] = {true, a.base, left};
-    return !writes && shape.k == found_.columns && shape.a_k_stride == 1 && is_same_where_hidden(a.base);
+    return !writes && shape.k == found_.columns && shape.a_k_stride == 1 && has_columns(a.base) &&
+           hidden_.is_same(a.base);
   }
 
   bool take_nest(size_t i) {
@@ -109,17 +123,22 @@ class Matcher {
       return std::ranges::all_of(current.outputs, [&](ArrayId array) { return partial_.contains(array); });
     }
     const Value x = current.node;
-    if (!x.is(Op::kReduce) || !nest.combiner || x->dimensions() != Dims{x.rank()} ||
-        !is_same_where_hidden(x.operand(0)))
+    if (!x.is(Op::kReduce) || !nest.combiner || x->dimensions() != Dims{x.rank()} || !has_columns(x.operand(0)))
       return false;
-    if (is_extreme(x)) return true;
+    if (is_extreme(x))
+      return hidden_.is_same(x.operand(0)) || (x == task(prober_).node && hidden_.is_below_maximum(x.operand(0)));
+    if (nest.combiner->op != Op::kAdd || !hidden_.is_same(x.operand(0))) return false;
+    // Terms that are stored are checked. Others must be known to be zero.
+    if (!partial_.contains(current.reduced.array)) return hidden_.is_zero(x.operand(0));
     part = {true, x.operand(0), current.reduced.array};
-    return nest.combiner->op == Op::kAdd && partial_.contains(part.array);
+    return true;
   }
 
   const TaskList& list_;
   const Group& group_;
   const ColumnMask& mask_;
+  HiddenValues hidden_;
+  size_t prober_;
   MaskedGroup found_;
   std::unordered_set<ArrayId> written_, read_;
   std::unordered_set<ArrayId> partial_;  // The arrays of which only some columns are computed.
@@ -132,16 +151,24 @@ std::optional<ColumnMask> find_mask(Value reduce) {
   if (reduce->is_tuple || reduce->dimensions() != Dims{reduce.rank()} || x.sizes().back() < kMinColumns ||
       !is_extreme(reduce))
     return std::nullopt;
+  std::optional<ColumnMask> added;
   for (int visits = 0; keeps_columns(x) && visits < kMaxVisits; ++visits) {
     for (const bool shows_if : {true, false}) {
       if (x.is(Op::kSelect) && is_same_along_row(x.operand(shows_if ? 2 : 1))) return {{x.operand(0), shows_if}};
+    }
+    if (x.is(Op::kAdd) && follows_dot(x.operand(0)) != follows_dot(x.operand(1))) {
+      const int scores = follows_dot(x.operand(1));
+      if (!added && !is_same_along_row(x.operand(1 - scores)) && bit_width(x.type()) >= 16)
+        added = {x.operand(1 - scores), true};
+      x = x.operand(scores);
+      continue;
     }
     const hlo::Values operands = x.operands();
     const auto varying = std::ranges::find_if_not(operands, is_same_along_row);
     if (varying == operands.end()) break;
     x = *varying;
   }
-  return std::nullopt;
+  return added;
 }
 
 std::optional<MaskedGroup> match_masked_group(const TaskList& list, const Group& group,

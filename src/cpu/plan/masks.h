@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "cpu/plan/tiling.h"
@@ -7,7 +8,8 @@
 // Finds tiled runs that can skip the columns that a mask hides, as causal attention can.
 namespace canter::cpu {
 
-// The mask behind the input of a row's extreme, as in max(select(mask, scores, constant)), if rows are long.
+// The mask behind the input of a row's extreme, as in max(select(mask, scores, constant)) or max(scores + mask), if
+// rows are long.
 std::optional<ColumnMask> find_mask(hlo::Value reduce);
 
 struct MaskedGroup {
@@ -17,6 +19,7 @@ struct MaskedGroup {
     // What it sums over the columns, and the array of that. A matmul without has the columns as its result's.
     hlo::Value terms;
     ArrayId array = kNoArray;
+    double least = -INFINITY, most = INFINITY;  // As in TiledRun::Mask::Part.
   };
 
   uint32_t prober;  // The task that has the mask.

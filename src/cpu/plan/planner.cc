@@ -4,6 +4,7 @@
 #include "cpu/plan/details.h"
 #include "cpu/plan/library_steps.h"
 #include "cpu/plan/masks.h"
+#include "cpu/plan/runs.h"
 #include "cpu/plan/tile_layout.h"
 #include "cpu/plan/weight_packs.h"
 #include "hlo/match.h"
@@ -384,14 +385,15 @@ class Planner {
     return {};
   }
 
-  BufferId add_tile(const TiledRun& run, int64_t offset, Shape shape, Origin origin) {
+  BufferId add_tile(const TiledRun& run, Ref within, Shape shape, Origin origin) {
     const int64_t row_bytes = shape.bytes() / run.rows;
-    return add_buffer(context_.program, {.kind = Buffer::Kind::kTile,
-                                         .bytes = row_bytes * run.block_rows,
-                                         .within = {run.tiles, offset},
-                                         .shape = std::move(shape),
-                                         .row_bytes = row_bytes,
-                                         .origin = origin});
+    return add_buffer(context_.program,
+                      {.kind = Buffer::Kind::kTile,
+                       .bytes = row_bytes * (within.buffer == run.tiles ? run.block_rows : run.stripes->rows),
+                       .within = within,
+                       .shape = std::move(shape),
+                       .row_bytes = row_bytes,
+                       .origin = origin});
   }
 
   void add_tiled(const Group& group) {
@@ -400,7 +402,7 @@ class Planner {
     bool has_fft = false;
     for (size_t i = 0; i < group.tasks.size(); ++i) {
       const Task& task = list_.tasks[group.tasks[i]];
-      if (task.matmul)
+      if (task.matmul && task.run.rows_in_total == 0)
         row_multiple = std::max(row_multiple, matmuls[i].emplace(machine_.isa, task.matmul->shape).row_multiple());
       if (task.node.is(Op::kFft)) row_multiple = std::max(row_multiple, fft_row_multiple(task.node, machine_));
       has_fft |= task.node.is(Op::kFft);
@@ -411,23 +413,36 @@ class Planner {
     TiledRun run{.rows = group.rows,
                  .block_rows = layout.block_rows,
                  .tiles = add_buffer(context_.program, {Buffer::Kind::kTiles, layout.bytes})};
+    if (layout.batch_rows > 0) {
+      run.stripes = {layout.batch_rows, layout.stripe_rows,
+                     add_buffer(context_.program, {Buffer::Kind::kTiles, layout.stripe_bytes}),
+                     layout.has_private_stripes};
+    }
     std::vector<TiledRun::Mask::Part> parts;
     for (size_t i = 0; i < group.tasks.size(); ++i) {
       Task& task = list_.tasks[group.tasks[i]];
       for (size_t k = 0; k < task.outputs.size(); ++k) {
         const ArrayId output = task.outputs[k];
-        if (!is_private(output)) {
+        if (!is_private(output) || task.run.rows_in_total > 0) {
           // With a mask, a block may run twice.
-          masked ? buffers_.allocate(output) : void(place_output(task, k, needed_beside(list_, group, i)));
+          masked || run.stripes ? buffers_.allocate(output)
+                                : void(place_output(task, k, needed_beside(list_, group, i)));
           continue;
         }
         const Array& array = list_.arrays[output];
-        buffers_.put_in_tile(output, add_tile(run, layout.offsets.at(output), array.shape, origin_of(array.node)));
+        const Ref within = layout.offsets.contains(output) ? Ref{run.tiles, layout.offsets.at(output)}
+                                                           : Ref{run.stripes->tiles, layout.stripe_offsets.at(output)};
+        buffers_.put_in_tile(output, add_tile(run, within, array.shape, origin_of(array.node)));
       }
       const MaskedGroup::Part part = masked ? masked->parts[i] : MaskedGroup::Part{};
-      parts.push_back({part.takes_columns});
-      if (part.terms) parts.back() = {part.takes_columns, buffers_.ref({part.array}).buffer, part.terms.type()};
-      if (task.matmul) {
+      parts.push_back({.takes_columns = part.takes_columns, .least = part.least, .most = part.most});
+      if (part.terms) {
+        parts.back().terms = buffers_.ref({part.array}).buffer;
+        parts.back().type = part.terms.type();
+      }
+      if (task.run.rows_in_total > 0) {
+        run.steps.push_back(total_step(task, *run.stripes));
+      } else if (task.matmul) {
         // An FFT is planned for equal blocks of rows, so the blocks must run on across the ends of batches.
         const bool in_run = matmuls[i]->rows_per_b() && !has_fft && !buffers_.is_loop_invariant(task.inputs[1].array);
         run.steps.push_back(matmul_step(
@@ -444,15 +459,26 @@ class Planner {
     steps().push_back(step(leader(group), std::move(run)));
   }
 
+  Step total_step(const Task& task, const TiledRun::Stripes& stripes) {
+    Operands operands = operands_of(task);
+    if (!task.matmul) {
+      const int64_t columns = task.node.operand(0).shape().count() / task.run.rows;
+      return step(task.node, Total{{machine_.isa, task.node.type(), stripes.batch_rows, columns}}, std::move(operands));
+    }
+    operands[2].at = advanced(operands[2].at, task.matmul->b);
+    return step(task.node, Total{{machine_.isa, task.matmul->shape, stripes.rows}}, std::move(operands));
+  }
+
   // Its tile comes after the others.
   Step probe_step(const MaskedGroup& masked, const TiledRun& run) {
-    ColumnMask& mask = *list_.tasks[masked.prober].mask;
+    const ColumnMask& mask = *list_.tasks[masked.prober].mask;
     const Origin origin{"mask", -1, mask.predicate->span};
     const int64_t offset = context_.program.buffers[run.tiles].bytes;
-    Operands operands{writing({add_tile(run, offset, {ElementType::kBool, {run.rows, masked.columns}}, origin)})};
+    Operands operands{
+        writing({add_tile(run, {run.tiles, offset}, {ElementType::kBool, {run.rows, masked.columns}}, origin)})};
     append_reads(mask.inputs, operands);
     context_.program.buffers[run.tiles].bytes += round_up(run.block_rows * masked.columns, kCacheLine);
-    return {RunKernel{context_.code.add(std::move(mask.probe.nest), {run.rows, true})}, std::move(operands), origin};
+    return {RunKernel{context_.code.add(mask.probe.nest, {run.rows, true})}, std::move(operands), origin};
   }
 
   TaskList list_;
@@ -467,6 +493,7 @@ class Planner {
 
 Result<GraphPlan> plan_graph(const hlo::Graph& graph, const Interface& interface, const Context& context) {
   CANTER_ASSIGN(TaskList list, make_tasks(graph, context.code.machine(), context.options.exact));
+  if (!context.options.exact) gather_runs(list, context.code.machine());
   return Planner(std::move(list), interface, context).run(graph);
 }
 

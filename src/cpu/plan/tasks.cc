@@ -88,7 +88,7 @@ class TaskMaker {
 
  private:
   ArrayId add_array(const Shape& shape, Value node) {
-    list_.arrays.push_back({shape, shape.bytes(), node});
+    list_.arrays.push_back({shape, shape.bytes(), node, &node.graph() == &graph_ && fusions_.is_wide[node.id()]});
     return list_.arrays.size() - 1;
   }
 
@@ -119,9 +119,11 @@ class TaskMaker {
     if (in_memory_[input.id()]) task.reduced = locate(input);
     std::optional<ColumnMask> mask = context_.exact ? std::nullopt : find_mask(task.node);
     if (!mask) return {};
-    CANTER_ASSIGN(mask->probe, predicate_nest(context_, mask->predicate, mask->shows_if));
+    CANTER_ASSIGN(mask->probe, is_bool(mask->predicate.type())
+                                   ? predicate_nest(context_, mask->predicate, mask->shows_if)
+                                   : threshold_nest(context_, mask->predicate, ColumnMask::kHidingAddend));
     for (const Value array : mask->probe.inputs) mask->inputs.push_back(locate(array));
-    task.mask = std::make_unique<ColumnMask>(*std::move(mask));
+    task.mask = std::make_shared<ColumnMask>(*std::move(mask));
     return {};
   }
 

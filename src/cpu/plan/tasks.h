@@ -15,7 +15,8 @@ inline constexpr ArrayId kNoArray = UINT32_MAX;
 struct Array {
   Shape shape;
   int64_t bytes;
-  hlo::Value node;  // The parameter or constant that it is, or the node that it is made for.
+  hlo::Value node;       // The parameter or constant that it is, or the node that it is made for.
+  bool is_wide = false;  // See lowering/wide_arrays.h.
 };
 
 // Where a value lies.
@@ -24,9 +25,13 @@ struct Location {
   int64_t offset = 0;
 };
 
-// A predicate that hides some elements of each row from a reduction.
+// What hides some elements of each row from a reduction.
 struct ColumnMask {
-  hlo::Value predicate;
+  // An addend hides where it is at most this. That leaves room for scores of a quarter of its size, and masks of
+  // -10,000 count.
+  static constexpr double kHidingAddend = -8192;
+
+  hlo::Value predicate;  // Booleans that select, or floats that are added.
   bool shows_if;
   BoundNest probe;  // Writes whether each element is shown.
   SmallVector<Location, 2> inputs;
@@ -46,7 +51,15 @@ struct Task {
   std::vector<BoundNest> nests;
   std::optional<MatmulPlan> matmul;  // Its inputs are the two bases.
   Location reduced;                  // The input of a reduce, if that is in memory.
-  std::unique_ptr<ColumnMask> mask;
+  std::shared_ptr<const ColumnMask> mask;
+
+  // Its place in a tiled run that `gather_runs` has planned, if it has one.
+  struct Run {
+    int number = -1;
+    int64_t rows = 0;
+    int64_t rows_in_total = 0;  // If it is a total: see rows.h.
+  };
+  Run run;
 };
 
 // The tasks of a graph in program order, and the arrays between them.

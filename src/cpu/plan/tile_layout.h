@@ -12,6 +12,11 @@ struct TileLayout {
   int64_t block_rows = 0;
   int64_t bytes = 0;
   std::unordered_map<ArrayId, int64_t> offsets;  // Of the arrays that exist only as tiles.
+
+  // If it has totals. What those read exists for a whole stripe, apart from the other tiles.
+  int64_t batch_rows = 0, stripe_rows = 0, stripe_bytes = 0;
+  bool has_private_stripes = false;
+  std::unordered_map<ArrayId, int64_t> stripe_offsets;
 };
 
 // `is_private` says of an array that the group writes whether nothing after the group reads it. If the group calls

@@ -3,15 +3,15 @@
 #include <unordered_set>
 
 #include "cpu/lowering/rules.h"
+#include "cpu/plan/order.h"
 #include "cpu/plan/pairing.h"
+#include "cpu/plan/rows.h"
 
 namespace canter::cpu {
 namespace {
 
 using hlo::Op;
 
-// Fewer rows would leave threads idle.
-constexpr int64_t kMinRows = 16;
 // Rows up to this size are not divided further: longer ones have less overhead.
 constexpr int64_t kWantedRowBytes = 8 << 10;
 
@@ -20,56 +20,7 @@ constexpr int64_t kWantedRowBytes = 8 << 10;
 constexpr int64_t kMinColumns = 8;
 constexpr int64_t kMinNarrowElements = 1 << 20;
 
-int64_t count_rows(const MatmulShape& shape) {
-  int64_t rows = shape.m;
-  for (const MatmulShape::Batch& batch : shape.batch) rows *= batch.extent;
-  return rows;
-}
-
-// In a group the right operand is packed whole, and read once for each block of rows. That pays if it is small beside
-// what is tiled.
-bool is_worth_tiling(const MatmulShape& shape) {
-  int64_t right = shape.n * shape.k;
-  for (const MatmulShape::Batch& batch : shape.batch) right *= batch.b_stride ? batch.extent : 1;
-  return shape.m >= 2 * kMinRows && 2 * right <= count_rows(shape) * (shape.n + shape.k);
-}
-
 bool is_narrow(const Task& task) { return task.matmul && task.matmul->shape.n < kMinColumns; }
-
-bool left_operand_stays_in_row(const MatmulPlan& plan) {
-  const MatmulShape& shape = plan.shape;
-  const int64_t row_size = shape.a_row_stride;
-  if (row_size * count_rows(shape) != plan.a.base.shape().count()) return false;
-  int64_t stride = row_size * shape.m;
-  for (size_t i = shape.batch.size(); i-- > 0; stride *= shape.batch[i].extent) {
-    if (shape.batch[i].extent > 1 && shape.batch[i].a_stride != stride) return false;
-  }
-  return plan.a.offset + (shape.k - 1) * shape.a_k_stride < row_size;
-}
-
-// The numbers of rows into which a task's results can be divided, ascending.
-Dims row_choices(const Task& task, const Machine& machine) {
-  if (task.matmul) return is_worth_tiling(task.matmul->shape) ? Dims{count_rows(task.matmul->shape)} : Dims{};
-  if (task.node.is(Op::kFft)) {
-    const int64_t rows =
-        product(DimsView(task.node.sizes()).first(task.node.rank() - task.node->as<hlo::Fft>().lengths.size()));
-    return rows >= kMinRows ? Dims{rows} : Dims{};
-  }
-  if (!is_plain_nest(task)) return {};
-  const Nest& nest = task.nests[0].nest;
-  Dims choices;
-  int64_t rows = 1;
-  for (int i = 0; i < nest.loops.size() && !nest.loops[i].reduces(); ++i) {
-    rows *= nest.loops[i].extent;
-    // Lanes cannot run across several row loops, so some other loop must be left for them.
-    const bool leaves_lanes =
-        i == 0 || i + 1 < nest.loops.size() || task.node.shape().bytes() < machine.planned_cache_bytes() / 2;
-    const auto is_by_row = [&](int64_t output) { return stays_in_row(nest, output, i + 1); };
-    if (rows >= kMinRows && leaves_lanes && std::ranges::all_of(iota_dims(task.outputs.size()), is_by_row))
-      choices.push_back(rows);
-  }
-  return choices;
-}
 
 class GroupFormer {
  public:
@@ -79,6 +30,10 @@ class GroupFormer {
   std::vector<Group> run() && {
     for (uint32_t i = 0; i < list_.tasks.size(); ++i) {
       const Task& task = list_.tasks[i];
+      if (task.run.rows > 0) {
+        add_to_planned_run(i);
+        continue;
+      }
       const auto is_open = [&](Location at) { return is_open_[at.array]; };
       const bool depends = std::ranges::any_of(task.inputs, is_open) || std::ranges::any_of(task.starts_as, is_open);
       if ((depends || shares_input(task)) && try_join(i)) continue;
@@ -99,6 +54,13 @@ class GroupFormer {
   }
 
  private:
+  void add_to_planned_run(uint32_t i) {
+    close();
+    const Task::Run& run = list_.tasks[i].run;
+    if (i == 0 || list_.tasks[i - 1].run.number != run.number) groups_.push_back({{}, Group::Kind::kTiled, run.rows});
+    groups_.back().tasks.push_back(i);
+  }
+
   int64_t largest_array(const Task& task) const {
     int64_t bytes = task.node->results().empty() ? 0 : task.node->results()[0].bytes();
     return task.node.is(Op::kReduce) ? std::max(bytes, task.node.operand(0).shape().bytes()) : bytes;
@@ -112,20 +74,7 @@ class GroupFormer {
   // Whether row r of a task reads only row r of what the open group writes.
   bool reads_by_row(const Task& task, int64_t rows) const {
     for (size_t i = 0; i < task.inputs.size(); ++i) {
-      const ArrayId array = task.inputs[i].array;
-      if (!is_open_[array]) continue;
-      const bool is_fft = task.node.is(Op::kFft);
-      const hlo::Value input = is_fft        ? task.node.operand(0)
-                               : task.matmul ? task.matmul->a.base
-                                             : task.nests[0].inputs[i];
-      if (input.shape().bytes() != list_.arrays[array].bytes) return false;
-      if (is_fft) continue;
-      if (task.matmul) {
-        if (i == 1 || !left_operand_stays_in_row(*task.matmul)) return false;
-      } else if (const Nest& nest = task.nests[0].nest;
-                 !stays_in_row(nest, task.outputs.size() + i, *count_row_loops(nest, rows))) {
-        return false;
-      }
+      if (is_open_[task.inputs[i].array] && !cpu::reads_by_row(list_, task, i, rows)) return false;
     }
     return true;
   }
@@ -184,6 +133,7 @@ class GroupFormer {
 std::vector<Group> form_groups(const TaskList& list, const Machine& machine) {
   std::vector<Group> groups = GroupFormer(list, machine).run();
   attach_epilogues(list, machine, groups);
+  order_for_memory(list, groups);
   group_small_tasks(list, machine, groups);
   return groups;
 }

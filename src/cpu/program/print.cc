@@ -81,6 +81,7 @@ class Printer {
             [&](const Pack&) { line(depth, "pack for " + to_string(step.origin) + text_of(step.operands)); },
             [&](const Matmul& matmul) { add_with_epilogue(step, matmul.epilogue, depth); },
             [&](const Convolve& convolve) { add_with_epilogue(step, convolve.epilogue, depth); },
+            [&](const Total&) { add_op(step, depth, ", a stripe at a time"); },
             [&](const TiledRun& run) { add_tiled(run, depth); },
             [&](const Concurrent& concurrent) { add_under("at the same time", concurrent.steps, depth); },
             [&](const Chain& chain) { add_under(fmt::format("as kernel {}", chain.function), chain.steps, depth); },

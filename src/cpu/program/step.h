@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -13,6 +14,7 @@
 #include "cpu/kernels/row_sums.h"
 #include "cpu/kernels/small_matrices.h"
 #include "cpu/kernels/sort.h"
+#include "cpu/kernels/total.h"
 #include "cpu/kernels/transpose.h"
 #include "cpu/machine/cost.h"
 #include "cpu/program/buffer.h"
@@ -128,8 +130,13 @@ struct TiledFft {
   int64_t input_row_bytes, result_row_bytes;
 };
 
+// A sum over the rows of a tiled run. It reads those rows, and for a matmul the right operand.
+struct Total {
+  TotalKernel kernel;
+};
+
 // Takes a block of rows through all its steps before the next block, on as many threads as there are. The steps are
-// generated kernels, matmuls and FFTs.
+// generated kernels, matmuls and FFTs, and after those any totals.
 struct TiledRun {
   // Within a row, every column that the mask hides holds the same values. So a block runs on just the range of columns
   // that it needs, and on one hidden column to stand for the rest. It runs again on all of them if that one adds
@@ -141,6 +148,9 @@ struct TiledRun {
       // If it sums over the columns: the tile of its terms, and their type.
       BufferId terms = kNoBuffer;
       ElementType type = ElementType::kF32;
+      // Columns are skipped only if the results of this reduction are at least `least`, and if none of this matmul
+      // could pass `most` in magnitude.
+      double least = -INFINITY, most = INFINITY;
     };
 
     int64_t columns;
@@ -148,9 +158,17 @@ struct TiledRun {
     std::vector<Part> parts;  // By step.
   };
 
+  // Totals take a stripe of several blocks at a time, in order, so that no sum depends on the threads.
+  struct Stripes {
+    int64_t batch_rows, rows;  // Each batch has totals of its own, and starts a stripe.
+    BufferId tiles;            // Those that hold a whole stripe.
+    bool are_private;          // Whether each worker takes whole batches. Otherwise all share each stripe.
+  };
+
   Steps steps;
   int64_t rows = 0, block_rows = 0;
   BufferId tiles = kNoBuffer;
+  std::optional<Stripes> stripes;
   std::optional<Mask> mask;
 };
 
@@ -224,8 +242,8 @@ struct Details {
 };
 
 struct Step {
-  std::variant<RunKernel, Copy, Pack, Matmul, Convolve, RunLibrary, Sort, TiledFft, TiledRun, Concurrent, Chain, Loop,
-               Branch, DeviceNumber, Collective, HostCall>
+  std::variant<RunKernel, Copy, Pack, Matmul, Convolve, RunLibrary, Sort, TiledFft, Total, TiledRun, Concurrent, Chain,
+               Loop, Branch, DeviceNumber, Collective, HostCall>
       action;
   // A step that holds others also reads and writes what they do.
   Operands operands;

@@ -60,6 +60,14 @@ Values drop_zero(Rewriter&, Value x) {
   return value == Scalar{x.type()} && value->to_double() == 0 ? Values{x.operand(0)} : Values{};
 }
 
+// A reduce-precision to no fewer bits than its type has, as `jax.checkpoint` writes.
+Values keep_precision(Rewriter&, Value x) {
+  const auto [exponent, mantissa] = x->as<FloatBits>();
+  const bool keeps =
+      bit_width(x.type()) >= 16 && exponent >= info(x.type()).exponent_bits && mantissa >= info(x.type()).mantissa_bits;
+  return keeps ? Values{x.operand(0)} : Values{};
+}
+
 // x * 0, x & 0 -> 0, for integers.
 Values absorb_into_zero(Rewriter&, Value x) {
   return !is_float(x.type()) && is_number(x.operand(1), 0) ? Values{x.operand(1)} : Values{};
@@ -174,6 +182,7 @@ constexpr Rule kRules[] = {
     {"constant-to-the-right", kCommutative, kExact, constant_to_the_right},
     {"drop-identity", kCommutative, kExact, drop_identity},
     {"drop-zero", {kSubtract, kShiftLeft, kShiftRightLogical, kShiftRightArithmetic}, kExact, drop_zero},
+    {"keep-precision", {kReducePrecision}, kExact, keep_precision},
     {"absorb-into-zero", {kMultiply, kAnd}, kExact, absorb_into_zero},
     {"divide-by-power-of-two", {kDivide}, kExact, divide_by_power_of_two},
     {"small-power", {kPower}, kRounds, small_power},
