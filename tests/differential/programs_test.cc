@@ -48,7 +48,7 @@ TEST(GeneratedPrograms, AgreeWithTheReferenceHoweverTheyAreSharded) {
 
 TEST(GeneratedPrograms, AgreeWithTheReferenceThroughEveryRewrite) {
   Coverage coverage;
-  run_seeds(1000, coverage);
+  run_seeds(1400, coverage);
   if (!seeds(0).are_chosen) expect_each_rewrite_in(coverage);
 }
 
