@@ -258,6 +258,26 @@ Vars byte_layer(Generator& g, const Var& x) {
   return {g.emit("convolution", {image, weights(op->kernel, op->output_feature)}, Shape{type, op->output}, op->attrs)};
 }
 
+// Each group takes a range of rows, as in `ragged_dot`, for its own weights or for their gradient.
+Vars grouped_layer(Generator& g, const Var& x) {
+  const ElementType type = g.random.among({kF32, kF32, kF64, kBF16});
+  const int64_t groups = g.random.between(3, 4), rows = g.random.between(16, 20), depth = g.random.between(16, 18),
+                columns = g.random.between(16, 18);
+  const auto masked = [&](const Var& matrix) {
+    const Shape places{kI32, {groups, rows, matrix.dims()[1]}};
+    const auto bound = [&] { return g.broadcast(g.indices({kI32, {groups}}, rows), places.dims, Dims{0}); };
+    const Var first = bound(), row = g.iota(places, 1);
+    const Var shown = g.binary("and", g.compare("LE", first, row), g.compare("LT", row, bound()));
+    const Var own = g.bounded(matrix, 5);
+    Var y = g.select(shown, g.broadcast(own, places.dims, Dims{1, 2}), g.splat(Scalar{type}, places.dims));
+    y.bound = own.bound;
+    return y;
+  };
+  const Var a = masked(g.fitted(x, {type, {rows, depth}}));
+  if (g.one_in(2)) return dot(g, a, masked(g.any({type, {rows, columns}})), {{0}, {0}, {1}, {1}});
+  return dot(g, a, g.any({type, {groups, depth, columns}}), {{}, {}, {0, 2}, {0, 1}});
+}
+
 // The bounds are those of the type, or just inside them.
 Vars quantize(Generator& g, const Var& x) {
   if (x.type() != kF32 && x.type() != kF64) return {};
@@ -277,6 +297,7 @@ constexpr Step kSteps[] = {{any_dot, 9, 4},
                            {convolutional_layer, 3, 0},
                            {byte_layer, 3, 0},
                            {quantize, 2, 0},
+                           {grouped_layer, 2, 0},
                            {negated_transpose_layer, 1, 0}};
 
 }  // namespace

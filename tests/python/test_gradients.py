@@ -174,3 +174,19 @@ def test_sums_over_pairs():
         normal(2300, 8),
         most_mib=8,
     )
+
+
+@pytest.mark.parametrize(
+    "sizes", [[100, 0, 300, 7, 193], [0, 600, 0, 0, 0], [50, 50, 50, 50, 50]]
+)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 2e-5), (jnp.bfloat16, 2e-2)])
+@pytest.mark.parametrize("weight", [1, np.inf])
+def test_ragged_dot(sizes, dtype, tolerance, weight):
+    def loss(x, w, sizes):
+        return jnp.sin(jax.lax.ragged_dot(x, w, sizes).astype("f4")).sum()
+
+    w = normal(5, 300, 270) / 32
+    w[2, 5, 7] = weight
+    args = normal(600, 300).astype(dtype), w.astype(dtype), np.array(sizes, "i4")
+    # A copy of the rows for each group would take 3.4 MiB in f32.
+    check(jax.grad(loss, (0, 1)), *args, tolerance=tolerance, most_mib=4)

@@ -78,6 +78,7 @@ void run_library(const RunLibrary& library, const Operands& x, const Frame& fram
                           kernel.run(frame[x[1]], frame[x[2]], frame[x[3]], frame[x[0]], workspace);
                         },
                         [&](const SmallMatrixKernel& kernel) { run_on_lists(kernel, x, frame); },
+                        [&](const GroupedMatmulKernel& kernel) { run_on_lists(kernel, x, frame); },
                         [&](const EncodedMatmulKernel& kernel) { run_on_lists(kernel, x, frame); },
                         [&](const auto& kernel) {
                           if constexpr (requires { kernel.run(frame[x[1]], frame[x[0]], workspace); }) {

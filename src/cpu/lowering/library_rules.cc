@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "cpu/kernels/depthwise.h"
+#include "cpu/lowering/grouped_dots.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/strided.h"
 #include "cpu/lowering/weights.h"
@@ -255,6 +256,7 @@ constexpr hlo::Rule kRules[] = {
     {"convolution-by-taps", {kConvolution}, kAlways, convolution_by_taps},
     {"put-kernel-features-last", {kConvolution}, kAlways, put_kernel_features_last},
     {"pad-before-convolution", {kConvolution}, kAlways, pad_before_convolution},
+    {"narrow-group-mask", {kDot}, kAlways, narrow_group_mask},
     {"group-dot-dimensions", {kDot}, kAlways, group_dot_dimensions},
 };
 

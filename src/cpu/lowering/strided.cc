@@ -43,9 +43,6 @@ std::optional<Dims> reshaped_strides(DimsView from, DimsView strides, DimsView t
   return result;
 }
 
-// A boolean is a byte of 0 or 1.
-ElementType stored_type(Value x) { return is_bool(x.type()) ? ElementType::kI8 : x.type(); }
-
 Strided dense(Value x) { return {x, 0, row_major_strides(x.sizes())}; }
 
 // Looks through at most `depth` views, and the exact conversions and the decoding that the kernel does itself.
@@ -87,9 +84,9 @@ std::optional<int64_t> stride_along(Value x, const Strided& view, const Dims& di
 }
 
 // The deepest view in which each of two groups of dimensions has a single stride. Lowering has made sure that they do
-// in the dense operand.
+// in the dense operand, unless `canter opt` has been told to skip that rule. Then nothing runs the plan.
 Strided deepest_view(Value x, const Dims& first, const Dims& second, bool takes_bytes) {
-  for (int depth = kMaxViews;; --depth) {
+  for (int depth = kMaxViews; depth > 0; --depth) {
     Strided view = look_through(x, depth, takes_bytes);
     if (!stride_along(x, view, first) || !stride_along(x, view, second)) continue;
     if (view.encoding == Encoding::kDense) return view;
@@ -97,6 +94,7 @@ Strided deepest_view(Value x, const Dims& first, const Dims& second, bool takes_
     view.offset = bytes_before(view.encoding, view.offset);
     return view;
   }
+  return dense(x);
 }
 
 // The two views of a plan.
@@ -113,6 +111,8 @@ MatmulPlan view_operands(Value dot, const Dims& rows, const Dims& columns, bool 
 }
 
 }  // namespace
+
+Strided view_of(Value x) { return look_through(x, kMaxViews); }
 
 std::array<Value, 2> stored_operands(Value convolution) {
   const std::array given{convolution.operand(0), convolution.operand(1)};
@@ -176,9 +176,9 @@ MatmulPlan plan_matmul(Value dot) {
   shape.n = product(pick(b.sizes(), columns));
   shape.k = product(pick(a.sizes(), dims.lhs_contracting));
   shape.a_row_stride = *stride_along(a, plan.a, rows);
-  shape.a_k_stride = *stride_along(a, plan.a, dims.lhs_contracting);
-  shape.b_k_stride = *stride_along(b, plan.b, dims.rhs_contracting);
-  shape.b_column_stride = *stride_along(b, plan.b, columns);
+  shape.a_k_stride = stride_along(a, plan.a, dims.lhs_contracting).value_or(0);
+  shape.b_k_stride = stride_along(b, plan.b, dims.rhs_contracting).value_or(0);
+  shape.b_column_stride = stride_along(b, plan.b, columns).value_or(0);
   return plan;
 }
 

@@ -17,6 +17,11 @@ struct Strided {
   Encoding encoding = Encoding::kDense;
 };
 
+// Reads through the views behind `x`, and through the conversions that kernels do themselves.
+Strided view_of(hlo::Value x);
+// A boolean is a byte of 0 or 1.
+inline ElementType stored_type(hlo::Value x) { return is_bool(x.type()) ? ElementType::kI8 : x.type(); }
+
 // If `x` is the result of a custom call that decodes blocks, their encoding. Otherwise kDense.
 Encoding decoding_of(hlo::Value x);
 

@@ -1,6 +1,7 @@
 #include "cpu/plan/fusion.h"
 
 #include "cpu/kernels/transpose.h"
+#include "cpu/lowering/grouped_dots.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/strided.h"
 #include "cpu/lowering/wide_arrays.h"
@@ -313,6 +314,10 @@ class Chooser {
       return kExtraOutput;
     const bool is_run = offset_in_operand(x) && (x.is(Op::kReshape) || !is_fusible(x.operand(0)));
     const bool is_alias = x.is(Op::kElement) || x.is(Op::kBarrier) || (is_run && !nodes_[x->operands[0]].is_updated);
+    if (const std::optional<GroupedDot> grouped = x.is(Op::kDot) ? plan_grouped_dot(x) : std::nullopt) {
+      for (const Value input : grouped->inputs) need_in_memory(input.id(), x.id());
+      return kLibrary;
+    }
     if (x.is(Op::kDot)) {
       const MatmulPlan plan = plan_matmul(x);
       for (const Value base : {plan.a.base, plan.b.base}) need_in_memory(base.id(), x.id());

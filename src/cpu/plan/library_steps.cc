@@ -4,6 +4,7 @@
 #include "cpu/kernels/fft_lines.h"
 #include "cpu/lowering/encoded_matmuls.h"
 #include "cpu/lowering/factorization_calls.h"
+#include "cpu/lowering/grouped_dots.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/tasks.h"
 #include "hlo/builder.h"
@@ -54,6 +55,7 @@ RunLibrary library_action(Value x, Isa isa, bool exact) {
       if (SmallMatrixKernel::suits(problem)) return {SmallMatrixKernel(isa, problem)};
       return {CholeskyKernel(isa, first, problem.triangle.lower)};
     }
+    case Op::kDot: return {GroupedMatmulKernel(isa, plan_grouped_dot(x)->problem)};
     case Op::kFft: return {FftKernel(isa, x->as<hlo::Fft>().type, first, x->as<hlo::Fft>().lengths)};
     case Op::kScatter: return {RowSumsKernel(first, x.operand(1).shape().count(), exact)};
     case Op::kTopK: return {TopKKernel(isa, first, x->as<hlo::TopK>().k)};

@@ -214,6 +214,8 @@ class Planner {
     switch (x->op) {
       case Op::kAfterAll: return {};
       case Op::kDot:
+        if (!task.matmul) break;
+        [[fallthrough]];
       case Op::kConvolution: steps().push_back(matrix_step(task)); return {};
       case Op::kSort:
         return add(sort_action(x, machine_.isa, wanted,

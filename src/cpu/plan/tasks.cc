@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cpu/codegen/scalar_loop.h"
+#include "cpu/lowering/grouped_dots.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/masks.h"
@@ -194,6 +195,10 @@ class TaskMaker {
     if (x.is(Op::kWhile)) {
       const std::optional<std::vector<ScalarBody>> bodies = plan_scalar_loop(x);
       return bodies ? add_nest(task, scalar_loop_nest(context_, x, *bodies)) : Status();
+    }
+    if (const std::optional<GroupedDot> grouped = x.is(Op::kDot) ? plan_grouped_dot(x) : std::nullopt) {
+      for (const Value input : grouped->inputs) task.inputs.push_back(locate(input));
+      return {};
     }
     if (x.is(Op::kDot)) {
       task.matmul = plan_matmul(x);

@@ -9,6 +9,7 @@
 #include "cpu/kernels/convolution.h"
 #include "cpu/kernels/encoded_matmul.h"
 #include "cpu/kernels/fft.h"
+#include "cpu/kernels/grouped_matmul.h"
 #include "cpu/kernels/linalg.h"
 #include "cpu/kernels/matmul.h"
 #include "cpu/kernels/row_sums.h"
@@ -101,7 +102,7 @@ struct Convolve {
 // A kernel whose `run` takes what it reads, its results and a workspace.
 struct RunLibrary {
   std::variant<TransposeKernel, FftKernel, CholeskyKernel, LuKernel, TriangularSolveKernel, SmallMatrixKernel,
-               TopKKernel, RowSumsKernel, EncodedMatmulKernel>
+               TopKKernel, RowSumsKernel, EncodedMatmulKernel, GroupedMatmulKernel>
       kernel;
 };
 
