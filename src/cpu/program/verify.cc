@@ -82,7 +82,11 @@ class Verifier {
   // It sees no input. Nothing of its work outlives it but what is kept, which no later step may write.
   Status check_prelude() {
     Memory afterwards = memory_;
-    CANTER_TRY(check(program_.prelude.block));
+    const auto& [steps, handovers] = program_.prelude.block;
+    const std::span packs = std::span(steps).last(program_.prelude.packs);
+    CANTER_TRY(check(std::span(steps).first(steps.size() - packs.size())));
+    CANTER_TRY(hand_over(handovers));
+    CANTER_TRY(check(packs));
     for (const BufferId kept : program_.prelude.kept) {
       CANTER_TRY(read(kept).prefixed("the end of the prelude"));
       if (program_.root_of(kept).buffer != kept) return error("%{} is kept, but lies in another buffer", kept);
@@ -110,18 +114,22 @@ class Verifier {
            program_.buffers[a].bytes == program_.buffers[b].bytes;
   }
 
-  Status check(const Steps& steps) {
+  Status check(std::span<const Step> steps) {
     for (const Step& step : steps) CANTER_TRY(check(step));
     return {};
   }
 
   Status check(const Block& block) {
     CANTER_TRY(check(block.steps));
-    for (const auto [from, to] : block.handovers) {
+    return hand_over(block.handovers);
+  }
+
+  Status hand_over(std::span<const Block::Handover> handovers) {
+    for (const auto [from, to] : handovers) {
       CANTER_TRY(read(from).prefixed("the end of a block"));
       if (!have_one_place(from, to)) return error("%{} is handed over as %{}, which lies elsewhere", from, to);
     }
-    for (const auto [from, to] : block.handovers) memory_.write(to);
+    for (const auto [from, to] : handovers) memory_.write(to);
     return {};
   }
 
