@@ -139,7 +139,7 @@ bench: newest-jax
 	$(NEWEST_PYTHON) bench/plugin.py
 	$(NEWEST_PYTHON) bench/distributed.py
 	$(PYTHON) bench/external_weights.py
-	$(PYTHON) bench/onnx_model.py
+	$(PYTHON) bench/onnx_lengths.py
 	$(PYTHON) bench/scaling.py --canter $(CANTER)
 	cmake --build --preset release -j $(JOBS) --target time_artifact
 	$(NEWEST_PYTHON) bench/artifacts.py --timer build/release/bin/time_artifact

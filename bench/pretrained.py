@@ -26,8 +26,6 @@ from canter import graph
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
-# onnxruntime's modules import one another by bare names, of which this folder has one too.
-sys.path.insert(0, str(Path(onnxruntime.__file__).parent / "transformers"))
 onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(3)
 

@@ -66,10 +66,15 @@ Vars segment_sum(Generator& g, const Var& x) {
       {body});
 }
 
-// As the gradient of picking a label's logit is.
+// Picks a label's logit from each row, and scatters those into zeros as its gradient does.
 Vars one_in_each_row(Generator& g, const Var& x) {
-  const Var updates = g.fitted(x, {x.type(), {kRows}});
-  return {scatter_by_row(g, g.splat(Scalar{x.type()}, {kRows, kColumns}), updates, true)};
+  const Shape column{kI32, {kRows, 1}};
+  const Var places = g.emit("concatenate", {g.iota(column, 0), g.indices(column, kColumns - 1)},
+                            Shape{kI32, {kRows, 2}}, "dimension = 1 : i64");
+  const Var picked = g.move("gather", {g.fitted(x, {x.type(), {kRows, kColumns}}), places}, 1, {kRows},
+                            "dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0, 1], start_index_map = "
+                            "[0, 1], index_vector_dim = 1>, slice_sizes = array<i64: 1, 1>");
+  return {scatter_by_row(g, g.splat(Scalar{x.type()}, {kRows, kColumns}), picked, true)};
 }
 
 // As the gradient of a strided slice is.

@@ -140,6 +140,9 @@ LOSSES = {
     "picked": lambda x, labels: (
         -jnp.take_along_axis(jax.nn.log_softmax(x), labels[..., None], -1)
     ),
+    "indexed": lambda x, labels: (
+        -jax.nn.log_softmax(x)[jnp.arange(3)[:, None], jnp.arange(1000), labels]
+    ),
     "one-hot": lambda x, labels: (
         -(jax.nn.one_hot(labels, x.shape[-1]) * jax.nn.log_softmax(x)).sum(-1)
     ),

@@ -1,6 +1,5 @@
 """ONNX models as they are published, and as onnxruntime's tools rewrite them, against onnxruntime."""
 
-import os
 import subprocess
 import sys
 
@@ -107,13 +106,7 @@ def at_level(level):
 
 
 def python(*arguments):
-    """Without the folders of the tests, since onnxruntime's tools import a module called onnx_model."""
-    environment = {
-        name: value for name, value in os.environ.items() if name != "PYTHONPATH"
-    }
-    subprocess.run(
-        [sys.executable, *arguments], env=environment, check=True, capture_output=True
-    )
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
 def for_transformers(*flags):

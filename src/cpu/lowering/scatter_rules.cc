@@ -85,6 +85,45 @@ Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
   return {rw.convert(rw.reshape(sums, x.sizes()), x.type())};
 }
 
+// The dimension along which `x` counts from zero, if it does.
+std::optional<int64_t> counted_dimension(Value x, int depth = hlo::kSearchDepth) {
+  if (x.is(Op::kIota)) return x->dimension();
+  const std::optional<int64_t> inner = depth > 0 && (x.is(Op::kBroadcast) || x.is(Op::kReshape))
+                                           ? counted_dimension(x.operand(0), depth - 1)
+                                           : std::nullopt;
+  if (!inner) return std::nullopt;
+  if (x.is(Op::kBroadcast)) return x->dimensions()[*inner];
+  const Dims &from = x.operand(0).sizes(), strides = row_major_strides(x.sizes());
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    if (x.sizes()[d] == from[*inner] && strides[d] == row_major_strides(from)[*inner]) return d;
+  }
+  return std::nullopt;
+}
+
+// x[arange(n), labels] takes one element of each row. With the rows as a batching dimension, it can go by rows.
+Values index_by_row(hlo::Rewriter& rw, Value x) {
+  if (x->is_tuple) return {};
+  const Value array = x.operand(0), indices = x.operand(1);
+  IndexingDims dims = x->indexing();
+  if (!indices.is(Op::kConcatenate) || indices->dimension() != dims.index_vector_dim ||
+      indices->operands.size() != dims.index_map.size() || dims.index_map.size() < 2 || bit_width(indices.type()) < 32)
+    return {};
+  const int64_t d = dims.index_map[0];
+  const std::optional<int64_t> along = counted_dimension(indices.operand(0));
+  if (!along || *along == dims.index_vector_dim || indices.sizes()[*along] != array.sizes()[d] ||
+      array.sizes()[d] > INT32_MAX || !dims.collapsed_dims.contains(d) || dims.indices_batching_dims.contains(*along) ||
+      (!dims.operand_batching_dims.empty() && dims.operand_batching_dims.back() > d))
+    return {};
+  dims.index_map.erase(dims.index_map.begin());
+  dims.collapsed_dims.erase(std::ranges::find(dims.collapsed_dims, d));
+  dims.operand_batching_dims.push_back(d);
+  dims.indices_batching_dims.push_back(*along);
+  const Value rest = rw.concatenate(hlo::ValuesView(indices.operands()).subspan(1), indices->dimension());
+  if (x.is(Op::kGather)) return {rw.gather(array, rest, std::move(dims), x->as<hlo::Gather>().slice_sizes)};
+  return rw.scatter(Values{array}, rest, Values{x.operand(2)}, std::move(dims), x->bodies[0],
+                    x->as<hlo::Scatter>().most_collisions);
+}
+
 // The gradient of picking one element from each row, as cross-entropy does, adds one update to each row of a splat. As
 // a select it fuses with its readers, and needs no memory.
 Values scatter_as_select(hlo::Rewriter& rw, Value x) {
@@ -108,6 +147,7 @@ Values scatter_as_select(hlo::Rewriter& rw, Value x) {
 }
 
 constexpr hlo::Rule kRules[] = {
+    {"index-by-row", {Op::kGather, Op::kScatter}, hlo::Numerics::kExact, index_by_row},
     {"scatter-as-select", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_select},
     {"scatter-as-row-sums", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_row_sums},
 };
