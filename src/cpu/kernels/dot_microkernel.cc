@@ -54,7 +54,7 @@ void copy_along(const MatrixView& view, std::byte* bytes, int64_t to_stride) {
     for (; step == 1 && j + kParts <= columns; j += kParts) std::copy_n(from + j, kParts, to + j);
     if (j == columns) continue;
     std::fill_n(to + (columns - 1) / kParts * kParts, kParts, 0);
-    for (; j < columns; ++j) to[j] = static_cast<Part<kGroup>>(from[j * step]);
+    for (; j < columns; ++j) std::copy_n(from + j * step, 1, to + j);
   }
 }
 

@@ -154,7 +154,7 @@ std::optional<Operands> match_operands(Value x, bool has_scales) {
   const std::optional<Quantized> a = match_quantized(x.operand(0), has_scales);
   const std::optional<Quantized> b = a ? match_quantized(x.operand(1), has_scales) : std::nullopt;
   if (!b || !has_suitable_sizes(x)) return std::nullopt;
-  const Operands operands{*a, *b};
+  Operands operands{*a, *b};
   const std::array<Roles, 2> roles = roles_in(x);
   for (const int side : {0, 1}) {
     for (const int64_t d : concat(operands[side].zero.varying, operands[side].scale.varying)) {
