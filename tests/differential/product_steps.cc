@@ -84,6 +84,19 @@ Vars dense_layer(Generator& g, const Var& x) {
              {batch, batch, {x.rank() - 1}, {static_cast<int64_t>(batch.size()) + transposed}});
 }
 
+// The heads of `x` times keys that are each repeated for several of them, in a row or in turn.
+Vars grouped_heads(Generator& g, const Var& x) {
+  if (x.rank() < 2) return {};
+  const int64_t heads = x.dims()[0], depth = x.dims().back(), times = heads % 3 == 0 ? 3 : 2, keys = g.some_size(20);
+  if (heads <= times || heads % times != 0 || heads * keys * depth > g.max_count()) return {};
+  const Var shared = g.any({x.type(), {heads / times, keys, depth}});
+  const Var all = g.one_in(3) ? g.broadcast(shared, {times, heads / times, keys, depth}, Dims{1, 2, 3})
+                              : g.broadcast(shared, {heads / times, times, keys, depth}, Dims{0, 2, 3});
+  const Var y = g.move("transpose", {g.reshape(all, {heads, keys, depth})}, 1, {keys, heads, depth},
+                       "permutation = " + index_array(Dims{1, 0, 2}));
+  return g.one_in(3) ? dot(g, y, x, {{1}, {0}, {2}, {x.rank() - 1}}) : dot(g, x, y, {{0}, {1}, {x.rank() - 1}, {2}});
+}
+
 // `x` times weights of i8 that have a scale along some of their dimensions, and may pass through a view.
 Vars quantized_layer(Generator& g, const Var& given) {
   Var x = given;
@@ -291,6 +304,7 @@ Vars quantize(Generator& g, const Var& x) {
 constexpr Step kSteps[] = {{any_dot, 9, 4},
                            {dense_layer, 3, 16},
                            {quantized_layer, 5, 3},
+{grouped_heads, 5, 0},
                            {convolution, 10, 3},
                            {transposed_convolution, 2, 0},
                            {integer_layer, 2, 1},

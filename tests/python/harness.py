@@ -7,6 +7,7 @@ CANTER_REQUIRE_CORPUS is set.
 
 import importlib.metadata
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -159,3 +160,11 @@ def open_in_chromium(page: Path) -> str:
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def temporary_bytes(program: str, *flags: object) -> int:
+    """What a run on one thread takes beside its inputs and results."""
+    how = ["--json", "--seconds", 0, "--threads", 1]
+    return json.loads(canter("bench", "-", *how, *flags, input=program).stdout)[
+        "temp_bytes"
+    ]

@@ -1,13 +1,13 @@
 """Attention over a cache, beside NumPy and onnxruntime, and what it may not copy or read."""
 
-import json
-
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import canter
-import harness
 from canter import graph
+from harness import temporary_bytes
 from onnx_models import agree, f, ints, model_of, oracle, read
 
 
@@ -83,9 +83,26 @@ def test_a_cache_is_neither_repeated_nor_transposed(tmp_path, batch):
     np.savez(
         tmp_path / "x.npz", *inputs, np.ones((batch, 1, 1, 8192), bool), cache, cache
     )
-    flags = ["--json", "--seconds", 0, "--threads", 1, "--input", tmp_path / "x.npz"]
-    done = harness.canter("bench", "-", *flags, input=str(decoder(batch, 1, 8192)))
-    assert json.loads(done.stdout)["temp_bytes"] < cache.nbytes
+    program = str(decoder(batch, 1, 8192))
+    assert temporary_bytes(program, "--input", tmp_path / "x.npz") < cache.nbytes
+
+
+@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize("heads_first", [False, True])
+def test_a_program_that_repeats_its_keys_and_values(heads_first, length):
+    def attend(q, k, v):
+        cache, axis = ("bhsd", 1) if heads_first else ("bshd", 2)
+        k, v = (jnp.repeat(x, 3, axis) for x in (k, v))
+        weights = jax.nn.softmax(jnp.einsum(f"bhtd,{cache}->bhts", q, k) / 8)
+        return jnp.einsum(f"bhts,{cache}->bhtd", weights, v)
+
+    q, k, v = f(1, 6, length, 64), f(1, 2, 2048, 64), f(1, 2, 2048, 64)
+    inputs = [q, *(x if heads_first else x.swapaxes(1, 2) for x in (k, v))]
+    program = jax.jit(attend).lower(*inputs).as_text()
+    np.testing.assert_allclose(
+        canter.compile(program)(*inputs), attention(q, k, v, True), atol=1e-5
+    )
+    assert temporary_bytes(program) < k.nbytes
 
 
 def test_attention_with_lengths(tmp_path):

@@ -1,7 +1,5 @@
 """The kernel for quantized weights, beside NumPy on the gguf package's numbers, and beside onnxruntime."""
 
-import json
-
 import gguf
 import jax
 import jax.numpy as jnp
@@ -9,9 +7,8 @@ import numpy as np
 import pytest
 
 import canter
-import harness
 from canter import graph
-from harness import CPU_FLAGS, ISAS
+from harness import CPU_FLAGS, ISAS, temporary_bytes
 from onnx_models import agree, f, model_of, read
 from weights import Q, random_blocks
 
@@ -81,7 +78,7 @@ def test_any_number_of_vectors(isa, kind):
 def test_quantized_activations(isa, kind):
     weights = matrix(kind, 53, 4 if kind.endswith(("_K", "_XS")) else 27)
     w, run = weights[2], linear(weights, quantize_activations=True)
-    for count in 1, 3, 12:
+    for count in 1, 3, 13, 50, 163:
         x = f(count, w.shape[1])
         assert_product(run(x), x if isa == "portable" else as_bytes(x), w)
 
@@ -153,13 +150,6 @@ def n_bits(bits, block, depth, zeros, rows=70, dtype="f4"):
 )
 def test_matmul_n_bits(tmp_path, isa, how):
     agree(n_bits(*how), tmp_path, *([f(1, count, how[2])] for count in (1, 4, 16, 61)))
-
-
-def temporary_bytes(program, *flags):
-    flags = ["--json", "--seconds", 0, "--threads", 1, *flags]
-    return json.loads(harness.canter("bench", "-", *flags, input=program).stdout)[
-        "temp_bytes"
-    ]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f2"])

@@ -1,7 +1,5 @@
 """Weights that stay encoded: results beside NumPy on the gguf package's numbers, and memory."""
 
-import json
-
 import gguf
 import jax
 import jax.numpy as jnp
@@ -10,7 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from harness import ISAS, canter, run_canter
+from harness import ISAS, run_canter, temporary_bytes
 from weights import Q, declare, random_blocks, save_gguf, tensor
 
 RNG = np.random.default_rng(8)
@@ -115,9 +113,7 @@ USES = {
 def test_weights_are_never_decoded_whole(tmp_path, large, use):
     archive, kind, w = large
     program = check(tmp_path, archive, kind, w, *USES[use])
-    flags = ["--parameters", archive, "--json", "--seconds", 0, "--threads", 1]
-    figures = json.loads(canter("bench", "-", *flags, input=program).stdout)
-    assert figures["temp_bytes"] < w.nbytes / 8
+    assert temporary_bytes(program, "--parameters", archive) < w.nbytes / 8
 
 
 @pytest.mark.parametrize("engine", ISAS)

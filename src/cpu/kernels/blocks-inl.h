@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "cpu/kernels/blocks.h"
-#include "cpu/kernels/simd-inl.h"
+#include "cpu/kernels/byte_products-inl.h"
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 HWY_BEFORE_NAMESPACE();
@@ -29,11 +29,6 @@ struct Step {
   Bytes codes;
   Vec<float> scale, offset;
 };
-
-template <typename T, typename V>
-HWY_INLINE Vec<T> as(V vector) {
-  return hn::BitCast(Tag<T>(), vector);
-}
 
 HWY_INLINE Bytes all_bytes(int value) { return hn::Set(Tag<uint8_t>(), static_cast<uint8_t>(value)); }
 
@@ -146,6 +141,8 @@ class Blocks {
   static constexpr int kBias = kLayout.has_table       ? -*std::ranges::min_element(kLayout.table)
                                : kLayout.low.bits == 8 ? 128
                                                        : kLayout.bias;
+  static constexpr int kLargestCode = kLayout.has_table ? kBias + *std::ranges::max_element(kLayout.table)
+                                                        : (1 << (kLayout.low.bits + kLayout.high.bits)) - 1;
   static constexpr bool kHasOffsets = kLayout.has_offsets();
 
   explicit Blocks(const EncodedRows&) {}
@@ -242,6 +239,7 @@ template <int kBits, bool kOffsets>
 class Codes {
  public:
   static constexpr int kUnit = kStep, kUnitBytes = kStep * kBits / 8, kBias = 1 << (kBits - 1);
+  static constexpr int kLargestCode = (1 << kBits) - 1;
   static constexpr bool kHasOffsets = kOffsets;
 
   explicit Codes(const EncodedRows& rows)

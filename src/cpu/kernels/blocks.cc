@@ -21,54 +21,49 @@ HWY_INLINE Bytes signed_codes(const Step& step) {
   return hn::Sub(step.codes, all_bytes(Format::kBias));
 }
 
-// Going through memory widens the codes and broadcasts the scales with fewer shuffles. The stores have a stretch of
-// the row in which to finish.
 template <typename Format>
-class Decoder {
- public:
-  static constexpr int64_t kStretch = 256;
-
-  explicit Decoder(float* to) : to_(to) {}
-
+struct Unpacker {
   HWY_INLINE void operator()(int64_t first, const Step& step) {
-    const int64_t at = first % kStretch;
-    store(signed_codes<Format>(step), codes_ + at);
-    store(step.scale, scales_ + at / 4);
-    if constexpr (Format::kHasOffsets) store(step.offset, offsets_ + at / 4);
-    if (at + kStep == kStretch) widen(first - at, kStretch);
+    store(hn::Sub(step.codes, bias), to->codes + first);
+    store(step.scale, to->scales + (first >> 2));
+    if constexpr (Format::kHasOffsets) store(step.offset, to->offsets + (first >> 2));
   }
 
-  HWY_INLINE void finish(int64_t depth) {
-    depth = round_up(depth, kStep);
-    widen(depth - depth % kStretch, depth % kStretch);
-  }
-
- private:
-  HWY_INLINE void widen(int64_t first, int64_t count) {
-    const Tag<float> d;
-    for (int64_t step = 0; step < count; step += kStep) {
-      CANTER_UNROLL
-      for (int v = 0; v < 4; ++v) {
-        const int64_t i = step + v * kLanes<float>, lane = step / 4 + v * kLanes<float> / kRun * 4;
-        const Vec<float> code = load(reinterpret_cast<const int8_t*>(codes_) + i), scale = hn::Set(d, scales_[lane]);
-        store(Format::kHasOffsets ? hn::MulAdd(scale, code, hn::Set(d, offsets_[lane])) : hn::Mul(scale, code),
-              to_ + first + i);
-      }
-    }
-  }
-
-  alignas(kCacheLine) uint8_t codes_[kStretch];
-  alignas(kCacheLine) float scales_[kStretch / 4], offsets_[kStretch / 4];
-  float* to_;
+  Bytes bias;
+  UnpackedRow* to;
 };
 
+template <typename Format, bool kSigned>
+void unpack(const EncodedRows& rows, UnpackedRow* to) {
+  RowReader<Format> reader(rows);
+  Unpacker<Format> take{all_bytes(kSigned ? Format::kBias : 0), to};
+  for (int64_t row = 0, count = rows.count; row < count; ++row, ++take.to) reader.read(row, take);
+}
+
+template <bool kHasOffsets>
+HWY_NOINLINE void widen(const UnpackedRow& row, int64_t depth, float* to) {
+  const Tag<float> d;
+  const auto* codes = reinterpret_cast<const int8_t*>(row.codes);
+  for (int64_t word = 0; word < depth / 4; word += kLanes<float>, codes += kStep, to += kStep) {
+    CANTER_UNROLL
+    for (int v = 0; v < 4; ++v) {
+      const int64_t at = word + v * kLanes<float> / kRun * 4;
+      const Vec<float> code = load(codes + v * kLanes<float>), scale = hn::Set(d, row.scales[at]);
+      store(kHasOffsets ? hn::MulAdd(scale, code, hn::Set(d, row.offsets[at])) : hn::Mul(scale, code),
+            to + v * kLanes<float>);
+    }
+  }
+}
+
+// Going through memory widens the codes and broadcasts the scales with fewer shuffles.
 template <typename Format>
 void decode(const EncodedRows& rows, float* to, int64_t row_stride) {
   RowReader<Format> reader(rows);
+  alignas(kCacheLine) UnpackedRow unpacked;
+  Unpacker<Format> take{all_bytes(Format::kBias), &unpacked};
   for (int64_t row = 0; row < rows.count; ++row) {
-    Decoder<Format> decoder(to + row * row_stride);
-    reader.read(row, decoder);
-    decoder.finish(rows.depth);
+    reader.read(row, take);
+    widen<Format::kHasOffsets>(unpacked, rows.depth, to + row * row_stride);
   }
 }
 
@@ -118,7 +113,7 @@ struct FloatSums {
         hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[1])), hn::And(codes, hn::Set(d, 0xFF000000))};
     CANTER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const float* x = prepared + v * vector_stride + first / 4 * kPreparedVectors;
+      const float* x = prepared + v * vector_stride + (first >> 2) * kPreparedVectors;
       Vec<float> sum = hn::Mul(hn::ConvertTo(Tag<float>(), as<int32_t>(tops[0])), load(x));
       CANTER_UNROLL
       for (int j = 1; j < 4; ++j)
@@ -157,7 +152,6 @@ constexpr int kQuantizedVectors = 3;
 
 void quantize(const float* vector, int64_t depth, std::byte* prepared) {
   const Tag<float> d;
-  const Tag<int32_t> words;
   auto* to = reinterpret_cast<float*>(prepared);
   for (int64_t first = 0; first < depth; first += kStep, to += kQuantizedVectors * kLanes<float>) {
     const Parts parts(vector + first, depth - first);
@@ -167,62 +161,28 @@ void quantize(const float* vector, int64_t depth, std::byte* prepared) {
     largest = hn::Max(largest, hn::Reverse2(d, largest));
     largest = hn::Max(largest, hn::Reverse4(d, largest));
     largest = hn::Max(largest, hn::Reverse8(d, largest));
-    // Below this the reciprocal would overflow.
-    largest = hn::Max(largest, hn::Set(d, 0x1p-120F));
-    const Vec<float> factor = hn::Div(hn::Set(d, 127), largest);
-    Vec<int32_t> codes = hn::Zero(words), sum = hn::Zero(words);
-    CANTER_UNROLL
-    for (int j = 0; j < 4; ++j) {
-      const Vec<int32_t> code = hn::NearestInt(hn::Mul(parts.part[j], factor));
-      sum = hn::Add(sum, code);
-      codes = hn::Or(codes, hn::ShiftLeftSame(hn::And(code, hn::Set(words, 255)), 8 * j));
-    }
-    // A number that is not finite makes the scale a NaN.
-    const Vec<float> scale = hn::MulAdd(parts.sum(), hn::Zero(d), hn::Div(largest, hn::Set(d, 127)));
-    store(as<float>(codes), to);
-    store(scale, to + kLanes<float>);
-    store(hn::Mul(scale, hn::ConvertTo(d, sum)), to + 2 * kLanes<float>);
+    const Rounding rounding(largest, parts.sum());
+    Vec<int32_t> sum = hn::Zero(Tag<int32_t>());
+    store(as<float>(rounding.codes(parts.part, sum)), to);
+    store(rounding.scale(), to + kLanes<float>);
+    store(hn::Mul(rounding.scale(), hn::ConvertTo(d, sum)), to + 2 * kLanes<float>);
   }
 }
 
-// The sums of the four products in each lane, of unsigned and signed bytes. Without VNNI, pairs of them must fit 16
-// bits.
-template <bool kVnni>
-HWY_INLINE Vec<int32_t> dot_bytes(Bytes unsigned_bytes, Bytes signed_bytes) {
-  Vec<int32_t> sums = hn::Zero(Tag<int32_t>());
-#if HWY_TARGET == HWY_AVX3
-  if constexpr (!kVnni)
-    return {_mm512_madd_epi16(_mm512_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), _mm512_set1_epi16(1))};
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
-#else
-  if constexpr (!kVnni)
-    return {_mm256_madd_epi16(_mm256_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), _mm256_set1_epi16(1))};
-  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(unsigned_bytes.raw), "x"(signed_bytes.raw));
-#endif
-  return sums;
-}
-
-template <typename Format, bool kVnni>
+template <typename Format, ByteProducts kHow>
 struct ByteSums {
-  // Large codes would overflow the pairs. So their signs move to the vector, whose codes are never -128.
-  static constexpr bool kMovesSigns = !kVnni && Format::kBias > 64;
-  static constexpr int kBias = kMovesSigns ? 0 : Format::kBias;
+  static constexpr bool kIsSigned = kHow == ByteProducts::kBySigns;
+  static constexpr int kBias = kIsSigned ? 0 : Format::kBias;
 
   HWY_INLINE void operator()(int64_t first, const Step& step) {
-    const float* x = prepared + first / 4 * kQuantizedVectors;
-    Bytes weights = step.codes, vector = as<uint8_t>(load(x));
-    if constexpr (kMovesSigns) {
-      const auto codes = as<int8_t>(signed_codes<Format>(step));
-#if HWY_TARGET == HWY_AVX3
-      vector = {_mm512_mask_sub_epi8(vector.raw, _mm512_movepi8_mask(codes.raw), _mm512_setzero_si512(), vector.raw)};
-#else
-      vector = {_mm256_sign_epi8(vector.raw, codes.raw)};
-#endif
-      weights = as<uint8_t>(hn::Abs(codes));
-    }
-    const Vec<float> sums = hn::ConvertTo(Tag<float>(), dot_bytes<kVnni>(weights, vector));
+    const float* x = prepared + (first >> 2) * kQuantizedVectors;
+    const Vec<int32_t> zero = hn::Zero(Tag<int32_t>()),
+                       codes = as<int32_t>(kIsSigned ? signed_codes<Format>(step) : step.codes);
+    const Vec<int32_t> sums = add_products < kHow == ByteProducts::kInShorts
+                                  ? ByteProducts::kByPairs
+                                  : kHow > (codes, as<int32_t>(load(x)), zero);
     const Vec<float> vector_sums = load(x + 2 * kLanes<float>);
-    total = hn::MulAdd(hn::Mul(step.scale, load(x + kLanes<float>)), sums, total);
+    total = hn::MulAdd(hn::Mul(step.scale, load(x + kLanes<float>)), hn::ConvertTo(Tag<float>(), sums), total);
     if constexpr (kBias != 0) biases = hn::MulAdd(step.scale, vector_sums, biases);
     if constexpr (Format::kHasOffsets) offsets = hn::MulAdd(step.offset, vector_sums, offsets);
   }
@@ -231,23 +191,38 @@ struct ByteSums {
   Vec<float> total, biases, offsets;
 };
 
-template <typename Format, bool kVnni>
+template <typename Format, ByteProducts kHow>
 void dot_quantized(const EncodedRows& rows, const std::byte* prepared, float* sums, int64_t /*sum_stride*/) {
   const Tag<float> d;
   RowReader<Format> reader(rows);
   for (int64_t row = 0, count = rows.count; row < count; ++row) {
-    ByteSums<Format, kVnni> take{reinterpret_cast<const float*>(prepared), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    ByteSums<Format, kHow> take{reinterpret_cast<const float*>(prepared), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
     reader.read(row, take);
     if constexpr (Format::kHasOffsets) take.total = hn::Add(take.total, take.offsets);
     sums[row] = sum_of_lanes(hn::NegMulAdd(hn::Set(d, take.kBias), take.biases, take.total));
   }
 }
 
+template <typename Format, ByteProducts kHow>
+BlockRoutines routines_with() {
+  return {.decode = &decode<Format>,
+          .prepare = &prepare,
+          .dot = &dot<Format, 1>,
+          .dot_many = &dot<Format, BlockRoutines::kManyVectors>,
+          .quantize = &quantize,
+          .dot_quantized = &dot_quantized<Format, kHow>,
+          .unpack = &unpack < Format,
+          kHow == ByteProducts::kBySigns >
+          , .byte_products = kHow, .bias = Format::kBias, .has_offsets = Format::kHasOffsets};
+}
+
 template <typename Format>
 BlockRoutines routines_for(bool has_vnni) {
-  return {&decode<Format>, &prepare,
-          &dot<Format, 1>, &dot<Format, BlockRoutines::kManyVectors>,
-          &quantize,       has_vnni ? &dot_quantized<Format, true> : &dot_quantized<Format, false>};
+  using enum ByteProducts;
+  constexpr ByteProducts kWithout = Format::kLargestCode < 16    ? kInShorts
+                                    : Format::kLargestCode < 128 ? kByPairs
+                                                                 : kBySigns;
+  return has_vnni ? routines_with<Format, kByDots>() : routines_with<Format, kWithout>();
 }
 
 template <int... kIndex>
@@ -321,7 +296,8 @@ void RunDecoder::operator()(const std::byte* blocks, int64_t first, int64_t coun
   const int64_t block = info(encoding_).block_elements, unit = std::max(block, BlockRoutines::kDepthMultiple);
   for (int64_t done = 0; count > 0; first += done, count -= done, to += done) {
     const int64_t skip = first & (block - 1);
-    EncodedRows row{{encoding_}, blocks + bytes_before(encoding_, first), 1, count & -unit};
+    EncodedRows row{
+        {encoding_}, blocks + bytes_before(encoding_, first), 1, std::min(count & -unit, UnpackedRow::kDepth)};
     if (skip == 0 && row.depth > 0) {
       decode_(row, to, 0);
       done = row.depth;

@@ -40,11 +40,30 @@ struct EncodedRows {
   int64_t scale_stride = 0, first = 0;
 };
 
+// A stretch of a row, with a byte for each code, and a scale and an offset for each four.
+struct UnpackedRow {
+  // Whole blocks of any encoding. A tile of rows of so many floats takes most of an L1 cache.
+  static constexpr int64_t kDepth = 768;
+
+  uint8_t codes[kDepth];
+  float scales[kDepth / 4], offsets[kDepth / 4];
+};
+
+// How codes are multiplied by signed bytes, so that no sum saturates.
+enum class ByteProducts : uint8_t {
+  kByDots,    // With VNNI.
+  kInShorts,  // The codes are below 16, so 16 bits hold the sum of 16 products.
+  kByPairs,   // They are below 128, so 16 bits hold two.
+  kBySigns,   // They are taken as signed, and their signs move to the other operand.
+};
+
 // The routines for one format and instruction set.
 struct BlockRoutines {
   // Decoding writes a multiple of this many numbers, and a prepared vector has room for one.
   static constexpr int64_t kDepthMultiple = 64;
   static constexpr int kManyVectors = 4;
+  // So many numbers of a vector share a scale when they are rounded to bytes.
+  static constexpr int kQuantizedGroup = 32;
 
   static BlockRoutines get(Isa isa, const WeightFormat& format);
   static int64_t prepared_bytes(int64_t depth) { return round_up(depth, kDepthMultiple) * 5; }
@@ -55,14 +74,19 @@ struct BlockRoutines {
   // be wrong.
   using Dot = void (*)(const EncodedRows& rows, const std::byte* prepared, float* sums, int64_t sum_stride);
 
-  // The numbers of blocks are exact.
+  // For a depth of up to UnpackedRow::kDepth. The numbers of blocks are exact.
   void (*decode)(const EncodedRows& rows, float* to, int64_t row_stride);
   // The rest are null where there is no vector code. For one vector, and for kManyVectors.
   Prepare prepare = nullptr;
   Dot dot = nullptr, dot_many = nullptr;
-  // For one vector, of which each 32 numbers are rounded to bytes with a scale.
+  // For one vector, which is rounded to bytes.
   Prepare quantize = nullptr;
   Dot dot_quantized = nullptr;
+  // A weight is scale * (code - bias) + offset. With kBySigns, the bias is already taken from the codes.
+  void (*unpack)(const EncodedRows& rows, UnpackedRow* to) = nullptr;
+  ByteProducts byte_products = ByteProducts::kByDots;
+  int bias = 0;
+  bool has_offsets = false;
 };
 
 // Decodes any run of the elements that some blocks hold.

@@ -8,15 +8,17 @@
 namespace canter::cpu {
 namespace {
 
-constexpr int64_t kDepth = EncodedTiles::kDepth;
+constexpr int64_t kDepth = UnpackedRow::kDepth;
 // Up to so many vectors, decoding a row in registers for each few of them costs less than decoding it into memory.
-constexpr int64_t kMaxStreamedVectors = 8, kMaxQuantizedVectors = 12;
+constexpr int64_t kMaxStreamedVectors = 8, kMaxStreamedQuantized = 4;
 // The rows of a task in tiles: whole tiles and whole registers of any instruction set.
 constexpr int64_t kTiledRows = 48;
 // The vectors of such a task, in whole panels. A depth of them takes half of a 1 MiB cache.
 constexpr int64_t kMaxTiledVectors = 144;
 // A streaming task reads about so many weights, and has whole cache lines of each result.
 constexpr int64_t kStreamedWeights = 48 << 10, kStreamedRowMultiple = 16;
+// A task packs so deep a part of a panel, which fits an L1 cache.
+constexpr int64_t kPackedDepth = 128;
 // Fewer multiplications take about 2 us, and fewer numbers are packed in about as long.
 constexpr int64_t kMinStreamedToShare = 96 << 10, kMinTiledToShare = 512 << 10, kMinPackedToShare = 16 << 10;
 
@@ -32,14 +34,15 @@ class EncodedMatmulKernel::Plan {
         vectors_(vectors),
         depth_(depth) {
     const bool has_dots = BlockRoutines::get(isa, matrices[0].format).dot != nullptr;
-    quantizes_ = may_quantize && has_dots && vectors <= kMaxQuantizedVectors;
-    streams_ = quantizes_ || vectors <= (has_dots ? kMaxStreamedVectors : 1);
+    quantizes_ = may_quantize && has_dots;
+    streams_ = vectors <= (quantizes_ ? kMaxStreamedQuantized : has_dots ? kMaxStreamedVectors : 1);
     task_rows_ = streams_ ? round_up(ceil_div(kStreamedWeights, depth), kStreamedRowMultiple) : kTiledRows;
     task_vectors_ = round_up(ceil_div(vectors, ceil_div(vectors, kMaxTiledVectors)), tiles_.panel_columns);
     int64_t weights = 0, scale_floats = 0;
     for (int operand = 1; const EncodedMatrix& matrix : matrices) {
       const int64_t scale_stride = round_up(depth >> matrix.format.group_bits, tiles_.lanes);
-      parts_.push_back({matrix, BlockRoutines::get(isa, matrix.format), operand, row_tasks_, scale_stride});
+      parts_.push_back({matrix, BlockRoutines::get(isa, matrix.format), QuantizedTiles::get(isa, matrix.format),
+                        operand, row_tasks_, scale_stride});
       operand += matrix.array_count();
       row_tasks_ += ceil_div(matrix.rows, task_rows_);
       weights += matrix.rows * depth;
@@ -47,10 +50,12 @@ class EncodedMatmulKernel::Plan {
         scale_floats = std::max(scale_floats, task_rows_ * scale_stride + EncodedRows::kPadding);
     }
     is_shared_ = weights >= (streams_ ? kMinStreamedToShare : kMinTiledToShare) / vectors;
-    scales_at_ = float_bytes(streams_ ? kDepth : tiles_.rows * kDepth + kTiledRows * task_vectors_);
+    const int64_t for_tiles =
+        std::max(tiles_.rows * kDepth + kTiledRows * task_vectors_, kPackedDepth * tiles_.panel_columns);
+    scales_at_ = float_bytes(streams_ ? kDepth : for_tiles);
     offsets_at_ = scales_at_ + float_bytes(scale_floats);
     scratch = {.shared = streams_ ? vectors * BlockRoutines::prepared_bytes(depth)
-                                  : float_bytes(round_up(vectors, tiles_.lanes) * depth),
+                                  : float_bytes(round_up(vectors, tiles_.lanes) * packed_rows(depth)),
                .per_worker = offsets_at_ + float_bytes(scale_floats)};
   }
 
@@ -68,7 +73,7 @@ class EncodedMatmulKernel::Plan {
       const Task task{part, rows_from(part, &operands[part.first_operand], row, own),
                       reinterpret_cast<float*>(results[i]) + row, reinterpret_cast<float*>(own)};
       streams_ ? stream(task, vectors, workspace.scratch)
-               : multiply_tiles(task, number / row_tasks_ * task_vectors_, workspace.scratch);
+               : multiply_tiles(task, vectors, number / row_tasks_ * task_vectors_, workspace.scratch);
     });
   }
 
@@ -78,6 +83,7 @@ class EncodedMatmulKernel::Plan {
   struct Part {
     EncodedMatrix matrix;
     BlockRoutines routines;
+    QuantizedTiles quantized;
     int first_operand;
     int64_t first_task, scale_stride;
   };
@@ -112,8 +118,8 @@ class EncodedMatmulKernel::Plan {
     return rows;
   }
 
-  // Up to `count` rows of a task, from element `first` on. Gives their depth.
-  int64_t decode(const Task& task, int64_t row, int64_t count, int64_t first) const {
+  // Up to `count` rows of a task, from element `first` on.
+  EncodedRows stretch(const Task& task, int64_t row, int64_t count, int64_t first) const {
     EncodedRows rows = task.rows;
     rows.codes += row * rows.stride_bytes + rows.format.bytes_before(first);
     rows.count = std::min(count, rows.count - row);
@@ -121,9 +127,24 @@ class EncodedMatmulKernel::Plan {
     rows.first = first;
     if (rows.scales) rows.scales += row * rows.scale_stride;
     if (rows.offsets) rows.offsets += row * rows.scale_stride;
-    task.part.routines.decode(rows, task.decoded, kDepth);
-    std::fill(task.decoded + rows.count * kDepth, task.decoded + count * kDepth, 0.0F);
-    return rows.depth;
+    return rows;
+  }
+
+  // Most routines scale sums and not weights, which may overflow sooner, and may turn an infinity into a NaN. So this
+  // computes the results that are not finite again, from decoded weights.
+  void repair(const Task& task, const float* vectors, Range which) const {
+    for (int64_t v = which.begin; v < which.end && !(v % kMaxStreamedVectors == 0 && run_is_stopped()); ++v) {
+      for (int64_t row = 0; row < task.rows.count; ++row) {
+        float& sum = task.result[v * task.part.matrix.rows + row];
+        if (task.part.routines.dot && std::isfinite(sum)) continue;
+        sum = 0;
+        for (int64_t first = 0; first < depth_; first += kDepth) {
+          const EncodedRows rows = stretch(task, row, 1, first);
+          task.part.routines.decode(rows, task.decoded, 0);
+          sum += tiles_.dot(task.decoded, vectors + v * depth_ + first, rows.depth);
+        }
+      }
+    }
   }
 
   void prepare(const float* vectors, std::byte* prepared) const {
@@ -144,16 +165,7 @@ class EncodedMatmulKernel::Plan {
       dot(task.rows, prepared + v * BlockRoutines::prepared_bytes(depth_), task.result + v * stride, stride);
       v += has_many ? kMany : 1;
     }
-    // Those routines scale sums and not weights, which may overflow sooner, and may turn an infinity into a NaN.
-    for (int64_t v = 0; v < vectors_; ++v) {
-      for (int64_t row = 0; row < task.rows.count; ++row) {
-        float& sum = task.result[v * stride + row];
-        if (routines.dot && std::isfinite(sum)) continue;
-        sum = 0;
-        for (int64_t first = 0; first < depth_; first += kDepth)
-          sum += tiles_.dot(task.decoded, vectors + v * depth_ + first, decode(task, row, 1, first));
-      }
-    }
+    repair(task, vectors, {0, vectors_});
   }
 
   // Of the panel that starts with this vector.
@@ -161,38 +173,71 @@ class EncodedMatmulKernel::Plan {
     return std::min(tiles_.panel_columns, round_up(vectors_ - vector, tiles_.lanes));
   }
 
-  // Transposes the vectors into panels, one after the other.
+  // The rows that so much of the depth takes in a panel.
+  int64_t packed_rows(int64_t depth) const {
+    return quantizes_ ? ceil_div(depth, BlockRoutines::kQuantizedGroup) * QuantizedTiles::kGroupRows : depth;
+  }
+
+  // Where the panel that starts with this vector has element `first`. Panels lie one after the other.
+  int64_t packed_offset(int64_t vector, int64_t first) const {
+    return (vector * packed_rows(depth_) + packed_rows(first) * panel_width(vector)) * int64_t{sizeof(float)};
+  }
+
+  // Transposes the vectors into panels.
   void pack(const std::byte* vectors, const Workspace& workspace) const {
     const MatrixView all{vectors, ElementType::kF32, depth_, vectors_, 1, depth_};
     const int64_t stretches = ceil_div(depth_, kPackedDepth);
-    workspace.parallel_if(is_shared_ && vectors_ * depth_ >= kMinPackedToShare)
-        .parallel_for(ceil_div(vectors_, tiles_.panel_columns) * stretches, [&](int64_t task, int) {
-          const int64_t vector = task / stretches * tiles_.panel_columns, first = task % stretches * kPackedDepth;
-          const int64_t width = panel_width(vector);
-          microkernel_.copy(
-              all.block(first, vector, std::min(kPackedDepth, depth_ - first), std::min(width, vectors_ - vector)),
-              workspace.scratch + (vector * depth_ + first * width) * sizeof(float), width);
-        });
+    const auto pack_stretch = [&](int64_t task, int worker) {
+      const int64_t vector = task / stretches * tiles_.panel_columns, first = task % stretches * kPackedDepth;
+      const int64_t width = panel_width(vector), depth = std::min(kPackedDepth, depth_ - first);
+      std::byte* const to = workspace.scratch + packed_offset(vector, first);
+      std::byte* const floats = quantizes_ ? workspace.worker_scratch(scratch, worker) : to;
+      microkernel_.copy(all.block(first, vector, depth, std::min(width, vectors_ - vector)), floats, width);
+      if (quantizes_)
+        parts_[0].quantized.quantize(reinterpret_cast<const float*>(floats), width, depth,
+                                     reinterpret_cast<int32_t*>(to));
+    };
+    workspace.parallel_if(vectors_ * depth_ >= kMinPackedToShare)
+        .parallel_for(ceil_div(vectors_, tiles_.panel_columns) * stretches, pack_stretch);
   }
 
-  void multiply_tiles(const Task& task, int64_t first_vector, const std::byte* packed) const {
-    const int64_t count = std::min(task_vectors_, vectors_ - first_vector), sum_stride = round_up(count, tiles_.lanes);
-    float* const sums = task.decoded + tiles_.rows * kDepth;
-    for (int64_t first = 0; first < depth_; first += kDepth) {
-      for (int64_t row = 0; row < task.rows.count; row += tiles_.rows) {
-        const int64_t depth = decode(task, row, tiles_.rows, first);
-        for (int64_t v = 0; v < count; v += tiles_.panel_columns) {
-          const int64_t width = panel_width(first_vector + v);
-          const float* panel = reinterpret_cast<const float*>(packed) + (first_vector + v) * depth_ + first * width;
-          tiles_.multiply(task.decoded, panel, width, depth, first > 0, sums + row * sum_stride + v, sum_stride);
-        }
+  // Adds to `sums` the products of a tile of rows and some vectors.
+  void multiply_rows(const Task& task, const EncodedRows& rows, Range vectors, const std::byte* packed, float* sums,
+                     int64_t sum_stride) const {
+    const BlockRoutines& routines = task.part.routines;
+    auto* const unpacked = reinterpret_cast<UnpackedRow*>(task.decoded);
+    if (quantizes_) {
+      routines.unpack(rows, unpacked);
+      for (int64_t row = rows.count; row < tiles_.rows; ++row) unpacked[row] = {};
+    } else {
+      routines.decode(rows, task.decoded, kDepth);
+      std::fill(task.decoded + rows.count * kDepth, task.decoded + tiles_.rows * kDepth, 0.0F);
+    }
+    for (int64_t v = vectors.begin; v < vectors.end; v += tiles_.panel_columns, sums += tiles_.panel_columns) {
+      const std::byte* const panel = packed + packed_offset(v, rows.first);
+      if (quantizes_) {
+        task.part.quantized.multiply(unpacked, routines, reinterpret_cast<const int32_t*>(panel), panel_width(v),
+                                     rows.depth, sums, sum_stride);
+      } else {
+        tiles_.multiply(task.decoded, reinterpret_cast<const float*>(panel), panel_width(v), rows.depth, sums,
+                        sum_stride);
       }
     }
-    const int64_t stride = task.part.matrix.rows;
-    tiles_.write_transposed(sums, sum_stride, task.rows.count, count, task.result + first_vector * stride, stride);
   }
 
-  static constexpr int64_t kPackedDepth = 192;
+  void multiply_tiles(const Task& task, const float* vectors, int64_t first_vector, const std::byte* packed) const {
+    const Range which{first_vector, std::min(vectors_, first_vector + task_vectors_)};
+    const int64_t sum_stride = round_up(which.size(), tiles_.lanes), stride = task.part.matrix.rows;
+    float* const sums = task.decoded + tiles_.rows * kDepth;
+    std::fill_n(sums, kTiledRows * sum_stride, 0.0F);
+    for (int64_t first = 0; first < depth_; first += kDepth) {
+      for (int64_t row = 0; row < task.rows.count; row += tiles_.rows)
+        multiply_rows(task, stretch(task, row, tiles_.rows, first), which, packed, sums + row * sum_stride, sum_stride);
+    }
+    const bool is_finite = tiles_.write_transposed(sums, sum_stride, task.rows.count, which.size(),
+                                                   task.result + first_vector * stride, stride);
+    if (quantizes_ && !is_finite) repair(task, vectors, which);
+  }
 
   const EncodedTiles& tiles_;
   const Microkernel& microkernel_;

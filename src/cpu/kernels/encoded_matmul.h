@@ -29,7 +29,7 @@ class EncodedMatmulKernel {
   static constexpr int64_t kMaxDepth = 1 << 16;
 
   // No size is zero, and `depth` is whole blocks or groups. `may_quantize` lets it round each 32 numbers of a vector to
-  // bytes with a scale, where that is faster.
+  // bytes with a scale.
   EncodedMatmulKernel(Isa isa, int64_t vectors, int64_t depth, std::vector<EncodedMatrix> matrices, bool may_quantize);
 
   ScratchSize scratch() const;

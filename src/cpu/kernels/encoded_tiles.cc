@@ -13,17 +13,13 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
-// 24 sums in 32 registers, or 12 in 16. Eight rows keep the multipliers busy even with one register of vectors.
-constexpr bool kHasManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
-constexpr int kRows = kHasManyRegisters ? 8 : 6, kPanelVectors = kHasManyRegisters ? 3 : 2;
-constexpr int kSide = kLanes<float>;
+constexpr int kSide = kLanes<float>, kRows = encoded_tile_rows(kSide), kPanelVectors = encoded_panel_vectors(kSide);
 
 template <int kVectors>
-void multiply(const float* weights, const float* panel, int64_t columns, int64_t depth, bool adds, float* sums,
+void multiply(const float* weights, const float* panel, int64_t columns, int64_t depth, float* sums,
               int64_t sum_stride) {
   if constexpr (kVectors > 1) {
-    if (columns < kVectors * kSide)
-      return multiply<kVectors - 1>(weights, panel, columns, depth, adds, sums, sum_stride);
+    if (columns < kVectors * kSide) return multiply<kVectors - 1>(weights, panel, columns, depth, sums, sum_stride);
   }
   const Tag<float> d;
   Vec<float> tile[kRows][kVectors];
@@ -35,7 +31,7 @@ void multiply(const float* weights, const float* panel, int64_t columns, int64_t
     for (int v = 0; v < kVectors; ++v) x[v] = load(panel + v * kSide);
     CANTER_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      const Vec<float> weight = hn::Set(d, weights[i * EncodedTiles::kDepth]);
+      const Vec<float> weight = hn::Set(d, weights[i * UnpackedRow::kDepth]);
       CANTER_UNROLL
       for (int v = 0; v < kVectors; ++v) tile[i][v] = hn::MulAdd(weight, x[v], tile[i][v]);
     }
@@ -45,25 +41,33 @@ void multiply(const float* weights, const float* panel, int64_t columns, int64_t
     CANTER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       float* to = sums + i * sum_stride + v * kSide;
-      store(adds ? hn::Add(load(to), tile[i][v]) : tile[i][v], to);
+      store(hn::Add(load(to), tile[i][v]), to);
     }
   }
 }
 
-void write_transposed(const float* sums, int64_t sum_stride, int64_t rows, int64_t columns, float* to,
+bool write_transposed(const float* sums, int64_t sum_stride, int64_t rows, int64_t columns, float* to,
                       int64_t to_stride) {
+  const Tag<float> d;
+  Vec<float> zeros = hn::Zero(d);
   for (int64_t j = 0; j < columns; j += kSide) {
     for (int64_t i = 0; i < rows; i += kSide) {
       Vec<float> square[kSide];
       CANTER_UNROLL
       for (int v = 0; v < kSide; ++v) square[v] = load(sums + (i + v) * sum_stride + j);
       transpose<float>(square);
+      const int64_t count = std::min<int64_t>(kSide, rows - i);
+      Vec<float> products = hn::Zero(d);
       CANTER_UNROLL
       for (int v = 0; v < kSide; ++v) {
-        if (j + v < columns) store_up_to(square[v], to + (j + v) * to_stride + i, std::min<int64_t>(kSide, rows - i));
+        if (j + v >= columns) continue;
+        store_up_to(square[v], to + (j + v) * to_stride + i, count);
+        products = hn::Or(products, hn::Mul(square[v], hn::Zero(d)));
       }
+      zeros = hn::Or(zeros, hn::IfThenElseZero(hn::FirstN(d, count), products));
     }
   }
+  return hn::AllTrue(d, hn::Eq(zeros, hn::Zero(d)));
 }
 
 float dot(const float* weights, const float* vector, int64_t depth) {

@@ -249,6 +249,7 @@ constexpr hlo::Rule kRules[] = {
     {"drop-saturation", {kConvert}, kAlways, drop_saturation},
     {"widen-integer-dot", {kDot}, kAlways, widen_integer_dot},
     {"softmax-by-reciprocal", {kDot}, hlo::Numerics::kRounds, softmax_by_reciprocal},
+    {"split-repeated-batch", {kDot}, hlo::Numerics::kRounds, split_repeated_batch},
     {"dot-as-reduction", {kDot}, kAlways, dot_as_reduction},
     {"transpose-into-dot", {kDot}, kAlways, transpose_into_dot},
     {"scale-outside-dot", {kDot}, hlo::Numerics::kRounds, scale_outside_dot},

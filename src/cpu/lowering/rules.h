@@ -41,6 +41,9 @@ hlo::Values convolution_by_taps(hlo::Rewriter& rw, hlo::Value x);
 // Whether a dot or a convolution has the form that `product_of_bytes` gives it.
 bool is_byte_product(hlo::Value x);
 
+// Another. It lets a dot read one matrix for the batches that repeat it.
+hlo::Values split_repeated_batch(hlo::Rewriter& rw, hlo::Value dot);
+
 // One of the reduction rules. It makes the work for a long sliding window independent of its length.
 hlo::Values shorten_window(hlo::Rewriter& rw, hlo::Value x);
 
