@@ -83,6 +83,28 @@ def test_quantized_activations(isa, kind):
         assert_product(run(x), x if isa == "portable" else as_bytes(x), w)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_blocks_along_the_result_and_in_batches(isa, kind):
+    _, stored, w = matrix(kind, 3 * 37, 5 if kind.endswith(("_K", "_XS")) else 35)
+    given = canter.parameters.ExternalParameter(
+        "w", stored.ravel(), shape=w.shape, encoding=kind
+    )
+    g = graph.ComputeGraph()
+    weights = g.parameter("w", "f32", w.shape)
+    g.output(g.op("matmul", g.input("x", "f32", ("count", len(w))), weights))
+    turned = g.op(
+        "permute", g.op("reshape", weights, shape=(3, 37, -1)), dims=(0, 2, 1)
+    )
+    g.output(g.op("matmul", g.input("y", "f32", (3, "count", w.shape[1])), turned))
+    run = canter.compile(graph.convert(g), parameters=[given])
+    for count in 1, 3, 4, 11:
+        x, y = f(count, len(w)), f(3, count, w.shape[1])
+        along, batches = run(x, y)
+        assert_product(along, x, w.T)
+        for got, vectors, rows in zip(batches, y, np.split(w, 3), strict=True):
+            assert_product(got, vectors, rows)
+
+
 def test_quantizing_is_not_exact():
     with pytest.raises(canter.Error, match="cannot be combined with exact"):
         linear(matrix("Q4_0", 53, 4), quantize_activations=True, exact=True)

@@ -127,6 +127,27 @@ HWY_INLINE Vec<float> spread_groups(const float* numbers, Bytes picks) {
   return as<float>(hn::TableLookupBytes(as<uint8_t>(hn::LoadDup128(Tag<float>(), numbers)), picks));
 }
 
+template <typename Format>
+HWY_INLINE Bytes signed_codes(const Step& step) {
+  return hn::Sub(step.codes, all_bytes(Format::kBias));
+}
+
+// A code at the top of a lane keeps its sign, and is so many times too large.
+inline constexpr float kTopByte = 0x1p24F;
+
+// Writes kTopByte times byte j of each lane to parts[j].
+HWY_INLINE void widen_by_place(Bytes signed_codes, Vec<float>* parts) {
+  alignas(kRun) static constexpr uint32_t kPicks[2][4] = {{0x01808080, 0x05808080, 0x09808080, 0x0D808080},
+                                                          {0x02808080, 0x06808080, 0x0A808080, 0x0E808080}};
+  const Tag<uint32_t> d;
+  const auto codes = as<uint32_t>(signed_codes);
+  const Vec<uint32_t> tops[4] = {hn::ShiftLeft<24>(codes), hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[0])),
+                                 hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[1])),
+                                 hn::And(codes, hn::Set(d, 0xFF000000))};
+  CANTER_UNROLL
+  for (int j = 0; j < 4; ++j) parts[j] = hn::ConvertTo(Tag<float>(), as<int32_t>(tops[j]));
+}
+
 // The format of kBlockLayouts[kIndex].
 template <int kIndex>
 class Blocks {
@@ -143,7 +164,8 @@ class Blocks {
                                                        : kLayout.bias;
   static constexpr int kLargestCode = kLayout.has_table ? kBias + *std::ranges::max_element(kLayout.table)
                                                         : (1 << (kLayout.low.bits + kLayout.high.bits)) - 1;
-  static constexpr bool kHasOffsets = kLayout.has_offsets();
+  static constexpr int kShortestRow = kInfo.block_elements;
+  static constexpr bool kHasOffsets = kLayout.has_offsets(), kHasTinyScales = kLayout.has_exponent_scale;
 
   explicit Blocks(const EncodedRows&) {}
   void start_row(int64_t) {}
@@ -239,7 +261,7 @@ template <int kBits, bool kOffsets>
 class Codes {
  public:
   static constexpr int kUnit = kStep, kUnitBytes = kStep * kBits / 8, kBias = 1 << (kBits - 1);
-  static constexpr int kLargestCode = (1 << kBits) - 1;
+  static constexpr int kLargestCode = (1 << kBits) - 1, kShortestRow = kRun;
   static constexpr bool kHasOffsets = kOffsets;
 
   explicit Codes(const EncodedRows& rows)
@@ -288,21 +310,44 @@ class RowReader {
     format_.start_row(row);
     const uint8_t* unit = codes_ + row * stride_;
     for (int64_t first = 0; first < whole_depth_; first += Format::kUnit, unit += Format::kUnitBytes) {
-      CANTER_UNROLL
-      for (int line = 0; line < Format::kUnitBytes; line += kCacheLine)
-        __builtin_prefetch(unit + line + kPrefetchBytes);
+      prefetch(unit + kPrefetchBytes);
       format_.read(unit, first, take);
     }
-    if constexpr (Format::kUnit == kStep) {
-      if (last_bytes_ == 0) return;
-      uint8_t padded[Format::kUnitBytes] = {};
-      std::memcpy(padded, unit, last_bytes_);
-      format_.read(padded, whole_depth_, take);
+    read_last(unit, whole_depth_, take);
+  }
+
+  // The same down the rows from `begin` to `end`, for the unit from element `first`, which `take` hears as 0. Only for
+  // blocks. Calls take.start_row(row) before each.
+  template <typename Take>
+  HWY_INLINE void read_down(int64_t begin, int64_t end, int64_t first, Take& take) {
+    const uint8_t* unit = codes_ + begin * stride_ + first / Format::kUnit * Format::kUnitBytes;
+    const int64_t ahead = (end - begin) * stride_;
+    for (int64_t row = begin; row < end; ++row, unit += stride_) {
+      take.start_row(row);
+      prefetch(unit + ahead);
+      first < whole_depth_ ? format_.read(unit, 0, take) : read_last(unit, 0, take);
     }
   }
 
  private:
   static constexpr int64_t kPrefetchBytes = 4096;
+
+  static HWY_INLINE void prefetch(const uint8_t* unit) {
+    CANTER_UNROLL
+    for (int line = 0; line < Format::kUnitBytes; line += kCacheLine) __builtin_prefetch(unit + line);
+  }
+
+  // What is left of a row after its whole units.
+  template <typename Take>
+  HWY_INLINE void read_last(const uint8_t* unit, int64_t first, Take& take) {
+    // Only the step of AVX-512 is longer than some blocks, and any is longer than some groups.
+    if constexpr (Format::kUnit > Format::kShortestRow) {
+      if (last_bytes_ == 0) return;
+      uint8_t padded[Format::kUnitBytes] = {};
+      std::memcpy(padded, unit, last_bytes_);
+      format_.read(padded, first, take);
+    }
+  }
 
   Format format_;
   const uint8_t* codes_;

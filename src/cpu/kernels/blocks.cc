@@ -17,11 +17,6 @@ namespace {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
 template <typename Format>
-HWY_INLINE Bytes signed_codes(const Step& step) {
-  return hn::Sub(step.codes, all_bytes(Format::kBias));
-}
-
-template <typename Format>
 struct Unpacker {
   HWY_INLINE void operator()(int64_t first, const Step& step) {
     store(hn::Sub(step.codes, bias), to->codes + first);
@@ -88,8 +83,6 @@ struct Parts {
 
 // A prepared step has its four parts and their sum.
 constexpr int kPreparedVectors = 5;
-// A code at the top of a lane keeps its sign, and is so many times too large.
-constexpr float kTopByte = 0x1p24F;
 
 void prepare(const float* vector, int64_t depth, std::byte* prepared) {
   auto* to = reinterpret_cast<float*>(prepared);
@@ -104,20 +97,14 @@ void prepare(const float* vector, int64_t depth, std::byte* prepared) {
 template <typename Format, int kVectors>
 struct FloatSums {
   HWY_INLINE void operator()(int64_t first, const Step& step) {
-    const auto codes = as<uint32_t>(signed_codes<Format>(step));
-    alignas(kRun) static constexpr uint32_t kPicks[2][4] = {{0x01808080, 0x05808080, 0x09808080, 0x0D808080},
-                                                            {0x02808080, 0x06808080, 0x0A808080, 0x0E808080}};
-    const Tag<uint32_t> d;
-    const Vec<uint32_t> tops[4] = {
-        hn::ShiftLeft<24>(codes), hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[0])),
-        hn::TableLookupBytesOr0(codes, hn::LoadDup128(d, kPicks[1])), hn::And(codes, hn::Set(d, 0xFF000000))};
+    Vec<float> codes[4];
+    widen_by_place(signed_codes<Format>(step), codes);
     CANTER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const float* x = prepared + v * vector_stride + (first >> 2) * kPreparedVectors;
-      Vec<float> sum = hn::Mul(hn::ConvertTo(Tag<float>(), as<int32_t>(tops[0])), load(x));
+      Vec<float> sum = hn::Mul(codes[0], load(x));
       CANTER_UNROLL
-      for (int j = 1; j < 4; ++j)
-        sum = hn::MulAdd(hn::ConvertTo(Tag<float>(), as<int32_t>(tops[j])), load(x + j * kLanes<float>), sum);
+      for (int j = 1; j < 4; ++j) sum = hn::MulAdd(codes[j], load(x + j * kLanes<float>), sum);
       if constexpr (Format::kHasOffsets) {
         totals[v] = hn::Add(totals[v], hn::MulAdd(step.scale, sum, hn::Mul(step.offset, load(x + 4 * kLanes<float>))));
       } else {
@@ -290,6 +277,17 @@ BlockRoutines BlockRoutines::get(Isa isa, const WeightFormat& format) {
 
 RunDecoder::RunDecoder(Isa isa, Encoding encoding)
     : encoding_(encoding), decode_(BlockRoutines::get(isa, {encoding}).decode) {}
+
+void RunDecoder::operator()(const std::byte* blocks, int64_t first, int64_t count, int64_t runs, int64_t stride,
+                            float* to, int64_t to_stride) const {
+  const bool are_whole = (first | count | stride) % info(encoding_).block_elements == 0;
+  if (are_whole && count % BlockRoutines::kDepthMultiple == 0 && count <= UnpackedRow::kDepth) {
+    decode_({{encoding_}, blocks + bytes_before(encoding_, first), runs, count, bytes_before(encoding_, stride)}, to,
+            to_stride);
+    return;
+  }
+  for (int64_t i = 0; i < runs; ++i) (*this)(blocks, first + i * stride, count, to + i * to_stride);
+}
 
 void RunDecoder::operator()(const std::byte* blocks, int64_t first, int64_t count, float* to) const {
   constexpr int64_t kLargestBlock = 256;

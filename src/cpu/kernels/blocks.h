@@ -66,7 +66,8 @@ struct BlockRoutines {
   static constexpr int kQuantizedGroup = 32;
 
   static BlockRoutines get(Isa isa, const WeightFormat& format);
-  static int64_t prepared_bytes(int64_t depth) { return round_up(depth, kDepthMultiple) * 5; }
+  // Five floats for each four numbers.
+  static constexpr int64_t prepared_bytes(int64_t depth) { return round_up(depth, kDepthMultiple) * 5; }
 
   // Brings a vector into the form that a Dot takes, which is the same for all formats.
   using Prepare = void (*)(const float* vector, int64_t depth, std::byte* prepared);
@@ -96,6 +97,9 @@ class RunDecoder {
 
   // Writes `count` elements from element `first` on, and nothing after them.
   void operator()(const std::byte* blocks, int64_t first, int64_t count, float* to) const;
+  // The same for some runs that start `stride` elements apart.
+  void operator()(const std::byte* blocks, int64_t first, int64_t count, int64_t runs, int64_t stride, float* to,
+                  int64_t to_stride) const;
 
  private:
   Encoding encoding_;

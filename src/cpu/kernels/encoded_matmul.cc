@@ -12,7 +12,7 @@ constexpr int64_t kDepth = UnpackedRow::kDepth;
 // Up to so many vectors, decoding a row in registers for each few of them costs less than decoding it into memory.
 constexpr int64_t kMaxStreamedVectors = 8, kMaxStreamedQuantized = 4;
 // The rows of a task in tiles: whole tiles and whole registers of any instruction set.
-constexpr int64_t kTiledRows = 48;
+constexpr int64_t kTiledRows = 48, kMaxTiledRows = 192, kEnoughTasks = 16;
 // The vectors of such a task, in whole panels. A depth of them takes half of a 1 MiB cache.
 constexpr int64_t kMaxTiledVectors = 144;
 // A streaming task reads about so many weights, and has whole cache lines of each result.
@@ -37,6 +37,9 @@ class EncodedMatmulKernel::Plan {
     quantizes_ = may_quantize && has_dots;
     streams_ = vectors <= (quantizes_ ? kMaxStreamedQuantized : has_dots ? kMaxStreamedVectors : 1);
     task_rows_ = streams_ ? round_up(ceil_div(kStreamedWeights, depth), kStreamedRowMultiple) : kTiledRows;
+    // Packed vectors that the cache cannot hold are fetched again for each task.
+    if (!streams_ && float_bytes(std::min(vectors, kMaxTiledVectors) * packed_rows(depth)) > cache_sizes().l2 / 2)
+      task_rows_ *= std::clamp<int64_t>(matrices[0].rows / (kTiledRows * kEnoughTasks), 1, kMaxTiledRows / kTiledRows);
     task_vectors_ = round_up(ceil_div(vectors, ceil_div(vectors, kMaxTiledVectors)), tiles_.panel_columns);
     int64_t weights = 0, scale_floats = 0;
     for (int operand = 1; const EncodedMatrix& matrix : matrices) {
@@ -51,7 +54,7 @@ class EncodedMatmulKernel::Plan {
     }
     is_shared_ = weights >= (streams_ ? kMinStreamedToShare : kMinTiledToShare) / vectors;
     const int64_t for_tiles =
-        std::max(tiles_.rows * kDepth + kTiledRows * task_vectors_, kPackedDepth * tiles_.panel_columns);
+        std::max(tiles_.rows * kDepth + task_rows_ * task_vectors_, kPackedDepth * tiles_.panel_columns);
     scales_at_ = float_bytes(streams_ ? kDepth : for_tiles);
     offsets_at_ = scales_at_ + float_bytes(scale_floats);
     scratch = {.shared = streams_ ? vectors * BlockRoutines::prepared_bytes(depth)
@@ -229,7 +232,7 @@ class EncodedMatmulKernel::Plan {
     const Range which{first_vector, std::min(vectors_, first_vector + task_vectors_)};
     const int64_t sum_stride = round_up(which.size(), tiles_.lanes), stride = task.part.matrix.rows;
     float* const sums = task.decoded + tiles_.rows * kDepth;
-    std::fill_n(sums, kTiledRows * sum_stride, 0.0F);
+    std::fill_n(sums, task_rows_ * sum_stride, 0.0F);
     for (int64_t first = 0; first < depth_; first += kDepth) {
       for (int64_t row = 0; row < task.rows.count; row += tiles_.rows)
         multiply_rows(task, stretch(task, row, tiles_.rows, first), which, packed, sums + row * sum_stride, sum_stride);

@@ -80,10 +80,9 @@ void copy_from_complex(const MatrixView& view, T* to, int64_t to_stride) {
 void copy_from_blocks(const MatrixView& view, float* to, int64_t to_stride) {
   const RunDecoder decode(kIsa, view.encoding);
   if (view.column_stride == 1 && view.columns > 1) {
-    for (int64_t i = 0; i < view.rows; ++i, to += to_stride) {
-      decode(view.data, view.first + i * view.row_stride, view.columns, to);
+    decode(view.data, view.first, view.columns, view.rows, view.row_stride, to, to_stride);
+    for (int64_t i = 0; i < view.rows; ++i, to += to_stride)
       std::fill(to + view.columns, to + round_up(view.columns, kLanes<float>), 0.0F);
-    }
     return;
   }
   // Runs down a few columns at a time are decoded into a tile, and that is transposed.
@@ -94,8 +93,7 @@ void copy_from_blocks(const MatrixView& view, float* to, int64_t to_stride) {
     for (int64_t i = 0; i < view.rows; i += run) {
       const MatrixView part =
           view.block(i, j, std::min(run, view.rows - i), std::min<int64_t>(kLanes<float>, view.columns - j));
-      for (int64_t v = 0; v < part.columns; ++v)
-        decode(part.data, part.first + v * part.column_stride, part.rows, tile + v * kTileHeight);
+      decode(part.data, part.first, part.rows, part.columns, part.column_stride, tile, kTileHeight);
       copy_columns(tile, kTileHeight, part.rows, part.columns, to + i * to_stride + j, to_stride);
     }
   }
