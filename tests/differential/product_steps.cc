@@ -301,18 +301,10 @@ Vars quantize(Generator& g, const Var& x) {
                  x.shape.with_type(type))};
 }
 
-constexpr Step kSteps[] = {{any_dot, 9, 4},
-                           {dense_layer, 3, 16},
-                           {quantized_layer, 5, 3},
-{grouped_heads, 5, 0},
-                           {convolution, 10, 3},
-                           {transposed_convolution, 2, 0},
-                           {integer_layer, 2, 1},
-                           {convolutional_layer, 3, 0},
-                           {byte_layer, 3, 0},
-                           {quantize, 2, 0},
-                           {grouped_layer, 2, 0},
-                           {negated_transpose_layer, 1, 0}};
+constexpr Step kSteps[] = {{any_dot, 9, 4},       {dense_layer, 3, 16},        {quantized_layer, 5, 3},
+                           {grouped_heads, 5, 0}, {convolution, 10, 3},        {transposed_convolution, 2, 0},
+                           {integer_layer, 2, 1}, {convolutional_layer, 3, 0}, {byte_layer, 3, 0},
+                           {quantize, 2, 0},      {grouped_layer, 2, 0},       {negated_transpose_layer, 1, 0}};
 
 }  // namespace
 

@@ -44,7 +44,9 @@ struct Product {
 };
 
 std::optional<Product> match_product(Value dot, bool exact) {
-  if (dot.type() != kF32 || !dot->as<DotDims>().lhs_batch.empty() || dot.shape().count() == 0) return std::nullopt;
+  if (dot.type() != kF32 || !dot->as<DotDims>().lhs_batch.empty() || dot.shape().count() == 0 ||
+      !has_grouped_dimensions(dot))
+    return std::nullopt;
   const MatmulPlan plan = plan_matmul(dot);
   const MatmulShape& shape = plan.shape;
   if (shape.k == 0 || shape.k > EncodedMatmulKernel::kMaxDepth) return std::nullopt;

@@ -150,6 +150,13 @@ bool wants_even_rows(Value dot) {
   return together < kMinEvenRows && columns >= std::max(kMinEvenRows, kColumnsPerCopiedRow * together);
 }
 
+bool has_grouped_dimensions(Value dot) {
+  const auto& dims = dot->as<DotDims>();
+  const Value a = dot.operand(0), b = dot.operand(1);
+  return stride_along(a, dense(a), dims.lhs_contracting) && stride_along(b, dense(b), dims.rhs_contracting) &&
+         stride_along(b, dense(b), complement(b.rank(), concat(dims.rhs_batch, dims.rhs_contracting)));
+}
+
 MatmulPlan plan_matmul(Value dot) {
   const auto& dims = dot->as<DotDims>();
   const Value a = dot.operand(0);

@@ -31,6 +31,9 @@ struct MatmulPlan {
   MatmulShape shape;
 };
 MatmulPlan plan_matmul(hlo::Value dot);
+// Whether a dot can have such a plan, as each can once it is lowered: its sum and its columns are each a run of
+// dimensions.
+bool has_grouped_dimensions(hlo::Value dot);
 
 // The dot instructions take narrow elements in groups of this size.
 inline constexpr int64_t kWordBytes = 4;

@@ -220,7 +220,7 @@ void expand_decoding(Graph& graph) {
   if (decodings.empty()) return;
   Builder b(graph);
   for (NodeId id = 0; id < size; ++id) {
-    if (graph[id].op != Op::kDot) continue;
+    if (graph[id].op != Op::kDot || !has_grouped_dimensions(graph.value(id))) continue;
     const MatmulPlan plan = plan_matmul(graph.value(id));
     for (const int side : {0, 1}) {
       const Strided& view = side == 0 ? plan.a : plan.b;
