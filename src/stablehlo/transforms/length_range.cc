@@ -16,6 +16,13 @@ constexpr double kWorkOfByte = 18, kWorkOfElement = 8;
 // Of an element that a reshape must move, since its place depends on the length. That takes several divisions.
 constexpr double kWorkOfRepacking = 1000;
 
+// Unlike or_throw's, this failure ends only the attempt at a range.
+template <typename T>
+T or_refuse(Result<T> result) {
+  if (!result.ok()) throw formula::Refusal(result.status());
+  return *std::move(result);
+}
+
 [[noreturn]] void give_up(const Op& op) { refuse("this {} does not suit every length of the range", op.name()); }
 
 bool is_constant(const Dims& table) { return std::ranges::count(table, table[0]) == std::ssize(table); }
@@ -210,9 +217,10 @@ Padded RangeRefiner::gather(Site& s) {
   // The static op, outside the program, to be refined as if the source had it.
   Builder aside(s.b.module(), s.b.make_region({}));
   aside.set_origin(s.op);
-  const Op& op = *or_throw(aside.create(kGather, Values{s.in[0].data, s.in[1].data},
-                                        std::array{NamedAttr{"dimension_numbers", s.op.attr("dimension_numbers")},
-                                                   NamedAttr{"slice_sizes", s.b.context().dims(capacity_of(window))}}));
+  const Op& op =
+      *or_refuse(aside.create(kGather, Values{s.in[0].data, s.in[1].data},
+                              std::array{NamedAttr{"dimension_numbers", s.op.attr("dimension_numbers")},
+                                         NamedAttr{"slice_sizes", s.b.context().dims(capacity_of(window))}}));
   Site padded{op, s.b, s.folder, {s.in[0], s.in[1]}, {}, true};
   return refine_padded(padded)[0];
 }
@@ -248,7 +256,7 @@ Leaves RangeRefiner::refine_padded(Site& s) {
     default:
       if (!s.op.def().has(kElementwise) || s.op.def().without_broadcast) give_up(s.op);
   }
-  Leaves results = or_throw(refine_padded_op(s));
+  Leaves results = or_refuse(refine_padded_op(s));
   for (Padded& x : results) {
     Tables sizes;
     for (int64_t d = 0; d < x.data.type().rank(); ++d) {
