@@ -171,10 +171,12 @@ Vars bitcast(Generator& g, const Var& x) {
 
 Vars reduce_precision(Generator& g, const Var& x) {
   if (!is_float(x.type())) return {};
-  const int64_t exponent_bits = g.random.between(1, 12);
-  return {g.emit(
-      "reduce_precision", {x}, x.shape,
-      fmt::format("exponent_bits = {} : i32, mantissa_bits = {} : i32", exponent_bits, g.random.between(0, 25)))};
+  const int64_t exponent_bits = g.random.between(1, 12), mantissa_bits = g.random.between(0, 25);
+  // With a wide exponent, the mantissa is often wide enough to change nothing.
+  const int64_t more = exponent_bits >= info(x.type()).exponent_bits && mantissa_bits % 2 == 0 ? 52 : 0;
+  return {
+      g.emit("reduce_precision", {x}, x.shape,
+             fmt::format("exponent_bits = {} : i32, mantissa_bits = {} : i32", exponent_bits, mantissa_bits + more))};
 }
 
 Vars complex(Generator& g, const Var& x) {
