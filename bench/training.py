@@ -1,91 +1,84 @@
-"""Gradients that would need a quadratic or vocabulary-sized temporary if they were computed as written."""
+"""A training step of a residual network, and ways to shard it over all devices."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
 
-from layers import Array, Workload
-
-HEADS, HEAD_SIZE = 8, 64
-
-
-def normal(*shape: int, dtype: Any = np.float32) -> np.ndarray:
-    return np.random.default_rng(shape).normal(size=shape).astype(dtype)
-
-
-def builtin(q: Array, k: Array, v: Array) -> Array:
-    return jax.nn.dot_product_attention(q, k, v, is_causal=True)
-
-
-def flax(q: Array, k: Array, v: Array) -> Array:
-    from flax import linen
-
-    return linen.dot_product_attention(
-        q, k, v, mask=linen.make_causal_mask(q[..., 0, 0])
-    )
-
-
-def additive(q: Array, k: Array, v: Array) -> Array:
-    length = q.shape[1]
-    mask = jnp.where(jnp.tri(length, dtype=bool), 0, -1e9).astype(q.dtype)
-    scores = jnp.einsum("bqhd,bkhd->bhqk", q, k) / HEAD_SIZE**0.5 + mask
-    return jnp.einsum("bhqk,bkhd->bqhd", jax.nn.softmax(scores), v)
-
-
-def attention_gradient(
-    attend: Callable[..., Array], dtype: Any, length: int = 4096
-) -> Workload:
-    def gradients(q: Array, k: Array, v: Array) -> Any:
-        return jax.grad(
-            lambda *qkv: jnp.sin(attend(*qkv).astype(np.float32)).sum(), (0, 1, 2)
-        )(q, k, v)
-
-    return gradients, tuple(normal(3, 1, length, HEADS, HEAD_SIZE, dtype=dtype))
-
-
-def cross_entropy(tokens: int = 4096, width: int = 256, words: int = 16384) -> Workload:
-    def loss(x: Array, w: Array, bias: Array, labels: Array) -> Array:
-        return -jnp.take_along_axis(
-            jax.nn.log_softmax(x @ w + bias), labels[:, None], 1
-        ).mean()
-
-    labels = np.random.default_rng(0).integers(words, size=tokens, dtype=np.int32)
-    return jax.value_and_grad(loss, (0, 1, 2)), (
-        normal(tokens, width),
-        normal(width, words) / 16,
-        normal(words),
-        labels,
-    )
-
-
-def pair_energy(points: int = 4096) -> Workload:
-    def energy(x: Array) -> Array:
-        return jax.lax.rsqrt(((x[:, None] - x[None]) ** 2).sum(-1) + 0.1).sum()
-
-    return jax.grad(energy), (normal(points, 3),)
-
-
-def kernel_mean(points: int = 4096, width: int = 32) -> Workload:
-    def mean(x: Array, y: Array) -> Array:
-        squares = (x * x).sum(1)[:, None] + (y * y).sum(1) - 2 * x @ y.T
-        return jnp.exp(-squares / width).mean()
-
-    return jax.grad(mean, (0, 1)), tuple(normal(2, points, width))
-
-
-WORKLOADS = {
-    **{
-        f"{attend.__name__}_{np.dtype(dtype).name}": partial(
-            attention_gradient, attend, dtype
-        )
-        for attend in (builtin, flax, additive)
-        for dtype in (jnp.float32, jnp.bfloat16)
-    },
-    "cross_entropy": cross_entropy,
-    "pair_energy": pair_energy,
-    "kernel_mean": kernel_mean,
+# The specs of the batch, and of the two matrices of a layer.
+LAYOUTS = {
+    "data-parallel": (P("all"), P(), P()),
+    "tensor-parallel": (P(), P(None, "all"), P("all", None)),
+    "fully sharded": (P("all"), P("all"), P("all")),
 }
+
+
+@dataclass(frozen=True)
+class Sizes:
+    batch: int = 512
+    width: int = 512
+    hidden: int = 2048
+    layers: int = 4
+
+
+def loss(layers: Any, x: jax.Array, y: jax.Array) -> jax.Array:
+    for up, down in layers:
+        normal = x * jax.lax.rsqrt(jnp.mean(x * x, -1, keepdims=True) + 1e-6)
+        x = x + jax.nn.gelu(normal @ up) @ down
+    return jnp.mean((x - y) ** 2)
+
+
+def step(state: Any, x: jax.Array, y: jax.Array) -> tuple[Any, jax.Array]:
+    """Gradient descent with momentum."""
+    layers, velocity = state
+    value, gradient = jax.value_and_grad(loss)(layers, x, y)
+    velocity = jax.tree.map(lambda v, g: 0.9 * v + g, velocity, gradient)
+    return (jax.tree.map(lambda w, v: w - 0.1 * v, layers, velocity), velocity), value
+
+
+def mesh_of(devices: Any) -> Mesh:
+    return Mesh(np.array(devices), ("all",))
+
+
+def prepare(
+    layout: str, devices: Any, sizes: Sizes
+) -> tuple[Callable[..., Any], Any, tuple[jax.Array, jax.Array]]:
+    """The jitted step, its first state and its batch, which are alike in every process."""
+    random = np.random.default_rng(0)
+    batch, up, down = (NamedSharding(mesh_of(devices), x) for x in LAYOUTS[layout])
+
+    def array(sharding: NamedSharding, rows: int, columns: int, scale: float) -> Any:
+        whole = np.float32(scale) * random.standard_normal((rows, columns), np.float32)
+        return jax.make_array_from_callback(
+            whole.shape, sharding, lambda index: whole[index].copy()
+        )
+
+    def layers(scale: float) -> Any:
+        return [
+            (
+                array(up, sizes.width, sizes.hidden, scale / sizes.width**0.5),
+                array(down, sizes.hidden, sizes.width, scale / sizes.hidden**0.5),
+            )
+            for _ in range(sizes.layers)
+        ]
+
+    state = layers(1), layers(0)
+    x, y = (array(batch, sizes.batch, sizes.width, 1) for _ in range(2))
+    kept = jax.tree.map(lambda w: w.sharding, state)
+    return jax.jit(step, donate_argnums=0, out_shardings=(kept, None)), state, (x, y)
+
+
+def bytes_held(jitted: Any, *args: Any) -> int:
+    """The arguments, results and temporaries of one device."""
+    memory = jitted.lower(*args).compile().memory_analysis()
+    return int(
+        memory.argument_size_in_bytes
+        + memory.output_size_in_bytes
+        - memory.alias_size_in_bytes
+        + memory.temp_size_in_bytes
+    )
