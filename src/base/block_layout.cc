@@ -27,8 +27,8 @@ void decode_run(const uint8_t* __restrict block, int first, float scale, float o
                                              : block[high.byte + i] >> high.shift;
       code |= (bits & kLayout.high.mask()) << kLayout.low.bits;
     }
-    code = kLayout.has_table ? kLayout.table[code] : static_cast<int8_t>(code - kLayout.bias);
-    to[i] = kLayout.has_offsets() ? scale * code + offset : scale * code;
+    const float number = kLayout.has_table ? kLayout.table[code] : static_cast<int8_t>(code - kLayout.bias);
+    to[i] = kLayout.has_offsets() ? scale * number + offset : scale * number;
   }
 }
 

@@ -82,7 +82,7 @@ std::string add_matrix(Builder& b, const Product& product, Values& operands) {
   const double centre = has_sign ? 0 : 1 << (codes.bits - 1);
   operands.push_back(as_rows(codes.bytes));
   operands.push_back(as_rows(codes.scales));
-  const std::string word = fmt::format("{}{}", has_sign ? "i" : "ui", codes.bits);
+  std::string word = fmt::format("{}{}", has_sign ? "i" : "ui", codes.bits);
   if (!codes.zeros && codes.zero == centre) return word;
   if (codes.zeros) {
     const bool is_byte = is_integer(codes.zeros.type()) && bit_width(codes.zeros.type()) <= 8;
@@ -116,7 +116,8 @@ void replace_by_call(hlo::Graph& graph, std::span<const Product> products) {
 
 // Whether no dot lies behind `x`, as far as a short search shows.
 bool needs_no_dot(Value x, int& budget) {
-  return --budget > 0 && !x.is(Op::kDot) &&
+  --budget;
+  return budget > 0 && !x.is(Op::kDot) &&
          std::ranges::all_of(x.operands(), [&](Value operand) { return needs_no_dot(operand, budget); });
 }
 
