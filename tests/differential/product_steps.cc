@@ -291,6 +291,27 @@ Vars grouped_layer(Generator& g, const Var& x) {
   return dot(g, a, g.any({type, {groups, depth, columns}}), {{}, {}, {0, 2}, {0, 1}});
 }
 
+// Some rows of a layer's result, or a layer on rows that are padded with zeros, as around the logits of a language
+// model.
+Vars shifted_layer(Generator& g, const Var& x) {
+  const int64_t rows = g.random.between(12, 20), wide = g.random.between(30, 40), narrow = g.random.between(3, 5),
+                first = g.random.between(0, 2);
+  if (g.one_in(2)) {
+    const Vars y = dot(g, g.fitted(x, {kF32, {2, rows, narrow}}), g.any({kF32, {narrow, wide}}), {{}, {}, {2}, {0}});
+    return {g.move("slice", y, 1, {2, rows - 2, wide},
+                   fmt::format("start_indices = {}, limit_indices = {}, strides = {}", index_array(Dims{0, first, 0}),
+                               index_array(Dims{2, first + rows - 2, wide}), index_array(Dims{1, 1, 1})))};
+  }
+  const Var own = g.bounded(g.fitted(x, {kF32, {rows - 2, wide}}), 5);
+  Var padded =
+      g.emit("pad", {own, g.splat(Scalar{kF32})}, Shape{kF32, {rows, wide}},
+             fmt::format("edge_padding_low = {}, edge_padding_high = {}, interior_padding = {}",
+                         index_array(Dims{first, 0}), index_array(Dims{2 - first, 0}), index_array(Dims{0, 0})));
+  padded.bound = own.bound;
+  const int64_t summed = g.one_in(2);
+  return dot(g, padded, g.any({kF32, {padded.dims()[summed], narrow}}), {{}, {}, {summed}, {0}});
+}
+
 // The bounds are those of the type, or just inside them.
 Vars quantize(Generator& g, const Var& x) {
   if (x.type() != kF32 && x.type() != kF64) return {};
@@ -301,10 +322,19 @@ Vars quantize(Generator& g, const Var& x) {
                  x.shape.with_type(type))};
 }
 
-constexpr Step kSteps[] = {{any_dot, 9, 4},       {dense_layer, 3, 16},        {quantized_layer, 5, 3},
-                           {grouped_heads, 5, 0}, {convolution, 10, 3},        {transposed_convolution, 2, 0},
-                           {integer_layer, 2, 1}, {convolutional_layer, 3, 0}, {byte_layer, 3, 0},
-                           {quantize, 2, 0},      {grouped_layer, 2, 0},       {negated_transpose_layer, 1, 0}};
+constexpr Step kSteps[] = {{any_dot, 9, 4},
+                           {dense_layer, 3, 16},
+                           {quantized_layer, 5, 3},
+                           {grouped_heads, 5, 0},
+                           {convolution, 10, 3},
+                           {transposed_convolution, 2, 0},
+                           {integer_layer, 2, 1},
+                           {convolutional_layer, 3, 0},
+                           {byte_layer, 3, 0},
+                           {quantize, 2, 0},
+                           {shifted_layer, 2, 0},
+                           {grouped_layer, 2, 0},
+                           {negated_transpose_layer, 1, 0}};
 
 }  // namespace
 

@@ -143,6 +143,10 @@ LOSSES = {
     "indexed": lambda x, labels: (
         -jax.nn.log_softmax(x)[jnp.arange(3)[:, None], jnp.arange(1000), labels]
     ),
+    "shifted": lambda x, labels: optax.softmax_cross_entropy_with_integer_labels(
+        x[:, :-1], labels[:, 1:]
+    ),
+    "mapped": jax.vmap(jax.vmap(lambda x, label: -jax.nn.log_softmax(x)[label])),
     "one-hot": lambda x, labels: (
         -(jax.nn.one_hot(labels, x.shape[-1]) * jax.nn.log_softmax(x)).sum(-1)
     ),
@@ -159,6 +163,26 @@ def test_cross_entropy_with_its_projection(name):
     check(
         jax.value_and_grad(loss, (0, 1, 2)), *args, most_mib=10
     )  # The logits take 23.
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_no_layer_stores_its_scores(x64):
+    def loss(x):
+        for _ in range(3):
+            x = x + jax.nn.dot_product_attention(x / 2, jnp.sin(x), x, is_causal=True)
+        return (x**2).sum()
+
+    with jax.enable_x64(x64):
+        check(jax.grad(loss), normal(1, 1500, 8, 8), most_mib=12, skips=True)
+
+
+def test_a_wide_array_that_is_too_dear_to_repeat_is_stored():
+    def loss(u, w, x):
+        return jnp.linalg.norm(jnp.tanh(x @ w) @ u - x)
+
+    check(
+        jax.grad(loss), normal(1400, 260) / 32, normal(260, 1400) / 16, normal(800, 260)
+    )
 
 
 def test_sums_over_pairs():

@@ -27,8 +27,9 @@ constexpr hlo::Pass kLoweringPasses[] = {
 std::span<const hlo::Rule> lowering_rules() {
   static const std::vector<hlo::Rule> all = [] {
     std::vector<hlo::Rule> rules;
-    for (const auto part : {hlo::simplification_rules(), library_rules(), reduction_rules(), regrouping_rules(),
-                            sort_rules(), scatter_rules(), padding_rules(), control_rules(), body_rules()}) {
+    for (const auto part :
+         {hlo::simplification_rules(), row_rules(), library_rules(), reduction_rules(), regrouping_rules(),
+          sort_rules(), scatter_rules(), padding_rules(), control_rules(), body_rules()}) {
       rules.insert(rules.end(), part.begin(), part.end());
     }
     return rules;

@@ -19,6 +19,9 @@ std::span<const hlo::Rule> sort_rules();
 std::span<const hlo::Rule> scatter_rules();
 bool is_row_sums(hlo::Value x);
 
+// Moves slices and pads of rows to the small side of a matmul.
+std::span<const hlo::Rule> row_rules();
+
 // Spells padding between elements so that it needs no gather.
 std::span<const hlo::Rule> padding_rules();
 

@@ -134,11 +134,10 @@ Values scatter_as_select(hlo::Rewriter& rw, Value x) {
   const IndexingDims& dims = x->indexing();
   const Dims leading = iota_dims(x.rank() - 1), rows = pick(x.sizes(), leading);
   const auto is_batched = [&](int64_t d) { return dims.operand_batching_dims.contains(d) || x.sizes()[d] == 1; };
-  if (dims.index_map != Dims{x.rank() - 1} || !dims.collapsed_dims.contains(x.rank() - 1) ||
-      !std::ranges::all_of(leading, is_batched) || !std::ranges::is_sorted(dims.operand_batching_dims) ||
-      !std::ranges::is_sorted(dims.indices_batching_dims) || x.operand(2).shape().count() != product(rows) ||
-      x.operand(1).shape().count() != product(rows) || bit_width(x.operand(1).type()) < 32 ||
-      x.sizes().back() > INT32_MAX)
+  if (dims.index_map != Dims{x.rank() - 1} || !std::ranges::all_of(leading, is_batched) ||
+      !std::ranges::is_sorted(dims.operand_batching_dims) || !std::ranges::is_sorted(dims.indices_batching_dims) ||
+      x.operand(2).shape().count() != product(rows) || x.operand(1).shape().count() != product(rows) ||
+      bit_width(x.operand(1).type()) < 32 || x.sizes().back() > INT32_MAX)
     return {};
   const auto along_rows = [&](Value each) { return rw.broadcast(rw.reshape(each, rows), x.sizes(), leading); };
   const Value places = along_rows(x.operand(1));

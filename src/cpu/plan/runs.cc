@@ -151,7 +151,7 @@ class Gatherer {
         const bool goes_on = is_by_row && may_join && reads_row(i, k, rows);
         level = std::max(level, from + (is_by_row && !goes_on));
         if (goes_on) joined = std::max(joined, from);
-        if (!may_join) is_stored_[array] = true;
+        if (!may_join && is_by_row) is_stored_[array] = true;
       }
       const bool joins = may_join && (is_member || joined == level), is_total = joins && member.rows_in_total > 0;
       if (joins) {
@@ -206,11 +206,12 @@ class Gatherer {
       std::set<int> repeats;
       bool pays = true;
       for (const int i : tasks) {
-        members_[i].run = static_cast<int>(planned_.size());
         for (const Location input : list_.tasks[i].inputs)
           pays &= !list_.arrays[input.array].is_wide || find_repeats(input.array, level, rows, repeats);
       }
       if (!pays) repeats.clear();
+      if (repeats.empty() && std::ranges::all_of(tasks, [&](int i) { return members_[i].rows_in_total > 0; })) continue;
+      for (const int i : tasks) members_[i].run = static_cast<int>(planned_.size());
       planned_.push_back({rows, {repeats.begin(), repeats.end()}, tasks});
     }
   }

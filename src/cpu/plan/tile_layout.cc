@@ -97,7 +97,7 @@ TileLayout lay_out_tiles(const TaskList& list, const Group& group, const std::fu
   constexpr int64_t kProbeRows =
       64;  // Sizes are measured for so many rows that the padding between tiles is negligible.
   for (LiveRange& range : wide) range.bytes *= kProbeRows;
-  const int64_t row_bytes = std::max(widest_row, pack(wide) / kProbeRows);
+  const int64_t row_bytes = std::max<int64_t>({1, widest_row, pack(wide) / kProbeRows});
   int64_t rows =
       std::min(std::max(budget / row_bytes, least_block_rows(list, group)), ceil_div(group.rows, kWantedBlocks));
   if (row_multiple) {

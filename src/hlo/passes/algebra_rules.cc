@@ -154,7 +154,20 @@ bool is_counting(Value x, int depth) {
 
 // trunc(a + b) -> trunc(a) + trunc(b), for sums and products of iotas and constants. Random bits are drawn from 64-bit
 // counters made this way, which would halve the lanes of every op fused with them.
+// So would a comparison of positions, as in a causal mask.
 Values narrow_counter(Rewriter& rw, Value x) {
+  if (x.is(Op::kCompare)) {
+    const auto is_position = [](Value side) {
+      if (side.is(Op::kBroadcast)) side = side.operand(0);
+      const std::optional<Range> range = is_counting(side, kSearchDepth) ? range_of(side) : std::nullopt;
+      return range && range->high <= INT32_MAX;
+    };
+    if (!is_integer(x.operand(0).type()) || bit_width(x.operand(0).type()) <= 32 ||
+        !std::ranges::all_of(x.operands(), is_position))
+      return {};
+    const Value left = rw.convert(x.operand(0), ElementType::kI32);
+    return {rw.compare(x->as<Comparison>().direction, left, rw.convert(x.operand(1), ElementType::kI32))};
+  }
   const Value wide = x.operand(0);
   if (!is_integer(x.type()) || !is_integer(wide.type()) || bit_width(x.type()) >= bit_width(wide.type())) return {};
   if (splat_value(wide) || !is_counting(wide, kSearchDepth)) return {};
@@ -192,7 +205,7 @@ constexpr Rule kRules[] = {
     {"select-of-quotients", {kSelect}, kExact, select_of_quotients},
     {"decide-comparison", {kCompare}, kExact, decide_comparison},
     {"shift-out-everything", {kShiftRightLogical}, kExact, shift_out_everything},
-    {"narrow-counter", {kConvert}, kExact, narrow_counter},
+    {"narrow-counter", {kConvert, kCompare}, kExact, narrow_counter},
     {"cancel-widening", {kConvert}, kExact, cancel_widening},
 };
 
