@@ -4,6 +4,7 @@
 #   make demo    run and time the attention program of examples/
 #   make test    run the C++ and Python tests; PRESET=dev or PRESET=sanitize tests another build
 #   make test-jax   run the plugin's tests on the newest JAX and each older minor version; JAX="0.11 0.12.2" picks some
+#   make test-torch   run the tests of the backend for torch.compile, in an environment with PyTorch
 #   make test-compat   try artifacts on the whole corpus, and on two older releases of jaxlib
 #   make test-sanitize   run the C++ tests of the readers and the runtime under ASan and UBSan
 #   make test-threads    compile and run on eight threads under TSan
@@ -58,7 +59,7 @@ OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22
 CXX_FILES = $(shell find include bench src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-jax newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel test test-jax test-torch newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -84,6 +85,15 @@ test-jax: all $(if $(JAX),,newest-jax)
 	  scripts/jax-environment $$version $(PIP_ARGS) && echo "JAX $$version" && \
 	  build/jax-$$version/bin/python -m pytest -q -n $(JOBS) --dist loadfile $(PLUGIN_TESTS) $(ARGS) || failed="$$failed $$version"; \
 	done; [ -z "$$failed" ] || { echo "Failed on JAX$$failed"; exit 1; }
+
+# The environment has the Python that canter._core was built for.
+test-torch: all
+	test -x build/torch/bin/pip || micromamba create --quiet --yes --prefix $(abspath build/torch) --channel conda-forge \
+	  python=$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())') pip pytorch-cpu torchvision
+	build/torch/bin/pip install --quiet --root-user-action ignore --requirement tests/torch/requirements.txt
+	cmake --install build/release --component python \
+	  --prefix "$$(build/torch/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null
+	OMP_NUM_THREADS=1 build/torch/bin/python -m pytest -q -n $(JOBS) tests/torch $(ARGS)
 
 newest-jax: all
 	scripts/jax-environment newest

@@ -1,6 +1,10 @@
 # The Python package, for a prefix that is a site-packages folder. A wheel holds the same files.
 install(DIRECTORY canter jax_plugins DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 install(FILES _canter_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+# PyTorch finds its backend through an entry point, which a wheel has in its own metadata.
+if(NOT SKBUILD)
+  install(DIRECTORY canter_torch_backend-1.dist-info DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+endif()
 install(TARGETS canter_plugin LIBRARY DESTINATION canter COMPONENT python EXCLUDE_FROM_ALL)
 
 # canter._core, for the Python of .venv unless Python_EXECUTABLE names another. The rest of Canter builds without it.
