@@ -96,19 +96,28 @@ typedef struct canter_array {
 } canter_array;
 
 typedef enum canter_kind {
-  CANTER_NONE,      /* Left out; in a shape, a dynamic size. */
-  CANTER_BOOL,      /* integer */
-  CANTER_INTEGER,   /* integer */
-  CANTER_REAL,      /* real */
-  CANTER_STRING,    /* text: a string, an enum's case, a type, or the name of a function or of an op to apply */
-  CANTER_ATTRIBUTE, /* text: an attribute as MLIR spells it */
-  CANTER_INTEGERS,  /* integers, count */
-  CANTER_ARRAY,     /* array */
-  CANTER_VALUE,     /* value */
-  CANTER_FUNCTION,  /* function: a callee, or a region */
-  CANTER_LIST,      /* items, count */
-  CANTER_DICTIONARY /* items, count; the items have names */
+  CANTER_NONE,       /* Left out; in a shape, a dynamic size. */
+  CANTER_BOOL,       /* integer */
+  CANTER_INTEGER,    /* integer */
+  CANTER_REAL,       /* real */
+  CANTER_STRING,     /* text: a string, an enum's case, a type, or the name of a function or of an op to apply */
+  CANTER_ATTRIBUTE,  /* text: an attribute as MLIR spells it */
+  CANTER_INTEGERS,   /* integers, count */
+  CANTER_ARRAY,      /* array */
+  CANTER_VALUE,      /* value */
+  CANTER_FUNCTION,   /* function: a callee, or a region */
+  CANTER_LIST,       /* items, count */
+  CANTER_DICTIONARY, /* items, count; the items have names */
+  CANTER_CALLBACK    /* callback: a region */
 } canter_kind;
+
+/* Builds a region while its op is being added. `build` gets a region that has its inputs, and must end it with
+ * canter_function_return. It owns that handle. Meanwhile, ops for the outer function go into the region. If `build`
+ * returns other than 0, the op fails. */
+typedef struct canter_callback {
+  int (*build)(void* context, canter_function* region);
+  void* context;
+} canter_callback;
 
 /* Such as {"permutation", CANTER_INTEGERS, .integers = (int64_t[]){1, 0}, .count = 2}. */
 typedef struct canter_argument {
@@ -123,6 +132,7 @@ typedef struct canter_argument {
     const canter_value* value;
     const canter_function* function;
     const struct canter_argument* items;
+    const canter_callback* callback;
   };
   size_t count;
 } canter_argument;
@@ -132,9 +142,18 @@ typedef struct canter_argument {
 canter_error* canter_module_create(canter_module** out);
 /* Reads and verifies text, bytecode or a portable artifact. Nothing can be added to such a module. */
 canter_error* canter_module_parse(const void* data, size_t size, canter_module** out);
+/* The same for a file, which is mapped. */
+canter_error* canter_module_load(const char* path, canter_module** out);
+/* Converts an ONNX model, with its weights as constants. `sizes` are integers that fix symbolic sizes by name; the
+ * others stay dynamic. Warnings go to `warn`, or to standard error if that is null. */
+canter_error* canter_module_import_onnx(const char* path, const canter_argument* sizes, size_t count,
+                                        void (*warn)(void* context, const char* text), void* context,
+                                        canter_module** out);
 canter_error* canter_module_text(const canter_module* module, int locations, canter_bytes** out);
 /* A portable artifact for a release such as "1.0.0", or "current", "minimum" or "oldest". Null is "current". */
 canter_error* canter_module_serialize(const canter_module* module, const char* target, canter_bytes** out);
+/* Writes a file, whole or not at all: text if its name ends in .mlir, and else such an artifact. */
+canter_error* canter_module_save(const canter_module* module, const char* path, const char* target);
 void canter_module_destroy(canter_module* module);
 
 /* Functions. The values that one gives last until its handle is destroyed. */
@@ -152,6 +171,13 @@ canter_error* canter_function_input(canter_function* function, const char* name,
 canter_error* canter_function_add_op(canter_function* function, const char* op, const canter_argument* arguments,
                                      size_t count, const canter_value* const** results, size_t* result_count);
 canter_error* canter_function_return(canter_function* function, const canter_value* const* values, size_t count);
+canter_error* canter_function_inputs(canter_function* function, const canter_value* const** inputs, size_t* count);
+/* The function so far, and those that it calls. */
+canter_error* canter_function_text(const canter_function* function, canter_bytes** out);
+/* Copies a function that has returned, and all that it calls, into a module to which nothing can be added. */
+canter_error* canter_function_extract(const canter_function* function, canter_module** out);
+/* A function of the module by its name, such as one to call. */
+canter_error* canter_module_function(const canter_module* module, const char* name, canter_function** out);
 void canter_function_destroy(canter_function* function);
 
 /* As MLIR spells them. */
@@ -159,6 +185,8 @@ const char* canter_value_type(const canter_value* value);
 const char* canter_value_dtype(const canter_value* value);
 size_t canter_value_rank(const canter_value* value);
 const int64_t* canter_value_shape(const canter_value* value);
+/* What the text of its function calls it, such as "%x" or "%3". Linear in the size of the function. */
+canter_error* canter_value_name(const canter_value* value, canter_bytes** out);
 
 /* Compiling and running. */
 
@@ -182,12 +210,37 @@ canter_error* canter_run_until(const canter_executable* executable, int (*stop)(
  * After a run that fails, they hold anything. */
 canter_error* canter_run_into(const canter_executable* executable, const canter_array* arguments, size_t count,
                               const canter_array* results, size_t result_count);
+
+/* An argument or a result of an executable, with tuples flattened. */
+typedef struct canter_slot {
+  const char* name;   /* Empty if it has none. */
+  const char* type;   /* As MLIR spells it. */
+  canter_array array; /* What holds it, with a null `data`. A size may be CANTER_DYNAMIC. */
+} canter_slot;
+
+/* These last as long as the executable. Null past the last. */
+const canter_slot* canter_executable_argument(const canter_executable* executable, size_t index);
+const canter_slot* canter_executable_result(const canter_executable* executable, size_t index);
 void canter_executable_destroy(canter_executable* executable);
 
 size_t canter_results_count(const canter_results* results);
 /* Lasts until the results are destroyed. Null past the last. */
 const canter_array* canter_results_get(const canter_results* results, size_t index);
+/* The key of an entry of an archive, and else empty. */
+const char* canter_results_name(const canter_results* results, size_t index);
 void canter_results_destroy(canter_results* results);
+
+/* Arrays. */
+
+/* Gives one result: the array with another dtype, for a language that lacks some. Floats round to nearest. It is an
+ * error if a number is beyond the range of `dtype`, or if an integer type cannot hold it exactly. Errors call the array
+ * `name`. */
+canter_error* canter_array_convert(const canter_array* array, const char* dtype, const char* name,
+                                   canter_results** out);
+/* The entries of an archive of weights, in order. Those in a block encoding are decoded. */
+canter_error* canter_parameters_load(const char* path, canter_results** out);
+/* Writes arrays under their names to an .irpa or .safetensors file, whole or not at all. */
+canter_error* canter_parameters_save(const char* path, const canter_argument* entries, size_t count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -7,12 +7,23 @@
 #include "capi/handles.h"
 
 struct canter_executable {
-  canter::Executable code;
-};
+  explicit canter_executable(canter::Executable compiled)
+      : code(std::move(compiled)),
+        names(code.parameter_names()),
+        argument_types(code.parameter_types()),
+        result_types(code.result_types()) {
+    const auto slot = [](const char* name, const canter::builder::Type& type) {
+      return canter_slot{name, type.text().c_str(),
+                         canter::capi::describe_array(type.element_type(), type.shape(), nullptr)};
+    };
+    for (size_t i = 0; i < argument_types.size(); ++i) arguments.push_back(slot(names[i].c_str(), argument_types[i]));
+    for (const canter::builder::Type& type : result_types) results.push_back(slot("", type));
+  }
 
-struct canter_results {
-  std::vector<canter::Array> arrays;
-  std::vector<canter_array> views;
+  canter::Executable code;
+  std::vector<std::string> names;
+  std::vector<canter::builder::Type> argument_types, result_types;
+  std::vector<canter_slot> arguments, results;
 };
 
 namespace {
@@ -40,12 +51,11 @@ void add_parameters(CompileOptions& options, const canter_argument& given, const
       add_parameters(options, entry, not_null(entry.name, "a scope"));
   } else {
     for (const canter_argument& entry : items_of(given)) {
-      const std::string key = not_null(entry.name, "the key of a parameter");
-      if (entry.kind != CANTER_ARRAY) throw Error(fmt::format("the parameter '{}' must be an array", key));
-      const Array view = view_of(*not_null(entry.array, "the array of a parameter"));
+      const ExternalParameter parameter = parameter_of(entry);
+      const Array view = parameter.array();
       const Array copy(view.element_type(), view.shape());
       std::copy_n(static_cast<const std::byte*>(view.data()), view.byte_size(), static_cast<std::byte*>(copy.data()));
-      options.parameters.emplace_back(key, copy, scope);
+      options.parameters.emplace_back(parameter.key(), copy, scope);
     }
   }
 }
@@ -94,12 +104,6 @@ void set_option(CompileOptions& options, const canter_argument& option) {
 
 }  // namespace
 
-Array canter::capi::view_of(const canter_array& array) {
-  const std::span<const int64_t> shape = span_of(array.shape, array.rank, "the shape of an array");
-  return Array::view(parse_element_type(not_null(array.dtype, "the dtype of an array")), {shape.begin(), shape.end()},
-                     array.data);
-}
-
 canter_error* canter_compile(const canter_module* module, const canter_argument* options, size_t count,
                              canter_executable** out) {
   return guarded([&] {
@@ -120,15 +124,7 @@ canter_error* canter_run_until(const canter_executable* executable, int (*stop)(
     std::function<bool()> is_stopped;
     if (stop) is_stopped = [=] { return stop(context) != 0; };
     const std::vector<Array> views = views_of(arguments, count, "arguments");
-    give(out, [&] {
-      canter_results results{not_null(executable, "executable")->code.run_until(is_stopped, views)};
-      for (const Array& array : results.arrays) {
-        // The names are string literals, so they end in a zero.
-        const char* const dtype = element_name(array.element_type()).data();  // NOLINT(*-stringview-data-usage)
-        results.views.push_back({dtype, array.shape().data(), array.shape().size(), array.data()});
-      }
-      return results;
-    });
+    give(out, [&] { return canter_results(not_null(executable, "executable")->code.run_until(is_stopped, views)); });
   });
 }
 
@@ -140,12 +136,12 @@ canter_error* canter_run_into(const canter_executable* executable, const canter_
   });
 }
 
-void canter_executable_destroy(canter_executable* executable) { delete executable; }
-
-size_t canter_results_count(const canter_results* results) { return results ? results->views.size() : 0; }
-
-const canter_array* canter_results_get(const canter_results* results, size_t index) {
-  return index < canter_results_count(results) ? &results->views[index] : nullptr;
+const canter_slot* canter_executable_argument(const canter_executable* executable, size_t index) {
+  return executable && index < executable->arguments.size() ? &executable->arguments[index] : nullptr;
 }
 
-void canter_results_destroy(canter_results* results) { delete results; }
+const canter_slot* canter_executable_result(const canter_executable* executable, size_t index) {
+  return executable && index < executable->results.size() ? &executable->results[index] : nullptr;
+}
+
+void canter_executable_destroy(canter_executable* executable) { delete executable; }

@@ -7,6 +7,7 @@
 
 #include "canter/builder.h"
 #include "canter/c_api.h"
+#include "canter/parameters.h"
 
 // What the handles of canter/c_api.h hold, and what the files that implement it share.
 
@@ -29,6 +30,14 @@ struct canter_function {
   int64_t line = 0;
   std::deque<canter_value> values;
   std::deque<std::vector<const canter_value*>> lists;
+};
+
+struct canter_results {
+  explicit canter_results(std::vector<canter::Array> arrays, std::vector<std::string> names = {});
+
+  std::vector<canter::Array> arrays;
+  std::vector<std::string> names;  // Empty unless they are the entries of an archive.
+  std::vector<canter_array> views;
 };
 
 namespace canter::capi {
@@ -67,5 +76,9 @@ void give(Handle** out, const Make& make) {
 
 // Over the caller's memory.
 Array view_of(const canter_array& array);
+// Valid as long as `shape` is.
+canter_array describe_array(ElementType type, const std::vector<int64_t>& shape, const void* data);
+// An entry of a dictionary of weights, over the caller's memory.
+ExternalParameter parameter_of(const canter_argument& entry);
 
 }  // namespace canter::capi

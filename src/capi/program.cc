@@ -11,6 +11,18 @@ using canter::Error;
 // Above the rank of any tensor. A list may hold itself.
 constexpr int kMaxDepth = 260;
 
+Body body_of(canter_callback callback, std::string_view name) {
+  not_null(callback.build, name);
+  return [callback, name](const Values& /*inputs*/) {
+    const Function region = Function::current();
+    if (callback.build(callback.context, new canter_function{region}) != 0) {
+      throw Error(fmt::format("the callback for {} failed", name));
+    }
+    if (region.is_open()) throw Error(fmt::format("the callback for {} did not end its region", name));
+    return Argument();
+  };
+}
+
 Argument convert(const canter_argument& given, std::string_view name, int depth = 0) {
   if (depth > kMaxDepth) throw Error(fmt::format("{} nests deeper than the limit of {}", name, kMaxDepth));
   switch (given.kind) {
@@ -27,6 +39,7 @@ Argument convert(const canter_argument& given, std::string_view name, int depth 
     case CANTER_ARRAY: return view_of(*not_null(given.array, name));
     case CANTER_VALUE: return not_null(given.value, name)->value;
     case CANTER_FUNCTION: return not_null(given.function, name)->function;
+    case CANTER_CALLBACK: return body_of(*not_null(given.callback, name), name);
     case CANTER_LIST: {
       Argument::List items;
       for (const canter_argument& item : span_of(given.items, given.count, name)) {
@@ -46,6 +59,18 @@ Argument convert(const canter_argument& given, std::string_view name, int depth 
 }
 
 Location place_of(const canter_function* function) { return {not_null(function, "function")->file, function->line}; }
+
+// Gives handles that last as long as that of `function`. Either place may be null.
+void give_values(canter_function& function, const std::vector<Value>& values, const canter_value* const** out,
+                 size_t* count) {
+  std::vector<const canter_value*>& list = function.lists.emplace_back();
+  for (const Value& value : values) {
+    function.values.push_back({value});
+    list.push_back(&function.values.back());
+  }
+  if (out) *out = list.data();
+  if (count) *count = list.size();
+}
 
 const Type* type_of(const canter_value* value) {
   if (value && !value->type) canter_error_destroy(guarded([&] { value->type = value->value.type(); }));
@@ -72,6 +97,15 @@ canter_error* canter_module_parse(const void* data, size_t size, canter_module**
   });
 }
 
+canter_error* canter_module_load(const char* path, canter_module** out) {
+  return guarded([&] {
+    give(out, [&] {
+      return canter_module{
+          canter::api::read_module(canter::or_throw(canter::api::Source::open(not_null(path, "path"))))};
+    });
+  });
+}
+
 canter_error* canter_module_text(const canter_module* module, int locations, canter_bytes** out) {
   return guarded([&] {
     give(out, [&] { return canter_bytes{not_null(module, "module")->module.text({.locations = locations != 0})}; });
@@ -83,6 +117,11 @@ canter_error* canter_module_serialize(const canter_module* module, const char* t
     give(out,
          [&] { return canter_bytes{serialize(not_null(module, "module")->module, {target ? target : "current"})}; });
   });
+}
+
+canter_error* canter_module_save(const canter_module* module, const char* path, const char* target) {
+  return guarded(
+      [&] { save(not_null(module, "module")->module, not_null(path, "path"), {target ? target : "current"}); });
 }
 
 void canter_module_destroy(canter_module* module) { delete module; }
@@ -130,14 +169,7 @@ canter_error* canter_function_add_op(canter_function* function, const char* op, 
       const std::string_view name = not_null(argument.name, "the name of an argument");
       named.push_back({name, convert(argument, name)});
     }
-    const Values made = canter::builder::op(not_null(op, "op"), named, at);
-    std::vector<const canter_value*>& list = function->lists.emplace_back();
-    for (const Value& value : made) {
-      function->values.push_back({value});
-      list.push_back(&function->values.back());
-    }
-    if (results) *results = list.data();
-    if (result_count) *result_count = list.size();
+    give_values(*function, canter::builder::op(not_null(op, "op"), named, at), results, result_count);
   });
 }
 
@@ -152,6 +184,29 @@ canter_error* canter_function_return(canter_function* function, const canter_val
   });
 }
 
+canter_error* canter_function_inputs(canter_function* function, const canter_value* const** inputs, size_t* count) {
+  return guarded([&] {
+    const std::vector<Value> values = not_null(function, "function")->function.inputs();
+    give_values(*function, values, inputs, count);
+  });
+}
+
+canter_error* canter_function_text(const canter_function* function, canter_bytes** out) {
+  return guarded([&] { give(out, [&] { return canter_bytes{not_null(function, "function")->function.text()}; }); });
+}
+
+canter_error* canter_function_extract(const canter_function* function, canter_module** out) {
+  return guarded([&] { give(out, [&] { return canter_module{snapshot(not_null(function, "function")->function)}; }); });
+}
+
+canter_error* canter_module_function(const canter_module* module, const char* name, canter_function** out) {
+  return guarded([&] {
+    const std::optional<Function> found = not_null(module, "module")->module.find(not_null(name, "name"));
+    if (!found) throw Error(fmt::format("the module has no function @{}", name));
+    give(out, [&] { return canter_function{*found}; });
+  });
+}
+
 void canter_function_destroy(canter_function* function) { delete function; }
 
 const char* canter_value_type(const canter_value* value) { return type_of(value) ? value->type->text().c_str() : ""; }
@@ -161,3 +216,7 @@ const char* canter_value_dtype(const canter_value* value) { return type_of(value
 size_t canter_value_rank(const canter_value* value) { return value ? value->value.shape().size() : 0; }
 
 const int64_t* canter_value_shape(const canter_value* value) { return value ? value->value.shape().data() : nullptr; }
+
+canter_error* canter_value_name(const canter_value* value, canter_bytes** out) {
+  return guarded([&] { give(out, [&] { return canter_bytes{not_null(value, "value")->value.name()}; }); });
+}
