@@ -5,6 +5,7 @@
 #   make test    run the C++ and Python tests; PRESET=dev or PRESET=sanitize tests another build
 #   make test-jax   run the plugin's tests on the newest JAX and each older minor version; JAX="0.11 0.12.2" picks some
 #   make test-torch   run the tests of the backend for torch.compile, in an environment with PyTorch
+#   make test-r   run R CMD check on the R package, with its tests
 #   make test-compat   try artifacts on the whole corpus, and on two older releases of jaxlib
 #   make test-sanitize   run the C++ tests of the readers and the runtime under ASan and UBSan
 #   make test-threads    compile and run on eight threads under TSan
@@ -38,6 +39,7 @@ BUILD_PACKAGES := ccache clang-19 cmake lld-19 ninja-build python3-dev python3-v
   libopenblas0 libprotozero-dev nlohmann-json3-dev zlib1g-dev
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
+R_PACKAGES := r-base-dev r-cran-cpp11 r-cran-knitr r-cran-markdown r-cran-testthat
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \
   zlib1g-dev:arm64
 # This file's check leaves no room for a fused multiply-add: see ROUNDING_MISSES in tests/python/test_corpus.py.
@@ -56,16 +58,16 @@ OLDER_JAXES = $$($(NEWEST_PYTHON) -c 'import jax; print(*(f"0.{x}" for x in rang
 LIBRARIES_OLDER_JAX := 0.11
 OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 # From version 22 on, clang-tidy does not walk the system's headers, which took most of its time.
-LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22
-CXX_FILES = $(shell find include bench src tests -name '*.cc' -o -name '*.h' | sort)
+LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22 r-base-core r-cran-cpp11
+CXX_FILES = $(shell find include bench r/src src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-jax test-torch newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel test test-jax test-torch test-r newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
 all: packages $(VENV)/requirements.txt
 	cmake --preset release --log-level=WARNING -DPython_EXECUTABLE=$(abspath $(PYTHON))
-	cmake --build --preset release -j $(JOBS) --target canter canter_plugin canter_python
+	cmake --build --preset release -j $(JOBS) --target canter canter_c canter_plugin canter_python
 	install build/release/bin/canter $(VENV)/bin/canter
 	cmake --install build/release --component python \
 	  --prefix "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null
@@ -79,6 +81,11 @@ test: all configure
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
 	$(PYTHON) -m pytest -q -n $(JOBS) --dist loadfile $(ARGS)
+
+test-r: all
+	@scripts/install-packages $(R_PACKAGES)
+	cmake --build --preset release -j $(JOBS) --target canter_package
+	MAKEFLAGS=-j$(JOBS) scripts/check-r-package
 
 test-jax: all $(if $(JAX),,newest-jax)
 	for version in $(or $(JAX),newest $(OLDER_JAXES)); do \
@@ -185,8 +192,10 @@ lint-format: lint-packages
 TIDY_FLAGS := -std=c++20 -O2 -fPIC -fvisibility=hidden
 lint-tidy: lint-packages configure
 	@clang++-22 $(TIDY_FLAGS) -fpch-instantiate-templates -x c++-header cmake/precompiled.h -o $(BUILD)/tidy.pch
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-22 -p $(BUILD) --quiet \
+	@printf '%s\n' $(filter-out r/%,$(filter %.cc,$(CXX_FILES))) | xargs -n 1 -P $(JOBS) clang-tidy-22 -p $(BUILD) --quiet \
 	  $(addprefix --extra-arg=,$(TIDY_FLAGS) -include-pch $(abspath $(BUILD))/tidy.pch)
+	@printf '%s\n' r/src/*.cc | xargs -I FILE -P $(JOBS) clang-tidy-22 --quiet FILE -- -std=c++17 -Wall -Wextra -Iinclude \
+	  $$(Rscript -e 'cat(paste("-isystem", c(R.home("include"), system.file("include", package = "cpp11"))))')
 
 lint-ruff: $(VENV)/requirements.txt
 	$(VENV)/bin/ruff check

@@ -12,6 +12,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from r_bindings import r_files
+
 from canter._records import Parameter, Record, docstring, records
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -248,7 +250,7 @@ def files() -> dict[str, str]:
         "src/python/canter/_ops.pyi": stub(
             core, [r for r in chlo if r.identifier not in shared]
         ),
-    }
+    } | r_files(records(), NOTICE)
 
 
 def main() -> None:
@@ -257,11 +259,18 @@ def main() -> None:
     )
     parser.add_argument("--check", action="store_true")
     check = parser.parse_args().check
-    for name, text in files().items():
+    wanted = files()
+    for path in ROOT.glob("r/man/op-*.Rd"):
+        if str(path.relative_to(ROOT)) in wanted:
+            continue
+        if check:
+            sys.exit(f"{path} is left over; run scripts/write_bindings.py")
+        path.unlink()
+    for name, text in wanted.items():
         path = ROOT / name
         if not check:
             path.write_text(text)
-        elif path.read_text() != text:
+        elif not path.exists() or path.read_text() != text:
             sys.exit(f"{name} is out of date; run scripts/write_bindings.py")
 
 

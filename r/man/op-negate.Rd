@@ -1,0 +1,18 @@
+% Written by scripts/write_bindings.py from the op records.
+\name{hlo_negate}
+\alias{hlo_negate}
+\title{The Op negate}
+\description{
+Adds \code{stablehlo.negate} to a function.
+\link{canter-package} has the conventions that all ops share.
+}
+\usage{
+hlo_negate(operand, output_types = NULL, attributes = NULL, func = NULL)
+}
+\arguments{
+\item{operand}{a tensor of integers, floats, complex numbers or per-tensor quantized values.}
+\item{output_types}{the types of the results, as a list of \code{\link{ValueType}}s.}
+\item{attributes}{a named list of further attributes.}
+\item{func}{the function to add the op to.}
+}
+\value{A \link[=FuncValue]{value}.}

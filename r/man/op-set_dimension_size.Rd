@@ -1,0 +1,23 @@
+% Written by scripts/write_bindings.py from the op records.
+\name{hlo_set_dimension_size}
+\alias{hlo_set_dimension_size}
+\title{The Op set_dimension_size}
+\description{
+Adds \code{stablehlo.set_dimension_size} to a function.
+\link{canter-package} has the conventions that all ops share.
+}
+\usage{
+hlo_set_dimension_size(
+  operand, size, dimension = NULL, output_types = NULL, attributes = NULL,
+  func = NULL
+)
+}
+\arguments{
+\item{operand}{a tensor (not quantized per axis).}
+\item{size}{a rank-0 tensor of signed integers.}
+\item{dimension}{an integer; by default 0.}
+\item{output_types}{the types of the results, as a list of \code{\link{ValueType}}s.}
+\item{attributes}{a named list of further attributes.}
+\item{func}{the function to add the op to.}
+}
+\value{A \link[=FuncValue]{value}.}

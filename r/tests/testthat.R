@@ -1,0 +1,4 @@
+library(testthat)
+library(canter)
+
+test_check("canter")
