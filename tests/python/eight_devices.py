@@ -84,6 +84,18 @@ def test_one_row_is_read_and_written_without_a_gather():
         assert_close(jax.jit(function)(x, i), on_xla(function, X, i))
 
 
+def test_independent_all_reduces_are_merged():
+    def function(x, y):
+        first = x.sum(0), (x * y).sum(), y.max(0)
+        return first, ((y * first[0]).sum(0), (x * first[2]).sum())
+
+    args = put(X, P(("a", "b"))), put(Y, P(("a", "b")))
+    text = jax.jit(function).lower(*args).compile().as_text()
+    # The first two sums, the maximum, and the two sums that need those.
+    assert text.count(" all-reduce(") == 3
+    assert_close(jax.jit(function)(*args), on_xla(function, X, Y))
+
+
 def test_narrow_floats_are_summed_in_f32():
     terms = np.array([256, 1, 1, 1, 1, 1, 1, 2], jnp.bfloat16)
     assert jax.pmap(lambda x: lax.psum(x, "i"), "i")(terms).tolist() == [264] * 8

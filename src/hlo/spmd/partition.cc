@@ -4,6 +4,7 @@
 #include "hlo/passes/inline_calls.h"
 #include "hlo/spmd/collectives.h"
 #include "hlo/spmd/local_op.h"
+#include "hlo/spmd/merge_all_reduces.h"
 #include "hlo/spmd/propagate.h"
 #include "hlo/spmd/scalar_bodies.h"
 
@@ -350,6 +351,7 @@ Result<Distribution> partition(Module& module, DeviceGrid grid, const ShardedSig
     if (signature.results[i].is_absent && independent(sharding.used(), unreduced)) sharding.unreduced = unreduced;
   }
   b.finish(partitioner.roots(distribution.results));
+  merge_all_reduces(graph);
   module.entry() = std::move(graph);
   return distribution;
 }
