@@ -142,8 +142,8 @@ test-sanitize: packages
 
 test-threads: packages
 	cmake --preset tsan --log-level=WARNING
-	cmake --build --preset tsan -j $(JOBS) --target threads_test
-	ctest --preset tsan -R '^threads$$'
+	cmake --build --preset tsan -j $(JOBS) --target threads_test runtime_test
+	ctest --preset tsan -R '^(threads|runtime)$$'
 
 fuzz: all
 	cmake --preset fuzz --log-level=WARNING

@@ -10,7 +10,6 @@
 #include "cpu/plan/planner.h"
 #include "cpu/plan/prelude.h"
 #include "hlo/print.h"
-#include "runtime/cpu_count.h"
 #ifdef __x86_64__
 #include "cpu/emit/x86/x86.h"
 #endif
@@ -72,8 +71,7 @@ Result<Program> make_program(const Lowered& lowered, const Machine& machine, con
 
 Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   static std::atomic<bool> must_interpret = false;
-  const Machine native = Machine::of(options.passes.exact ? keeping_subnormals(options.isa) : options.isa,
-                                     runtime::cpus_in_affinity_mask());
+  const Machine native = Machine::of(options.passes.exact ? keeping_subnormals(options.isa) : options.isa);
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
   const CallSites call_sites = options.describes ? mark_call_sites(module) : CallSites();

@@ -8,6 +8,8 @@
 
 namespace canter::runtime {
 
+class Crew;
+
 // Threads that share loops with their caller. They start with the first loop, spin for a moment after each, and then
 // sleep. A forked child starts its own. If the system refuses a thread, the others do its work.
 class ThreadPool {
@@ -28,9 +30,9 @@ class ThreadPool {
   //
   // Each worker starts on its own contiguous share of the tasks, so that a repeated loop finds its data in the same
   // cache, and then takes what the others have left. `worker` is below threads(), and no two tasks of this call run
-  // with the same one at once. Any thread may call this, from inside a task too: while the pool is busy, the caller
-  // runs every task itself, in order, as worker 0. Does not allocate once the threads have started. `fn` must not
-  // throw.
+  // with the same one at once. Any thread may call this, from inside a task too. Threads that have nothing to do join
+  // any loop that has tasks left, and the caller runs what they do not. Does not allocate once the threads have
+  // started. `fn` must not throw.
   //
   // The helpers have the default floating-point mode, and work for the caller's run (base/watch.h). Once that is
   // stopped, tasks may be left out.
@@ -53,6 +55,9 @@ class ThreadPool {
       fn(task, 0);
     }
   }
+
+  // The helpers in this process, for other kinds of job than a loop (runtime/crew.h). It starts them.
+  Crew& crew();
 
  private:
   struct State;

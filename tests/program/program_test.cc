@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "cpu/execute/executable.h"
+#include "cpu/execute/forecast.h"
+#include "cpu/program/dependences.h"
 
 namespace canter::cpu {
 namespace {
@@ -155,18 +157,44 @@ TEST(Verifier, FindsAWriteThatOnlyTheNextRoundOfALoopSees) {
   expect_fault(program, "reads %3, which was still live");
 }
 
-TEST(Verifier, FindsStepsThatShareMemoryWhileTheyRunTogether) {
-  Program program = swapping();
-  program.buffers[kB].within.offset = 0;
-  program.main.steps = {
-      copy(kA, kFirst), {Concurrent{{copy(kSecondResult, kA), copy(kB, kSecond)}}}, copy(kFirstResult, kB)};
-  expect_fault(program, "needs %3, which was still live");
+std::vector<std::vector<int>> followers_in(const Program& program) {
+  std::vector<std::vector<int>> lists;
+  for (const auto& task : find_dependences(program, program.main.steps).tasks) lists.push_back(task.followers);
+  return lists;
 }
 
-TEST(Verifier, FindsAStepThatReadsWhatAnotherWritesAtTheSameTime) {
+TEST(Dependences, FollowAddresses) {
+  using Lists = std::vector<std::vector<int>>;
   Program program = swapping();
-  program.main.steps = {{Concurrent{program.main.steps}}};
-  expect_fault(program, "reads %4, which has not been written");
+  program.main.steps = {copy(kA, kFirst), copy(kSecondResult, kA), copy(kB, kSecond), copy(kFirstResult, kB)};
+  EXPECT_EQ(followers_in(program), (Lists{{1}, {}, {3}, {}}));
+  for (const int64_t offset : {int64_t{0}, kBytes - 1}) {
+    program.buffers[kB].within.offset = offset;
+    EXPECT_EQ(followers_in(program), (Lists{{1, 2}, {2}, {3}, {}}));
+  }
+}
+
+TEST(Dependences, SeeWhatControlFlowTouches) {
+  Program program = swapping();
+  program.main.steps = {copy(kA, kFirst),
+                        {Branch{{kA}, {Block{{copy(kB, kSecond)}}}}},
+                        {Loop{.count = 2, .body = {{copy(kFirstResult, kB)}}}},
+                        {HostCall{}},
+                        {Loop{.count = 2, .body = {{{HostCall{}}}}}}};
+  EXPECT_EQ(followers_in(program), (std::vector<std::vector<int>>{{1}, {2}, {}, {4}, {}}));
+}
+
+// A wide task of 8 s, then serial ones of 3 s and 1 s side by side, and a last one of 1 s.
+TEST(Forecast, SharesCoresAmongTheTasksThatAreReady) {
+  runtime::TaskGraph graph;
+  graph.tasks.resize(4);
+  for (const auto [earlier, later] : {std::pair(0, 1), {0, 2}, {1, 3}, {2, 3}}) graph.order(earlier, later);
+  const std::vector<double> works{8, 3, 1, 1}, on_four{2, 3, 1, 1};
+  std::vector<double> parts(4);
+  EXPECT_EQ(simulate(graph, works, on_four, 4, parts), 6);
+  EXPECT_EQ(parts, (std::vector{2.0, 2.5, 0.5, 1.0}));
+  EXPECT_EQ(simulate(graph, works, works, 1, parts), 13);
+  EXPECT_EQ(critical_path(graph, on_four), (std::vector{0, 1, 3}));
 }
 
 TEST(Verifier, FindsAWriteToAnInputThatIsNotDonated) {

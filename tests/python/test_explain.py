@@ -89,6 +89,19 @@ def test_a_profile_counts_the_steps_of_a_loop(tmp_path):
     assert sum(loop["ts"] < e["ts"] < loop["ts"] + loop["dur"] for e in events) >= 30
 
 
+def test_a_profile_predicts_the_gain_from_more_cores():
+    program = lowered(lambda x: jnp.tanh(x @ x), (256, 256))
+    found = report(program, "--profile", "--seconds", "0")
+    assert found["work_ms"] > 0
+    assert found["critical_path_ms"] > 0
+    assert [x["cores"] for x in found["predictions"]] == [2, 4, 16, 64]
+    for prediction in found["predictions"]:
+        assert prediction["gain"] == pytest.approx(found["work_ms"] / prediction["ms"])
+        for limit in prediction["limits"]:
+            assert found["kernels"][limit["kernel"]]["calls"] == 1
+            assert 0 < limit["lost_ms"] <= prediction["ms"]
+
+
 def notes(found, kind):
     return [
         n["text"] for k in found["kernels"] for n in k["notes"] if n["kind"] == kind

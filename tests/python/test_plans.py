@@ -269,7 +269,13 @@ def test_small_independent_products_run_at_the_same_time(tmp_path):
         return [jnp.tanh(x @ x) @ x for x in matrices]
 
     matrices = [noise(40 + i, 40 + i) / 7 for i in range(20)]
-    assert "at the same time" in schedule(tmp_path, lambda *x: powers(x), *matrices)
+    schedule(tmp_path, lambda *x: powers(x), *matrices)
+    (listing,) = tmp_path.glob("*-schedule.txt")
+    places = re.findall(
+        r"temporary of \d+ bytes in (\S+), for dot", listing.read_text()
+    )
+    # Sharing memory would make one wait for another.
+    assert len(places) == len(set(places)) == len(matrices)
 
 
 @pytest.mark.skipif(

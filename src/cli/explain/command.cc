@@ -8,6 +8,8 @@ namespace {
 
 using cpu::Timings;
 
+constexpr int kForecastCores[] = {2, 4, 16, 64};
+
 using Form = std::string (*)(const Report&);
 
 Result<Form> form_of(std::string_view path) {
@@ -60,6 +62,10 @@ Status write_report(const api::Source& source, const ExplainFlags& flags, Form f
   Timings timings;
   if (runs) {
     CANTER_ASSIGN(report.profile, profile(callable, arguments, pool, flags.seconds, timings, progress));
+    const auto run = [&](runtime::ThreadPool& threads, Timings& times) {
+      return callable.run(arguments, threads, {}, &times).status();
+    };
+    CANTER_ASSIGN(report.profile->forecast, cpu::forecast(code->program(), run, kForecastCores, flags.seconds));
   }
   const cpu::Explanation explanation = cpu::explain(code->program(), timings);
   report.describe(explanation, Places(source, *module, code->program().call_sites));

@@ -39,6 +39,16 @@ Json shares_json(std::span<const TimeShare> shares) {
   return list;
 }
 
+Json gains_json(std::span<const Gain> gains) {
+  Json list = Json::array();
+  for (const auto& [cores, seconds, factor, limits] : gains) {
+    Json steps = Json::array();
+    for (const auto [kernel, lost] : limits) steps.push_back({{"kernel", kernel}, {"lost_ms", 1e3 * lost}});
+    list.push_back({{"cores", cores}, {"ms", 1e3 * seconds}, {"gain", factor}, {"limits", std::move(steps)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -55,6 +65,9 @@ std::string to_json(const Report& report) {
     json["ranking"] = report.ranking;
     json["lines"] = shares_json(report.lines);
     json["scopes"] = shares_json(report.scopes);
+    json["work_ms"] = 1e3 * report.profile->forecast.work_seconds;
+    json["critical_path_ms"] = 1e3 * report.profile->forecast.critical_seconds;
+    json["predictions"] = gains_json(report.gains);
     json["threads"] = report.profile->threads;
     json["peak_flops"] = report.profile->limits.f32_flops_per_second;
     for (const auto& [bytes, rate] : report.profile->limits.levels) {

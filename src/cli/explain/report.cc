@@ -63,6 +63,23 @@ void add_rankings(Report& report) {
   report.scopes = scopes.ranked();
 }
 
+void add_gains(Report& report, std::span<const int> entry_of_step) {
+  // A step that costs a run less than this share is hardly a limit.
+  constexpr double kLeastShare = 0.01;
+  constexpr size_t kMostLimits = 5;
+  const cpu::Forecast& forecast = report.profile->forecast;
+  for (const auto& [cores, seconds, losses] : forecast.runs) {
+    std::map<int, double> lost;
+    for (const auto [step, loss] : losses) lost[entry_of_step[step]] += loss;
+    Gain& gain = report.gains.emplace_back(Gain{cores, seconds, seconds > 0 ? forecast.work_seconds / seconds : 1});
+    for (const auto [kernel, loss] : lost) {
+      if (loss >= kLeastShare * seconds) gain.limits.push_back({kernel, loss});
+    }
+    std::ranges::sort(gain.limits, {}, [](const Gain::Limit& x) { return std::pair(-x.lost_seconds, x.kernel); });
+    gain.limits.resize(std::min(gain.limits.size(), kMostLimits));
+  }
+}
+
 void add_memory(Report& report, std::span<const Explanation::Block> blocks) {
   std::vector<int64_t> change(report.kernels.size() + 1);
   for (const Explanation::Block& block : blocks) {
@@ -101,6 +118,7 @@ void Report::describe(const Explanation& explanation, const Places& places) {
   }
   add_memory(*this, explanation.blocks);
   add_rankings(*this);
+  if (profile) add_gains(*this, explanation.entry_of_step);
 }
 
 }  // namespace canter::cli

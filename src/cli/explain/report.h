@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/explain/places.h"
+#include "cpu/execute/forecast.h"
 #include "cpu/kernels/peak.h"
 #include "cpu/program/explanation.h"
 
@@ -24,6 +25,19 @@ struct Profile {
   double seconds = 0;  // Of one run.
   int threads = 0;
   cpu::MachineLimits limits;
+  cpu::Forecast forecast;
+};
+
+// What is predicted for a number of cores.
+struct Gain {
+  struct Limit {
+    int kernel;
+    double lost_seconds;
+  };
+
+  int cores;
+  double seconds, factor;
+  std::vector<Limit> limits;  // The worst few.
 };
 
 // The time of one run that goes to a source line, or to a scope and those in it.
@@ -44,6 +58,7 @@ struct Report {
   // With a profile, the slowest first.
   std::vector<int> ranking;  // The kernels that ran.
   std::vector<TimeShare> lines, scopes;
+  std::vector<Gain> gains;  // With a profile, the fewest cores first.
 
   // Fills in the rest. Set `profile` first.
   void describe(const cpu::Explanation& explanation, const Places& places);

@@ -119,6 +119,20 @@ std::string shares_text(const Report& report, std::string_view heading, std::spa
   return text + "\n";
 }
 
+std::string gains_text(const Report& report) {
+  const cpu::Forecast& forecast = report.profile->forecast;
+  std::string text = fmt::format("Work: {:.4f} ms on one thread, with a critical path of {:.4f} ms\n",
+                                 1e3 * forecast.work_seconds, 1e3 * forecast.critical_seconds);
+  text += "Predicted gain from more cores, if bandwidth allows, and the share of that run that steps lose\n";
+  for (const auto& [cores, seconds, factor, limits] : report.gains) {
+    text += fmt::format("{:4} cores {:5.1f}x {:10.4f} ms", cores, factor, 1e3 * seconds);
+    for (const auto [kernel, lost] : limits)
+      text += fmt::format("  #{} {} {:.0f}%", kernel, report.kernels[kernel].kind, 100 * lost / seconds);
+    text += "\n";
+  }
+  return text + "\n";
+}
+
 std::string profile_text(const Report& report) {
   const Profile& profile = *report.profile;
   double own = 0, least = 0;
@@ -158,7 +172,8 @@ std::string to_text(const Report& report) {
   if (!report.profile) return text;
   // These come last, where a terminal leaves them in sight.
   return text + "\n" + ranking_text(report) + shares_text(report, "Source lines by time", report.lines) +
-         shares_text(report, "Scopes by time, each with those in it", report.scopes) + profile_text(report);
+         shares_text(report, "Scopes by time, each with those in it", report.scopes) + gains_text(report) +
+         profile_text(report);
 }
 
 std::string to_dot(const Report& report) {

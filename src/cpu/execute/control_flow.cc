@@ -9,6 +9,7 @@
 #include <future>
 
 #include "cpu/execute/frame.h"
+#include "runtime/rehearsal.h"
 #include "runtime/trace.h"
 
 namespace canter::cpu {
@@ -100,16 +101,22 @@ class Executor {
     return outcome;
   }
 
-  // The steps of a chain are timed one by one.
+  // The steps of a chain are timed one by one, except in a rehearsal, which needs the time that they really take.
   Status run_timed(const Step& step, const Team& team) const {
-    if (const auto* chain = step.as<Chain>()) return run(chain->steps, team);
+    using Totals = runtime::Rehearsal::Totals;
+    const runtime::Rehearsal* const rehearsal = runtime::Rehearsal::current();
+    if (const auto* chain = step.as<Chain>(); chain && !rehearsal) return run(chain->steps, team);
+    const Totals before = rehearsal ? rehearsal->totals() : Totals();
     const auto begin = Timings::Clock::now();
-    if (is_local(step) && !step.as<Loop>()) {
+    if (is_local(step) && (rehearsal || !step.as<Loop>())) {
       run_apart({&step, 1}, team);
     } else {
       CANTER_TRY(run_together(step, team));
     }
-    run_.timings->add({step.number, begin, Timings::Clock::now()});
+    const auto end = Timings::Clock::now();
+    const Totals after = rehearsal ? rehearsal->totals() : Totals();
+    run_.timings->add({step.number, begin, end}, after.extra_seconds - before.extra_seconds,
+                      after.saved_seconds - before.saved_seconds);
     return {};
   }
 

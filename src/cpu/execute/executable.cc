@@ -31,9 +31,9 @@ class Executable::Loaded {
 
   Loaded(Program given, const LoadOptions& options)
       : program(std::move(given)), facts(find_facts(program)), allocate_(options.allocate) {
-    main_ = {program.buffers[program.arena].bytes, scratch_for(program, program.main.steps), program.arena};
+    main_ = {program.buffers[program.arena].bytes, facts.main_scratch, program.arena};
     if (const Program::Prelude& first = program.prelude; !first.kept.empty()) {
-      prelude_ = {program.buffers[first.arena].bytes, scratch_for(program, first.block.steps), first.arena};
+      prelude_ = {program.buffers[first.arena].bytes, facts.prelude_scratch, first.arena};
       for (const BufferId kept : first.kept) kept_bytes += program.buffers[kept].bytes;
     }
     roots_.reserve(program.buffers.size());
@@ -77,7 +77,7 @@ class Executable::Loaded {
     memory.addresses.resize(roots_.size());
     CANTER_TRY(bind_the_rest(prelude_, kept.get(), pool, memory));
     const Frame alone = frame(prelude_, memory, pool, 0);
-    const Run run{facts, watch, nullptr, kOneDevice, runtime::in_process_collectives()};
+    const Run run{facts.steps, watch, nullptr, kOneDevice, runtime::in_process_collectives()};
     CANTER_TRY(run_steps(steps.first(steps.size() - packs.size()), run, {&alone}));
     for (size_t i = kept->size() - packs.size(); const Step& pack : packs) {
       std::shared_ptr<std::byte>& packed = (*kept)[i];
@@ -127,7 +127,8 @@ class Executable::Loaded {
   }
 
   const Program program;
-  const std::vector<StepFacts> facts;
+  const ProgramFacts facts;
+  const bool stays_on_caller = is_best_on_one_thread(program);
   Code code;
   int64_t reused_bytes = 0, kept_bytes = 0;
 
@@ -212,11 +213,12 @@ Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs, runt
   CANTER_TRY(check(inputs));
   Watch watch(poll);
   CANTER_TRY(loaded_->prepare(pool, watch));
-  CANTER_TRY(loaded_->check_room(1, pool));
+  runtime::ThreadPool& used = loaded_->stays_on_caller ? runtime::ThreadPool::shared(1) : pool;
+  CANTER_TRY(loaded_->check_room(1, used));
   Loaded::Memory memory;
-  CANTER_TRY(loaded_->bind(inputs, pool, memory, places));
-  const Frame frame = loaded_->frame(memory, pool, 0);
-  const Run run{loaded_->facts, watch, timings, kOneDevice, runtime::in_process_collectives()};
+  CANTER_TRY(loaded_->bind(inputs, used, memory, places));
+  const Frame frame = loaded_->frame(memory, used, 0);
+  const Run run{loaded_->facts.steps, watch, timings, kOneDevice, runtime::in_process_collectives()};
   CANTER_TRY(run_steps(loaded_->program.main.steps, run, {&frame}));
   return std::move(memory.results);
 }
@@ -237,8 +239,8 @@ Result<DeviceArrays> Executable::run(const DeviceArrays& inputs, const LocalDevi
   }
   Team team;
   for (const Frame& frame : frames) team.push_back(&frame);
-  CANTER_TRY(
-      run_steps(loaded_->program.main.steps, {loaded_->facts, watch, timings, is_here, devices.collectives}, team));
+  CANTER_TRY(run_steps(loaded_->program.main.steps,
+                       {loaded_->facts.steps, watch, timings, is_here, devices.collectives}, team));
   DeviceArrays results;
   for (Loaded::Memory& memory : memories) results.push_back(std::move(memory.results));
   return results;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/execute/code.h"
+#include "cpu/execute/step_graph.h"
 #include "cpu/program/timings.h"
 #include "runtime/collectives.h"
 
@@ -58,6 +59,15 @@ struct StepFacts {
   Cost cost = INFINITY;
   // How many steps from this one need a thread for each device: from a side effect to the last before a collective.
   int may_wait = 0;
+  // With that of the steps that it holds.
+  ScratchSize scratch;
+  // For the first step of a list whose steps overlap.
+  std::unique_ptr<const StepGraph> graph;
+};
+
+struct ProgramFacts {
+  std::vector<StepFacts> steps;
+  ScratchSize main_scratch, prelude_scratch;
 };
 
 // What the devices of a run share.
@@ -70,7 +80,7 @@ struct Run {
 };
 
 // step_facts.cc
-std::vector<StepFacts> find_facts(const Program& program);
+ProgramFacts find_facts(const Program& program);
 
 // control_flow.cc
 Status run_steps(std::span<const Step> steps, const Run& run, const Team& team);
@@ -88,8 +98,8 @@ inline bool is_local(const Step& step) {
 // kernels.cc
 void run_local(const Step& step, const Frame& frame);
 void run_whole_loop(const Loop& loop, const Frame& frame);
-// Enough for each of the steps.
-ScratchSize scratch_for(const Program& program, const Steps& steps);
+// None for control flow.
+ScratchSize scratch_for(const Program& program, const Step& step);
 
 // library.cc
 void run_pack(const Pack& pack, const std::byte* from, std::byte* to, runtime::ThreadPool* pool);

@@ -8,6 +8,9 @@ namespace {
 
 // With a few shares for each thread, one that starts late or runs slowly does not hold up the others.
 constexpr int64_t kSharesPerThread = 8;
+// Shares may be this much smaller than is otherwise worth it, if threads would be left without one. The estimate of a
+// kernel that waits for memory is about that much too low.
+constexpr int64_t kFinerForIdleThreads = 6;
 // Copying so much takes about as long as the least share of a kernel.
 constexpr int64_t kCopyShareBytes = 64 << 10;
 
@@ -15,7 +18,8 @@ void run_kernel(const Kernel& kernel, const Operands& operands, const Frame& fra
   const auto run = [&](Range units) { frame.code.run(kernel.number, frame.arguments(operands, units).data()); };
   const int threads = frame.workspace.threads();
   if (threads == 1 || kernel.cost < cost::kLeastShared) return run({0, kernel.units});
-  const int64_t shares = std::clamp<int64_t>(kernel.most_shares(), 1, kSharesPerThread * threads);
+  const int64_t wanted = std::clamp<int64_t>(kernel.most_shares(), 1, kSharesPerThread * threads);
+  const int64_t shares = std::min(round_up(wanted, threads), kFinerForIdleThreads * wanted);
   const int64_t share = kernel.granule * ceil_div(ceil_div(kernel.units, kernel.granule), shares);
   frame.workspace.parallel_for(ceil_div(kernel.units, share),
                                [&](int64_t i, int) { run({i * share, std::min(kernel.units, (i + 1) * share)}); });
@@ -28,18 +32,7 @@ void run_copy(std::byte* to, const std::byte* from, int64_t bytes, const Workspa
   });
 }
 
-ScratchSize scratch_for(const Program& program, const Concurrent& concurrent) {
-  return {.per_worker = scratch_for(program, concurrent.steps).total(1)};
-}
-
-void run_concurrent(const Concurrent& concurrent, const Frame& frame) {
-  const ScratchSize scratch = scratch_for(frame.program, concurrent);
-  frame.workspace.parallel_for(std::ssize(concurrent.steps), [&](int64_t i, int worker) {
-    Frame alone = frame;
-    alone.workspace = {nullptr, frame.workspace.worker_scratch(scratch, worker)};
-    run_local(concurrent.steps[i], alone);
-  });
-}
+}  // namespace
 
 ScratchSize scratch_for(const Program& program, const Step& step) {
   const auto of_kernel = [](const auto& holder) { return holder.kernel.scratch(); };
@@ -50,18 +43,10 @@ ScratchSize scratch_for(const Program& program, const Step& step) {
                                },
                                [&](const Sort& sort) { return std::visit(of_kernel, sort.order); },
                                [&](const TiledRun& run) { return scratch_for(program, run); },
-                               [&](const Concurrent& concurrent) { return scratch_for(program, concurrent); },
                                [](const Collective& collective) { return scratch_for(collective); },
-                               [&](const auto&) {
-                                 ScratchSize size;
-                                 for (const Steps* steps : step.inner())
-                                   size = enough_for_either(size, scratch_for(program, *steps));
-                                 return size;
-                               }},
+                               [](const auto&) { return ScratchSize(); }},
                     step.action);
 }
-
-}  // namespace
 
 void run_whole_loop(const Loop& loop, const Frame& frame) {
   const auto [function, times_per_call] = *loop.whole;
@@ -80,7 +65,6 @@ void run_local(const Step& step, const Frame& frame) {
                         [&](const RunLibrary& library) { run_library(library, x, frame); },
                         [&](const Sort& sort) { run_sort(sort, x, frame); },
                         [&](const TiledRun& run) { run_tiled(run, frame); },
-                        [&](const Concurrent& concurrent) { run_concurrent(concurrent, frame); },
                         [&](const Chain& chain) { frame.run_chain(chain.function, 1); },
                         [&](const Loop& loop) { run_whole_loop(loop, frame); },
                         [&](const DeviceNumber&) {
@@ -89,12 +73,6 @@ void run_local(const Step& step, const Frame& frame) {
                         },
                         [](const auto&) { unreachable("the step cannot run by itself"); }},
              step.action);
-}
-
-ScratchSize scratch_for(const Program& program, const Steps& steps) {
-  ScratchSize size;
-  for (const Step& step : steps) size = enough_for_either(size, scratch_for(program, step));
-  return size;
 }
 
 }  // namespace canter::cpu

@@ -16,6 +16,16 @@ class Device {
   Device(const Run& run, const Frame& frame) : run_(run), facts_(run.facts.data()), frame_(frame) {}
 
   bool run(std::span<const Step> steps) {
+    const StepGraph* graph = steps.empty() ? nullptr : facts_[steps[0].number].graph.get();
+    const bool overlaps = graph && graph->tasks.tasks.size() == steps.size() && frame_.workspace.threads() > 1;
+    return overlaps ? run_overlapping(steps, *graph) : run_in_order(steps);
+  }
+
+  // Of a step that has failed. A stop is not among those.
+  const Status& outcome() const { return outcome_; }
+
+ private:
+  bool run_in_order(std::span<const Step> steps) {
     for (const Step& step : steps) {
       const runtime::TraceSpan span(step.origin.op, step.origin.node);
       const Cost cost = facts_[step.number].cost;
@@ -39,9 +49,21 @@ class Device {
     return true;
   }
 
-  const Status& outcome() const { return outcome_; }
+  // Only the steps that need the caller can fail, so no other thread sets the outcome.
+  [[gnu::noinline]] bool run_overlapping(std::span<const Step> steps, const StepGraph& graph) {
+    const int threads = frame_.workspace.threads();
+    const runtime::TaskGraph::Room room{graph.scratch.total(threads),
+                                        [&, threads](int i) { return facts_[steps[i].number].scratch.total(threads); }};
+    return graph.tasks.run(*frame_.workspace.pool, room, [&](int i, int64_t offset) {
+      Frame frame = frame_;
+      frame.workspace.scratch += offset;
+      Device device(run_, frame);
+      if (device.run_in_order(steps.subspan(i, 1))) return !run_is_stopped();
+      if (!device.outcome_.ok()) outcome_ = std::move(device.outcome_);
+      return false;
+    });
+  }
 
- private:
   // A step that a stop may have left unfinished always leads to a check, so that no other reads its results.
   bool account_for(Cost cost) {
     unchecked_ += cost;
@@ -50,8 +72,7 @@ class Device {
 
   [[gnu::noinline]] bool check() {
     unchecked_ = 0;
-    outcome_ = run_.watch.check();
-    return outcome_.ok();
+    return !run_is_stopped();
   }
 
   void run_small(const Step& step) const {
@@ -104,7 +125,8 @@ class Device {
 
 Status run_on_one_device(std::span<const Step> steps, const Run& run, const Frame& frame) {
   Device device(run, frame);
-  return device.run(steps) ? Status() : device.outcome();
+  if (device.run(steps)) return {};
+  return device.outcome().ok() ? run.watch.outcome() : device.outcome();
 }
 
 Status call_host(const Step& step, const Frame& frame) {

@@ -73,17 +73,30 @@ void pack_right_operands(Band& band, const Layout& layout, Range rows, std::byte
   }
 }
 
-Range block_of(const TiledRun& run, Range rows, int64_t block) {
-  const int64_t begin = rows.begin + block * run.block_rows;
-  return {begin, std::min(rows.end, begin + run.block_rows)};
+// Blocks of a run of matmuls shrink so that the threads get equal numbers of them. That would change the sums of a run
+// with a mask or with totals, and an FFT is planned for its rows.
+int64_t rows_per_block(const TiledRun& run, int64_t rows, int threads) {
+  // With so many for each thread, one block more or less matters little.
+  constexpr int64_t kManyBlocks = 8;
+  const int64_t blocks = ceil_div(rows, run.block_rows);
+  if (run.mask || run.stripes || blocks % threads == 0 || blocks >= kManyBlocks * threads) return run.block_rows;
+  int64_t multiple = 0;
+  for (const Step& step : run.steps) {
+    if (step.as<TiledFft>()) return run.block_rows;
+    if (const auto* matmul = step.as<Matmul>()) multiple = std::max(multiple, matmul->kernel.row_multiple());
+  }
+  if (multiple == 0) return run.block_rows;
+  return std::min(run.block_rows, round_up(ceil_div(rows, round_up(blocks, threads)), multiple));
 }
 
 // `computed` has the columns of each block, if it is not empty.
 void run_blocks(const Band& band, const Layout& layout, Range rows, std::span<Range> computed = {}) {
   const Workspace& workspace = band.frame.workspace;
-  workspace.parallel_for(ceil_div(rows.size(), band.run.block_rows), [&](int64_t block, int worker) {
+  const int64_t each = rows_per_block(band.run, rows.size(), workspace.threads());
+  workspace.parallel_for(ceil_div(rows.size(), each), [&](int64_t block, int worker) {
+    const int64_t begin = rows.begin + block * each;
     const Range columns =
-        RowBlock(band, block_of(band.run, rows, block), workspace.worker_scratch(layout.work, worker)).run();
+        RowBlock(band, {begin, std::min(rows.end, begin + each)}, workspace.worker_scratch(layout.work, worker)).run();
     if (!computed.empty()) computed[block] = columns;
   });
 }

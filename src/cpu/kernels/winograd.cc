@@ -20,6 +20,8 @@ constexpr int64_t kMinPlaces = 128, kMinPlacesToTransform = 512;
 constexpr int64_t kMaxBlockTiles = 54;
 // Blocks take fewer columns if that makes at least this many tasks. Each then transforms the input again.
 constexpr int64_t kWantedTasks = 4, kMaxBlockColumns = 512;
+// With fewer tasks, blocks shrink until the threads get equal numbers, but not below two tiles of the microkernel.
+constexpr int64_t kManyTasksPerThread = 4, kMinBlockTiles = 12;
 
 constexpr int kTaps = 3;
 // The widest panel of any microkernel.
@@ -258,13 +260,19 @@ bool Winograd::try_run(const void* input, const void* kernel, const std::byte* p
     packed = workspace.scratch;
   }
   if (packed[packed_bytes() - 1] == std::byte{0}) return false;
-  const int64_t blocks = ceil_div(tiles_, block_tiles_);
-  workspace.parallel_for(blocks * ceil_div(output_[3], block_columns_), [&](int64_t task, int worker) {
-    const int64_t tile = task % blocks * block_tiles_, column = task / blocks * block_columns_;
+  // Smaller blocks change no sum, and give more threads a task.
+  const int threads = workspace.threads();
+  int64_t blocks = ceil_div(tiles_, block_tiles_), columns = block_columns_;
+  while (blocks * ceil_div(output_[3], columns) < threads && columns > kMaxPanelColumns)
+    columns = round_up(columns / 2, kMaxPanelColumns);
+  const int64_t column_blocks = ceil_div(output_[3], columns);
+  if (const int64_t tasks = blocks * column_blocks; tasks < kManyTasksPerThread * threads)
+    blocks = std::max(blocks, std::min(round_up(tasks, threads) / column_blocks, tiles_ / kMinBlockTiles));
+  workspace.parallel_for(blocks * column_blocks, [&](int64_t task, int worker) {
+    const int64_t place = task % blocks, column = task / blocks * columns;
     const Block block(*this, static_cast<const float*>(input), static_cast<float*>(output),
-                      {tile, std::min(tiles_, tile + block_tiles_)},
-                      {column, std::min(output_[3], column + block_columns_)},
-                      workspace.worker_scratch(scratch_, worker));
+                      {tiles_ * place / blocks, tiles_ * (place + 1) / blocks},
+                      {column, std::min(output_[3], column + columns)}, workspace.worker_scratch(scratch_, worker));
     block.run(static_cast<const float*>(kernel), packed);
     if (epilogue) block.finish(epilogue);
   });

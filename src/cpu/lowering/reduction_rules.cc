@@ -63,6 +63,11 @@ Values split_long_reduction(Rewriter& rw, Value x) {
   const auto identity = op ? hlo::identity_of(*op, x.type()) : std::nullopt;
   const Value input = x.operand(0);
   if (!identity || input.shape().count() < kMinSplitElements || x.shape().count() > kMaxSplitResults) return {};
+  if (const ElementType wide = at_least_f32(x.type()); wide != x.type() && has_exact_enough_parts(*op, wide)) {
+    const Values total = rw.reduce(Values{rw.convert(input, wide)}, Values{rw.convert(x.operand(1), wide)},
+                                   x->dimensions(), hlo::binary_body(*op, wide));
+    return {rw.convert(total[0], x.type())};
+  }
   if (!has_exact_enough_parts(*op, x.type())) return {};
   // Parts that are whole rows of the array need no division to index it, so that its producer still fuses.
   if (const Value array = unflattened(rw, input))

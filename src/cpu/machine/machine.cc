@@ -30,18 +30,17 @@ const CacheSizes& cache_sizes() {
   return sizes;
 }
 
-Machine Machine::of(Isa isa, int cores) {
+Machine Machine::of(Isa isa) {
   switch (without_dots(isa)) {
-    case Isa::kAvx2: return {.isa = isa, .vector_bytes = 32, .vector_registers = 16, .cores = cores};
+    case Isa::kAvx2: return {.isa = isa, .vector_bytes = 32, .vector_registers = 16};
     case Isa::kAvx512:
       return {.isa = isa,
               .vector_bytes = 64,
               .vector_registers = 32,
-              .features = kInt64Vectors | kBitLogic | kScaling | kMaskedStores,
-              .cores = cores};
+              .features = kInt64Vectors | kBitLogic | kScaling | kMaskedStores};
     default: break;
   }
-  return Machine{.isa = isa, .cores = cores}.interpreted();
+  return Machine{.isa = isa}.interpreted();
 }
 
 Machine Machine::interpreted() const {
@@ -49,8 +48,7 @@ Machine Machine::interpreted() const {
           .is_interpreted = true,
           .vector_bytes = kInterpretedVectorBytes,
           .features = kInt64Vectors,
-          .caches = caches,
-          .cores = cores};
+          .caches = caches};
 }
 
 int64_t Machine::planned_cache_bytes() const {

@@ -32,10 +32,8 @@ struct Machine {
   int vector_registers = 0;
   Features features = 0;
   CacheSizes caches = cache_sizes();
-  // It may decide what runs at the same time, but never the order of a sum.
-  int cores = 1;
 
-  static Machine of(Isa isa, int cores = 1);
+  static Machine of(Isa isa);
   // The same for a process that may not execute the code that it makes. The kernel library keeps its instruction set.
   Machine interpreted() const;
 

@@ -3,6 +3,50 @@
 #include <map>
 
 namespace canter::cpu {
+namespace {
+
+// Whether much of the work that gains from a thread of its own lies off the longest chain of it. A loop, a sort or a
+// running total may be serial, however long. A matmul or a generated kernel may be too small to share.
+bool has_independent_work(const TaskList& list) {
+  constexpr int64_t kWeightOfSerial = 4, kLeastKernelBytes = 16 << 10, kLeastShare = 4;
+  std::vector<int64_t> chain_to(list.arrays.size());
+  int64_t total = 0, longest = 0;
+  for (const Task& task : list.tasks) {
+    const hlo::Op op = task.node->op;
+    const bool may_be_serial =
+        op == hlo::Op::kWhile || op == hlo::Op::kSort || op == hlo::Op::kReduceWindow || is_collective(op);
+    const int64_t weight =
+        may_be_serial ? kWeightOfSerial : task.matmul || task.node.shape().bytes() >= kLeastKernelBytes;
+    int64_t chain = 0;
+    for (const Location input : task.inputs) chain = std::max(chain, chain_to[input.array]);
+    for (const Location input : task.starts_as) chain = std::max(chain, chain_to[input.array]);
+    for (const ArrayId output : task.outputs) {
+      if (output != kNoArray) chain_to[output] = chain + weight;
+    }
+    total += weight;
+    longest = std::max(longest, chain + weight);
+  }
+  return total - longest >= std::max(kWeightOfSerial, total / kLeastShare);
+}
+
+// A step that is given the memory of an earlier array must wait for that array's readers. So small ranges are kept
+// until a number of bytes have been given up after them, which is also the most that this adds to the peak.
+void delay_reuse(std::span<LiveRange> ranges, int end) {
+  constexpr int64_t kKeptBytes = 256 << 10;
+  std::vector<LiveRange*> small;
+  for (LiveRange& range : ranges) {
+    if (range.bytes <= kKeptBytes / 2) small.push_back(&range);
+  }
+  std::ranges::sort(small, {}, [](LiveRange* range) { return std::pair(range->last, range); });
+  int64_t kept = 0;
+  auto oldest = small.begin();
+  for (const LiveRange* range : small) {
+    for (kept += range->bytes; kept > kKeptBytes; kept -= (*oldest++)->bytes) (*oldest)->last = range->last;
+  }
+  for (; oldest != small.end(); ++oldest) (*oldest)->last = end;
+}
+
+}  // namespace
 
 BufferId add_buffer(Program& program, Buffer buffer) {
   program.buffers.push_back(std::move(buffer));
@@ -164,6 +208,7 @@ BufferId BufferPlan::pack_temporaries(bool keeps_apart) {
   std::erase_if(slots_, [](const Slot& slot) { return slot.kind != Slot::Kind::kLocal; });
   std::vector<LiveRange> ranges;
   for (const Slot& slot : slots_) ranges.push_back(slot.range);
+  if (has_independent_work(list_)) delay_reuse(ranges, end_);
   program_.buffers[arena].bytes = pack(ranges, hosts_);
   for (size_t i = 0; i < ranges.size(); ++i) {
     const LiveRange& range = ranges[i];

@@ -97,7 +97,6 @@ class Planner {
         case Group::Kind::kAlone: CANTER_TRY(add_task(list_.tasks[group.tasks[0]])); break;
         case Group::Kind::kTiled: add_tiled(group); break;
         case Group::Kind::kEpilogue: add_with_epilogue(group); break;
-        case Group::Kind::kConcurrent: add_concurrent(group);
       }
     }
     for (const Location root : list_.roots) plan_.roots.push_back(buffers_.ref(root));
@@ -305,17 +304,6 @@ class Planner {
     Steps epilogue;
     epilogue.push_back(step(reader.node, RunKernel{compile(reader.nests[0], {group.rows, true})}, operands_of(reader)));
     steps().push_back(matrix_step(first, std::move(epilogue)));
-  }
-
-  void add_concurrent(const Group& group) {
-    Concurrent concurrent;
-    for (const uint32_t i : group.tasks) {
-      Task& task = list_.tasks[i];
-      for (const ArrayId output : task.outputs) buffers_.allocate(output);
-      concurrent.steps.push_back(task.matmul ? matrix_step(task)
-                                             : step(task.node, RunKernel{compile(task.nests[0])}, operands_of(task)));
-    }
-    steps().push_back(step(leader(group), std::move(concurrent)));
   }
 
   // Plans a body, whose arena is a temporary of the present group.

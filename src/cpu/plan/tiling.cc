@@ -134,7 +134,6 @@ std::vector<Group> form_groups(const TaskList& list, const Machine& machine) {
   std::vector<Group> groups = GroupFormer(list, machine).run();
   attach_epilogues(list, machine, groups);
   order_for_memory(list, groups);
-  group_small_tasks(list, machine, groups);
   return groups;
 }
 

@@ -11,8 +11,7 @@ struct Group {
     // Each task treats `rows` rows independently, and a block of rows goes through all of them before the next begins.
     // An array that only these tasks read is never stored whole: its current block stays in the cache.
     kTiled,
-    kEpilogue,    // The second task runs on each block of the first one's result, which has `rows` rows.
-    kConcurrent,  // Each task runs on one thread.
+    kEpilogue,  // The second task runs on each block of the first one's result, which has `rows` rows.
   };
 
   SmallVector<uint32_t, 2> tasks;

@@ -22,7 +22,6 @@ std::string kind_of(const Step& step) {
   if (step.as<RunKernel>()) return "fusion";
   if (step.as<Pack>()) return "pack";
   if (step.as<TiledRun>()) return "tiled";
-  if (step.as<Concurrent>()) return "concurrent";
   const bool has_epilogue = (step.as<Matmul>() || step.as<Convolve>()) && !step.inner()[0]->empty();
   return std::string(step.origin.op) + (has_epilogue ? "+fusion" : "");
 }
@@ -42,6 +41,7 @@ class Explainer {
     for (const auto& [step, begin, end] : timings_.events) {
       if (entry_of_[step] != kNone) out_.events.push_back({entry_of_[step], begin, end});
     }
+    out_.entry_of_step = std::move(entry_of_);
     return std::move(out_);
   }
 
@@ -62,6 +62,7 @@ class Explainer {
     for (const Step& step : steps) {
       if (const auto* chain = step.as<Chain>()) {
         add(chain->steps, parent);
+        entry_of_[step.number] = entry_of_[chain->steps[0].number];
       } else {
         add(step, parent);
       }

@@ -44,6 +44,7 @@ struct Explanation {
   std::vector<Entry> entries;  // In order, each before those in it.
   std::vector<Block> blocks;
   std::vector<Timings::Event> events;  // With the numbers of entries for those of steps.
+  std::vector<int> entry_of_step;      // Or kNone, for a step that another does the work of.
 };
 
 // The program should have its details.

@@ -83,7 +83,6 @@ class Printer {
             [&](const Convolve& convolve) { add_with_epilogue(step, convolve.epilogue, depth); },
             [&](const Total&) { add_op(step, depth, ", a stripe at a time"); },
             [&](const TiledRun& run) { add_tiled(run, depth); },
-            [&](const Concurrent& concurrent) { add_under("at the same time", concurrent.steps, depth); },
             [&](const Chain& chain) { add_under(fmt::format("as kernel {}", chain.function), chain.steps, depth); },
             [&](const Loop& loop) { add_loop(step, loop, depth); },
             [&](const Branch& branch) {

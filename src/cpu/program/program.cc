@@ -24,7 +24,6 @@ SmallVector<const Steps*, 2> Step::inner() const {
                           if (run.mask) lists.push_back(&run.mask->probe);
                           lists.push_back(&run.steps);
                         },
-                        [&](const Concurrent& concurrent) { lists = {&concurrent.steps}; },
                         [&](const Chain& chain) { lists = {&chain.steps}; },
                         [&](const Loop& loop) { lists = {&loop.condition, &loop.body.steps}; },
                         [&](const Branch& branch) {

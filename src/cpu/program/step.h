@@ -173,11 +173,6 @@ struct TiledRun {
   std::optional<Mask> mask;
 };
 
-// Runs its steps at the same time, each on one thread.
-struct Concurrent {
-  Steps steps;
-};
-
 // Small kernels and copies, and a generated function that does them all. See emit/assembler.h.
 struct Chain {
   Steps steps;
@@ -243,8 +238,8 @@ struct Details {
 };
 
 struct Step {
-  std::variant<RunKernel, Copy, Pack, Matmul, Convolve, RunLibrary, Sort, TiledFft, Total, TiledRun, Concurrent, Chain,
-               Loop, Branch, DeviceNumber, Collective, HostCall>
+  std::variant<RunKernel, Copy, Pack, Matmul, Convolve, RunLibrary, Sort, TiledFft, Total, TiledRun, Chain, Loop,
+               Branch, DeviceNumber, Collective, HostCall>
       action;
   // A step that holds others also reads and writes what they do.
   Operands operands;

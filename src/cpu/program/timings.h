@@ -14,6 +14,8 @@ struct Timings {
   struct Total {
     int64_t calls = 0;
     double seconds = 0;  // With those of the steps that it holds.
+    // In a rehearsal (runtime/rehearsal.h): what that would be with a core for each thread.
+    double shared_seconds = 0;
   };
   struct Event {
     int step;
@@ -23,10 +25,13 @@ struct Timings {
   std::vector<Total> totals;  // By the number of the step.
   std::vector<Event> events;  // The first calls.
 
-  void add(const Event& call) {
+  // The call would have been shorter by `unneeded` without a rehearsal, and by `saved` more on several cores.
+  void add(const Event& call, double unneeded = 0, double saved = 0) {
     if (totals.size() <= call.step) totals.resize(call.step + 1);
     ++totals[call.step].calls;
-    totals[call.step].seconds += std::chrono::duration<double>(call.end - call.begin).count();
+    const double seconds = std::chrono::duration<double>(call.end - call.begin).count() - unneeded;
+    totals[call.step].seconds += seconds;
+    totals[call.step].shared_seconds += seconds - saved;
     if (events.size() < kMaxEvents) events.push_back(call);
   }
 };

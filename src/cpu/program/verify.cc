@@ -176,16 +176,6 @@ class Verifier {
     return status;
   }
 
-  // No member may count on another having run.
-  Status check_concurrent(const Step& step, const Concurrent& concurrent) {
-    for (const Step& member : concurrent.steps) {
-      for (const Operand& operand : member.operands) {
-        if (!operand.is_written) CANTER_TRY(blame(member, read(operand.at.buffer)));
-      }
-    }
-    return check_side_by_side(step);
-  }
-
   // An epilogue may overwrite the result, but not what the later blocks are computed from.
   Status check_epilogue(const Step& step, const Steps& epilogue) {
     CANTER_TRY(check(epilogue));
@@ -229,7 +219,6 @@ class Verifier {
         Overloaded{[&](const Matmul& matmul) { return check_epilogue(step, matmul.epilogue); },
                    [&](const Convolve& convolve) { return check_epilogue(step, convolve.epilogue); },
                    [&](const TiledRun&) { return check_side_by_side(step); },
-                   [&](const Concurrent& all) { return check_concurrent(step, all); },
                    [&](const Chain& chain) { return check(chain.steps); },
                    [&](const Loop& loop) { return check_loop(step, loop); }, [](const auto&) { return Status(); }},
         step.action);
