@@ -30,6 +30,16 @@ Clock::duration cpu_time_of_thread() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+// Moves this thread to another CPU that it may use, if there is one. In a virtual machine, Linux often wakes a thread
+// on its waker's CPU although another is idle, and leaves it there.
+bool move_off(int cpu) {
+  cpu_set_t allowed;
+  if (cpu >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  return sched_setaffinity(0, sizeof others, &others) == 0 && sched_setaffinity(0, sizeof allowed, &allowed) == 0;
+}
+
 }  // namespace
 
 thread_local Crew::Jobs Crew::current_;
@@ -91,7 +101,7 @@ class Crew::Helper {
   }
 
  private:
-  // Long enough for the owner to get ahead. The system looks for an idle CPU again when the helper wakes.
+  // For a helper that cannot leave its owner's CPU. It is long enough for the owner to get ahead.
   static constexpr std::chrono::milliseconds kRestBesideOwner{1};
 
   uint64_t jobs_so_far() const {
@@ -106,7 +116,8 @@ class Crew::Helper {
     const int cpu = slot.cpu.load(std::memory_order_relaxed);
     if (may_rest && cpu >= 0 && cpu == sched_getcpu() && !std::exchange(has_made_way_, true)) {
       crew_.leave(slot);
-      return rest(kRestBesideOwner);
+      if (!move_off(cpu)) rest(kRestBesideOwner);
+      return restart_clocks();
     }
     has_made_way_ = false;
     crew_.work_in(slot);
