@@ -120,10 +120,11 @@ class Crew::Helper {
       return restart_clocks();
     }
     has_made_way_ = false;
+    const Clock::duration before = slot.time_awaited();
     crew_.work_in(slot);
-    const Clock::duration awaited_at(slot.awaited_at.load(std::memory_order_relaxed));
+    const Clock::duration awaited = slot.time_awaited() - before;
     crew_.leave(slot);
-    if (may_rest && awaited_at.count() != 0) settle(Clock::now().time_since_epoch() - awaited_at);
+    if (may_rest && awaited.count() > 0) settle(awaited);
   }
 
   // Accounts for the time since the clocks were started, all of which this thread was awake.
@@ -186,7 +187,13 @@ void Crew::run_loop(int64_t tasks, ThreadPool::Task task, const void* context) {
   loop.workers = static_cast<int>(std::min(tasks, std::ssize(shares)));
   for (int i = 0; i < loop.workers; ++i) shares[i].taken.store(0, std::memory_order_relaxed);
   loop.posting.open();
+  loop.posting.wake();
   Loop::work(&loop, seat());
+}
+
+Clock::duration Crew::Slot::time_awaited() const {
+  const Clock::duration time(awaited.load(std::memory_order_relaxed));
+  return time.count() < 0 ? time + Clock::now().time_since_epoch() : time;
 }
 
 int Crew::seat() const { return own_crew == this ? own_seat : 0; }
@@ -219,10 +226,15 @@ void Crew::leave(Slot& slot) {
 
 template <typename Ready>
 void Crew::await(Slot& slot, Bell& bell, const Ready& ready) {
-  if (Bell::spin(is_crowded_, ready)) return;
-  slot.awaited_at.store(Clock::now().time_since_epoch().count(), std::memory_order_relaxed);
+  // An owner that sleeps may have to wait a time slice for its CPU, and the run with it. So it spins for longer.
+  constexpr int kSpins = 5;
+  for (int i = 0; i < kSpins; ++i) {
+    if (Bell::spin(is_crowded_, ready)) return;
+  }
+  const Clock::rep begin = Clock::now().time_since_epoch().count(), so_far = slot.awaited;
+  slot.awaited = so_far - begin;
   bell.sleep(ready);
-  slot.awaited_at.store(0, std::memory_order_relaxed);
+  slot.awaited = so_far + Clock::now().time_since_epoch().count() - begin;
 }
 
 Crew::Posting::Posting(Crew& crew, Work work, void* job) : crew_(crew), outer_(current_) {
@@ -255,7 +267,6 @@ Crew::Posting::~Posting() {
 void Crew::Posting::open() const {
   if (const int cpu = sched_getcpu(); slot_->cpu != cpu) slot_->cpu = cpu;
   slot_->gate += kJob + kOpen;
-  crew_.changed_.ring();
 }
 
 void Crew::Posting::close() const {

@@ -44,11 +44,12 @@ class Crew {
     void close() const;
 
     // Has the owner help with the jobs that were posted from within this one, until this one is open or `is_needed`.
-    // Whoever sets that must call `wake_owner`.
+    // Whoever sets that must call `wake`.
     void help_until(const std::atomic<bool>& is_needed) const;
-    void wake_owner() const { crew_.changed_.ring(); }
+    // Wakes the threads that sleep. It must follow `open` too.
+    void wake() const { crew_.changed_.ring(); }
     // Whether the owner has gone to sleep. A helper should then leave as soon as it can, to learn if it is to blame.
-    bool is_awaited() const { return slot_->awaited_at.load(std::memory_order_relaxed) != 0; }
+    bool is_awaited() const { return slot_->awaited.load(std::memory_order_relaxed) < 0; }
 
    private:
     friend class Crew;
@@ -78,10 +79,13 @@ class Crew {
     Work work = nullptr;
     void* job = nullptr;
     Watch* watch = nullptr;
-    std::atomic<int> cpu{-1};               // Of the thread that has opened it.
-    std::atomic<Clock::rep> awaited_at{0};  // Since when the owner sleeps, or zero.
+    std::atomic<int> cpu{-1};  // Of the thread that has opened it.
+    // How long its owners have slept in all. While one does, the time at which it began is subtracted.
+    std::atomic<Clock::rep> awaited{0};
     alignas(kApart) std::atomic<bool> is_owned{false};
     std::vector<Share> shares;  // For a loop.
+
+    Clock::duration time_awaited() const;
   };
 
   int seat() const;

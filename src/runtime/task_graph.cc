@@ -12,7 +12,7 @@ namespace {
 class SpinLock {
  public:
   void lock() {
-    constexpr int kPausesBeforeYielding = 256;
+    constexpr int kPausesBeforeYielding = 4096;  // About 50 us. Yielding may cost a time slice.
     for (int pauses = 0; is_held_.exchange(true, std::memory_order_acquire);) {
       while (is_held_.load(std::memory_order_relaxed)) {
         if (pauses == kPausesBeforeYielding) {
@@ -95,9 +95,10 @@ class GraphRun {
       const bool wakes_caller = calls && !is_caller && !is_caller_needed_;
       if (calls != is_caller_needed_) is_caller_needed_ = calls;
       const bool offers = has_offer(claim);
+      const bool opens = offers && !is_open_;
       if (offers != std::exchange(is_open_, offers)) offers ? posting_.open() : posting_.close();
       lock.unlock();
-      if (wakes_caller) posting_.wake_owner();
+      if (wakes_caller || opens) posting_.wake();
       if (!claim) return is_over;
       const bool goes_on = body_(claim->task, claim->offset);
       lock.lock();
