@@ -3,7 +3,7 @@ install(DIRECTORY canter jax_plugins DESTINATION . COMPONENT python EXCLUDE_FROM
 install(FILES _canter_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 # PyTorch finds its backend through an entry point, which a wheel has in its own metadata.
 if(NOT SKBUILD)
-  install(DIRECTORY canter_torch_backend-1.dist-info DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+  install(DIRECTORY torch_entry_point/ DESTINATION canter_torch_backend-1.dist-info COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 install(TARGETS canter_plugin LIBRARY DESTINATION canter COMPONENT python EXCLUDE_FROM_ALL)
 
