@@ -193,11 +193,12 @@ def on_onnxruntime(path: Path, optimizes: bool = True) -> Run:
 
 
 def on_openvino(path: Path) -> Run:
-    # On a CPU with bf16 instructions it would otherwise compute f32 models in that.
+    # It would otherwise compute f32 models in bf16, and round to bytes the activations that meet 4-bit weights.
     settings = {
         "INFERENCE_NUM_THREADS": THREADS,
         "ENABLE_HYPER_THREADING": True,
         "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     }
     request = (
         openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
