@@ -291,8 +291,12 @@ Result<Module> inline_parameters(const Module& module, Archives archives, Blocks
   std::unordered_map<std::string_view, const Op*> by_symbol;
   for (const Op* global : globals) by_symbol.emplace(global->text("sym_name"), global);
   std::unordered_map<std::string_view, Stored> bound;
-  for (const auto& [symbol, parameter] : found) {
-    const Result<Stored> stored = prepare(parameter.as_stored(), blocks);
+  std::vector<Parameter> values;
+  for (const auto& [symbol, parameter] : found) values.push_back(parameter.as_stored());
+  CANTER_TRY(align_together(values));
+  for (size_t i = 0; i < found.size(); ++i) {
+    const std::string_view symbol = found[i].first;
+    const Result<Stored> stored = prepare(std::move(values[i]), blocks);
     CANTER_TRY(stored.status().at(by_symbol.at(symbol)->span()));
     bound.emplace(symbol, *stored);
   }

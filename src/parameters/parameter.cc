@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/mapping.h"
+#include "base/memory.h"
 #include "parameters/blocks.h"
 
 namespace canter::parameters {
@@ -13,6 +14,10 @@ namespace {
 using enum ElementType;
 
 bool is_packed(ElementType type) { return bit_width(type) == 2 || bit_width(type) == 4; }
+
+bool is_aligned(const std::byte* data, ElementType type) {
+  return reinterpret_cast<uintptr_t>(data) % byte_width(type) == 0;
+}
 
 std::shared_ptr<std::byte> share(Tensor tensor) {
   const auto owner = std::make_shared<Tensor>(std::move(tensor));
@@ -51,11 +56,10 @@ Result<Tensor> copy_elements(const Tensor& stored, ElementType type) {
 Result<Tensor> decode_dense(const Tensor& bytes, const Shape& shape) {
   const ElementType type = shape.type;
   if (is_packed(type)) return unpack(bytes, shape);
-  const bool is_aligned = reinterpret_cast<uintptr_t>(bytes.data()) % byte_width(type) == 0;
   const bool is_clean = is_bool(type)
                             ? std::ranges::all_of(bytes.bytes(), [](std::byte b) { return b <= std::byte{1}; })
                             : bit_width(type) == 8 * byte_width(type);
-  if (is_aligned && is_clean) return bytes.viewed_as(shape);
+  if (is_aligned(bytes.data(), type) && is_clean) return bytes.viewed_as(shape);
   return copy_elements(bytes.viewed_as(shape.with_type(type == kTF32 ? kF32 : is_bool(type) ? kU8 : type)), type);
 }
 
@@ -126,6 +130,29 @@ Result<Tensor> decode(const Parameter& parameter) {
   CANTER_ASSIGN(Tensor value, Tensor::allocate(parameter.shape));
   for (int64_t i = 0, count = value.count(); i < count; ++i) value.set(i, convert(floats.get(i), value.type()));
   return value;
+}
+
+Status align_together(std::span<Parameter> parameters) {
+  std::vector<Parameter*> moved;
+  int64_t total = 0;
+  for (Parameter& each : parameters) {
+    if (each.encoding != Encoding::kDense || each.pattern_bytes || is_aligned(each.data.get(), each.shape.type))
+      continue;
+    CANTER_TRY(check_readable(each));
+    moved.push_back(&each);
+    total = add_bytes(total, round_up(each.size(), Tensor::kAlignment));
+  }
+  if (moved.empty()) return {};
+  CANTER_ASSIGN(Tensor copies, Tensor::allocate({kU8, {total}}));
+  prefer_huge_pages(copies.data(), total);
+  const std::shared_ptr<std::byte> block = share(std::move(copies));
+  std::byte* next = block.get();
+  for (Parameter* each : moved) {
+    std::copy_n(each->data.get(), each->size(), next);
+    each->data = {block, next};
+    next += round_up(each->size(), Tensor::kAlignment);
+  }
+  return {};
 }
 
 std::string quoted_names(std::span<const std::string> names) {

@@ -46,6 +46,9 @@ Status check_readable(const Parameter& parameter);
 Result<Tensor> stored_tensor(const Parameter& parameter);
 // The numbers, in the parameter's shape. Shares the bytes if they are dense, aligned and as a Tensor keeps them.
 Result<Tensor> decode(const Parameter& parameter);
+// Copies the dense parameters that are not aligned, as most in an ONNX file are not, so that `decode` need not. They
+// share one block of huge pages, which is faulted in several times as fast as a block for each.
+Status align_together(std::span<Parameter> parameters);
 
 // The first few of the names that are not empty, each in quotes, with commas.
 std::string quoted_names(std::span<const std::string> names);
