@@ -299,7 +299,7 @@ int dispatch(int argc, char** argv) {
 
   app.footer(
       "Example:\n  canter run model.mlir --input inputs --output results\n\n"
-      "CANTER_ISA=avx512|avx2|portable picks the instruction set.\n"
+      "CANTER_ISA picks a lesser instruction set, such as avx2 or portable.\n"
       "The exit status is 0; 1 for a bad program, bad data or a failed check; 2 for bad usage.");
   if (const std::optional<int> status = parse(app, argc, argv)) return *status;
 
