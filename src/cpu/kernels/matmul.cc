@@ -27,8 +27,6 @@ constexpr int64_t kMaxUnpackedBytes = 32 << 10;
 // With so few rows, packing B costs more than reading it again for each tile. In place it is read in shallow, wide
 // blocks, which was 15 to 30% faster for 6 to 32 rows, from DRAM and from the L2 cache.
 constexpr int64_t kFewRows = 32, kInPlaceDepth = 64;
-// A larger B that is stored narrow is not kept widened, which would undo the saving of memory.
-constexpr int64_t kMaxWidenedBytes = 1 << 20;
 // pack_b's tasks. The rows keep a task's source and destination in the L2 cache.
 constexpr int64_t kPackTaskBytes = 64 << 10;
 constexpr int64_t kPackTaskRows = 256;
@@ -417,7 +415,6 @@ bool MatmulKernel::widens_floats() const {
 }
 
 bool MatmulKernel::gains_from_packed_b() const {
-  if (widens_floats() && packed_b_bytes() > kMaxWidenedBytes) return false;
   return plan_->has_work && !plan_->small && !plan_->matvec && !plan_->complex_matvec && !plan_->b_is_small;
 }
 

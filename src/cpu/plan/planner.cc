@@ -17,6 +17,8 @@ using hlo::Value;
 
 // A loop whose count is unknown is taken to make this many steps, and a kernel that runs so often counts as repeated.
 constexpr int64_t kManyRuns = 16;
+// A larger right operand that is stored narrow is not kept widened for a loop, which would undo the saving of memory.
+constexpr int64_t kMaxWidenedBytes = 1 << 20;
 
 // What the graphs of one program share while they are planned.
 struct Context {
@@ -248,7 +250,8 @@ class Planner {
     Operands operands = operands_of(task);
     if (!task.matmul) return convolution_step(task.node, std::move(operands), std::move(epilogue));
     Matmul matmul{.kernel = MatmulKernel(machine_.isa, task.matmul->shape), .epilogue = std::move(epilogue)};
-    if (buffers_.is_loop_invariant(task.inputs[1].array) && matmul.kernel.gains_from_packed_b())
+    if (buffers_.is_loop_invariant(task.inputs[1].array) && matmul.kernel.gains_from_packed_b() &&
+        !(matmul.kernel.widens_floats() && matmul.kernel.packed_b_bytes() > kMaxWidenedBytes))
       matmul.right = Matmul::Right::kPacked;
     return matmul_step(task, std::move(matmul), std::move(operands));
   }
@@ -272,8 +275,10 @@ class Planner {
   }
 
   std::optional<Ref> pack_once(const Task& task, const Matmul& matmul, Ref weights) const {
-    const bool gains = matmul.right != Matmul::Right::kAsStored || matmul.kernel.gains_from_packed_b();
-    if (!gains || matmul.kernel.widens_floats() || !can_pack_once(weights)) return std::nullopt;
+    if (!can_pack_once(weights) || (matmul.right == Matmul::Right::kAsStored && !matmul.kernel.gains_from_packed_b()))
+      return std::nullopt;
+    if (matmul.kernel.widens_floats() && !(byte_width(task.matmul->shape.b_type) == 2 && context_.packs->may_widen()))
+      return std::nullopt;
     return context_.packs->add({matmul.kernel}, weights, origin_of(task.node));
   }
 

@@ -23,10 +23,9 @@ int64_t constant_bytes(const hlo::Graph& graph) {
 
 WeightPacks::WeightPacks(const hlo::Graph& graph, const hlo::Graph& prelude, Program& program)
     : program_(program),
+      model_bytes_(constant_bytes(graph) + constant_bytes(prelude)),
       // A program without inputs is seldom run twice.
-      room_(!graph.parameters().empty() && constant_bytes(graph) + constant_bytes(prelude) <= kMaxPackedModelBytes
-                ? kMaxPackedBytes
-                : 0) {}
+      room_(!graph.parameters().empty() && model_bytes_ <= kMaxPackedModelBytes ? kMaxPackedBytes : 0) {}
 
 bool WeightPacks::takes(Ref weights) const {
   const Buffer::Kind kind = program_.buffers[weights.buffer].kind;

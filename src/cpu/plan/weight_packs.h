@@ -10,6 +10,8 @@ namespace canter::cpu {
 // A packed weight is a second copy, and the first may lie in a mapped file that takes no memory of its own. So the
 // weights of a program with more constants than this are packed a block at a time, in every run.
 inline constexpr int64_t kMaxPackedModelBytes = 256 << 20;
+// Weights of f16 or bf16 that the kernel widens are kept so only up to this size of the model.
+inline constexpr int64_t kMaxWidenedModelBytes = 64 << 20;
 
 // Collects the steps that pack constant weights once, at the end of the prelude.
 class WeightPacks {
@@ -19,6 +21,7 @@ class WeightPacks {
 
   // Whether `weights` are the same in every run, and there may be room for them.
   bool takes(Ref weights) const;
+  bool may_widen() const { return model_bytes_ <= kMaxWidenedModelBytes; }
   // Where they will lie packed, if there is room.
   std::optional<Ref> add(Pack pack, Ref weights, const Origin& reader);
   // Appends the steps to the prelude.
@@ -26,7 +29,7 @@ class WeightPacks {
 
  private:
   Program& program_;
-  int64_t room_;
+  int64_t model_bytes_, room_;
   Steps steps_;
   std::multimap<std::pair<BufferId, int64_t>, size_t> steps_by_source_;
 };

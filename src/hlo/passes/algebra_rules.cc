@@ -86,12 +86,13 @@ Values divide_by_power_of_two(Rewriter& rw, Value x) {
 
 // x ** 2 -> x * x, x ** 3 -> x * x * x, x ** -1 -> 1 / x.
 Values small_power(Rewriter& rw, Value x) {
-  if (!is_float(x.type()) || bit_width(x.type()) < 32) return {};
+  if (!is_float(x.type()) || bit_width(x.type()) < 16) return {};
   const Value base = x.operand(0);
   const Value exponent = x.operand(1);
   if (is_number(exponent, 1)) return {base};
   if (is_number(exponent, 2)) return {rw.binary(Op::kMultiply, base, base)};
-  if (is_number(exponent, 3)) return {rw.binary(Op::kMultiply, rw.binary(Op::kMultiply, base, base), base)};
+  if (is_number(exponent, 3) && bit_width(x.type()) >= 32)
+    return {rw.binary(Op::kMultiply, rw.binary(Op::kMultiply, base, base), base)};
   if (is_number(exponent, -1)) return {rw.binary(Op::kDivide, rw.splat_like(base, 1), base)};
   return {};
 }
