@@ -96,7 +96,7 @@ test-jax: all $(if $(JAX),,newest-jax)
 # The environment has the Python that canter._core was built for.
 test-torch: all
 	test -x build/torch/bin/pip || micromamba create --quiet --yes --prefix $(abspath build/torch) --channel conda-forge \
-	  python=$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())') pip pytorch-cpu torchvision
+	  python=$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())') pip pytorch-cpu=2.13 torchvision
 	build/torch/bin/pip install --quiet --root-user-action ignore --requirement tests/torch/requirements.txt
 	cmake --install build/release --component python \
 	  --prefix "$$(build/torch/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null

@@ -8,6 +8,7 @@ take most of the time. It fails if a sample is wrong, or if too few agree in Can
 
 import argparse
 import collections
+import gc
 import sys
 import warnings
 
@@ -162,6 +163,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    gc.freeze()  # Tracing makes much garbage, and each collection would walk all of OpInfo.
     total = collections.Counter()
     for info in core_infos():
         if args.names and not any(name in info.name for name in args.names):

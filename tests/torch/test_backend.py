@@ -97,6 +97,30 @@ def test_a_constant_result_is_new_in_each_call():
     assert_close(fast(torch.randn(3)), torch.ones(3))
 
 
+def test_a_result_can_be_resized():
+    x = torch.randn(3)
+    assert_close(compiled(lambda x: x + 1)(x).resize_(100)[:3], x + 1)
+
+
+def test_an_optimizer_can_be_compiled():
+    start, slope, results = torch.randn(4), torch.randn(4), []
+    for wrap in (lambda step: torch.compile(step, backend="canter")), (lambda x: x):
+        weight = nn.Parameter(start.clone())
+        step = wrap(torch.optim.Adam([weight], lr=0.1).step)
+        for scale in 1, -2, 3:
+            weight.grad = slope * scale
+            step()
+        results.append(weight)
+    assert_close(*results)
+
+
+def test_empty_tensors():
+    def function(x):
+        return x + 1, x.sum(0), x.t() @ x, x.mean(0), torch.cat([x, x.new_ones(1, 3)])
+
+    check(function, torch.randn(0, 3))
+
+
 def test_a_tensor_is_lent_without_a_copy():
     weight = nn.Parameter(torch.zeros(4))
     shared = canter.parameters.ExternalParameter("w", Lent(weight))

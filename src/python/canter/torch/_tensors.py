@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -76,8 +77,27 @@ class Lent:
         return to_dlpack(self.tensor)
 
 
+class _Bytes:
+    """The memory of a row-major tensor, which this keeps alive."""
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.tensor = tensor
+        self.__array_interface__ = {
+            "data": (tensor.data_ptr(), False),
+            "shape": (tensor.nbytes,),
+            "typestr": "|u1",
+            "version": 3,
+        }
+
+
+@functools.cache
+def _numpy_dtype(dtype: torch.dtype) -> np.dtype:
+    name = str(dtype).removeprefix("torch.")
+    return np.dtype(getattr(ml_dtypes, name, name))
+
+
 def as_array(tensor: torch.Tensor) -> np.ndarray:
-    """The same memory, for NumPy."""
-    if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-    return tensor.numpy()
+    """A row-major tensor's memory. After `Tensor.numpy`, it could never be resized."""
+    assert tensor.is_contiguous()
+    memory = np.asarray(_Bytes(tensor)) if tensor.numel() else None
+    return np.ndarray(tensor.shape, _numpy_dtype(tensor.dtype), memory)

@@ -118,6 +118,7 @@ UNIFORM: dict[str, Callable[..., Value]] = {
     "mul.Scalar mul.Tensor": hlo.multiply,
     "neg": hlo.negate,
     "pow.Scalar pow.Tensor_Tensor": hlo.power,
+    "prims::fma": lambda x, y, z: x * y + z,
     "reciprocal": lambda x: 1 / x,
     "relu": lambda x: hlo.maximum(x, full_like(x, 0)),
     "remainder.Scalar remainder.Tensor remainder.Scalar_Tensor": _remainder,
