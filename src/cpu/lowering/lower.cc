@@ -1,6 +1,7 @@
 #include "cpu/lowering/encoded_matmuls.h"
 #include "cpu/lowering/factorization_calls.h"
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/serial_work.h"
 #include "cpu/lowering/weights.h"
 #include "hlo/passes/rules.h"
 
@@ -10,6 +11,7 @@ namespace {
 Status lower(hlo::Module& module, const hlo::PassOptions& options) {
   sink_widening(module);
   take_factorization_calls(module.entry());
+  if (!options.exact) split_serial_work(module.entry());
   CANTER_TRY(rewrite(module.entry(), lowering_rules(), options));
   take_encoded_matmuls(module.entry(), options.exact);
   expand_decoding(module.entry());

@@ -1,4 +1,7 @@
+#include <bit>
+
 #include "cpu/lowering/rules.h"
+#include "cpu/lowering/serial_work.h"
 #include "hlo/match.h"
 
 namespace canter::cpu {
@@ -22,10 +25,7 @@ std::optional<Tables> summed_tables(Value x) {
   if (x->is_tuple || hlo::commutative_op(x->bodies[0]) != Op::kAdd || x->as<hlo::Scatter>().most_collisions)
     return std::nullopt;
   const IndexingDims& dims = x->indexing();
-  const ElementType part = real_type(at_least_f32(x.type()));
-  if ((part != ElementType::kF32 && part != ElementType::kF64) || dims.index_map.empty() ||
-      !dims.operand_batching_dims.empty())
-    return std::nullopt;
+  if (dims.index_map.empty() || !dims.operand_batching_dims.empty()) return std::nullopt;
 
   const Dims& update_sizes = x.operand(2).sizes();
   Dims window(x.rank(), 1);
@@ -41,6 +41,8 @@ std::optional<Tables> summed_tables(Value x) {
     return std::nullopt;
   return Tables{first, {product(sizes.first(first)), rows, product(sizes.subspan(end))}, updates};
 }
+
+bool has_kernel(Value x) { return is_float(real_type(x.type())); }
 
 IndexingDims kernel_dims() {
   return {.window_dims = {0, 2}, .collapsed_dims = {1}, .index_map = {1}, .index_vector_dim = 1};
@@ -68,17 +70,21 @@ Value row_numbers(hlo::Builder& b, Value x, const Tables& tables) {
   return b.select(fits, row, b.splat_like(row, -1));
 }
 
-Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
-  const std::optional<Tables> tables = summed_tables(x);
-  if (!tables || is_row_sums(x)) return {};
+// The updates, as [table][update][column].
+Value update_rows(hlo::Builder& b, Value x, const Tables& tables) {
   const Dims& window = x->indexing().window_dims;
-  const auto is_leading = [&](int64_t d) { return d < tables->first_indexed; };
+  const auto is_leading = [&](int64_t d) { return d < tables.first_indexed; };
   const size_t leading = std::ranges::count_if(complement(x.rank(), x->indexing().collapsed_dims), is_leading);
   const Dims order = concat(concat(DimsView(window).first(leading), complement(x.operand(2).rank(), window)),
                             DimsView(window).subspan(leading));
+  return b.reshape(b.transpose(x.operand(2), order), Dims{tables.sizes[0], tables.updates, tables.sizes[2]});
+}
+
+Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
+  const std::optional<Tables> tables = has_kernel(x) ? summed_tables(x) : std::nullopt;
+  if (!tables || is_row_sums(x)) return {};
   const ElementType type = at_least_f32(x.type());
-  const Value terms = rw.convert(
-      rw.reshape(rw.transpose(x.operand(2), order), Dims{tables->sizes[0], tables->updates, tables->sizes[2]}), type);
+  const Value terms = rw.convert(update_rows(rw, x, *tables), type);
   const Value before = rw.convert(rw.reshape(x.operand(0), tables->sizes), type);
   const Value sums = rw.scatter(Values{before}, row_numbers(rw, x, *tables), Values{terms}, kernel_dims(),
                                 hlo::binary_body(Op::kAdd, type))[0];
@@ -157,7 +163,38 @@ std::span<const hlo::Rule> scatter_rules() { return kRules; }
 
 bool is_row_sums(Value x) {
   return x.is(Op::kScatter) && !x->is_tuple && x->indexing() == kernel_dims() && x.operand(1).rank() == 1 &&
-         x.operand(1).type() == ElementType::kI32 && x.type() == at_least_f32(x.type()) && summed_tables(x);
+         x.operand(1).type() == ElementType::kI32 && x.type() == at_least_f32(x.type()) && has_kernel(x) &&
+         summed_tables(x);
+}
+
+// Each part of the updates goes into a table of its own, and the tables are then added up.
+Values scatter_into_copies(hlo::Builder& b, Value x) {
+  // Fewer updates take under 50 microseconds. Each copy must get several for each of its rows.
+  constexpr int64_t kMinElements = 1 << 16, kMinUpdatesPerRow = 8, kMaxParts = 16;
+  const std::optional<Tables> tables = is_integer(x.type()) ? summed_tables(x) : std::nullopt;
+  if (!tables || x.operand(2).shape().count() < kMinElements) return {};
+  const int64_t batches = tables->sizes[0], rows = tables->sizes[1], columns = tables->sizes[2];
+  const int64_t parts = std::bit_floor<uint64_t>(std::min(kMaxParts, tables->updates / (kMinUpdatesPerRow * rows)));
+  if (parts < 2) return {};
+  const int64_t each = tables->updates / parts, shared = parts * each;
+  const Scalar zero{x.type()};
+  const Value places = row_numbers(b, x, *tables), terms = update_rows(b, x, *tables);
+  const IndexingDims dims{.window_dims = {0, 3},
+                          .collapsed_dims = {2},
+                          .operand_batching_dims = {0},
+                          .indices_batching_dims = {0},
+                          .index_map = {2},
+                          .index_vector_dim = 2};
+  const Value copies = b.scatter(Values{b.splat(zero, Dims{parts, batches, rows, columns})},
+                                 b.reshape(b.slice(places, 0, 0, shared), Dims{parts, each}),
+                                 Values{b.reshape(b.slice(terms, 1, 0, shared), Dims{batches, parts, each, columns})},
+                                 dims, x->bodies[0])[0];
+  Value sums = b.binary(Op::kAdd, b.reshape(x.operand(0), tables->sizes), b.reduce(copies, zero, {0}, Op::kAdd));
+  if (shared < tables->updates) {
+    sums = b.scatter(Values{sums}, b.slice(places, 0, shared, tables->updates),
+                     Values{b.slice(terms, 1, shared, tables->updates)}, kernel_dims(), x->bodies[0])[0];
+  }
+  return {b.reshape(sums, x.sizes())};
 }
 
 }  // namespace canter::cpu
