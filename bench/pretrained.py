@@ -222,6 +222,16 @@ def milliseconds_per_call(run: Run, calls: list[Inputs], seconds: float) -> floa
     return median(times) / len(calls) * 1e3
 
 
+def milliseconds_to_first_result(
+    load: Callable[[Path], Run], path: Path, inputs: Inputs
+) -> float:
+    time.sleep(PAUSE_SECONDS)
+    start = time.perf_counter()
+    run = load(path)
+    run(inputs)
+    return (time.perf_counter() - start) * 1e3
+
+
 def difference(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> float:
     return max(
         float(np.linalg.norm(a - b) / np.linalg.norm(b))
@@ -233,13 +243,14 @@ def compare(name: str, options: argparse.Namespace) -> tuple[float, bool]:
     """Prints a row. Gives Canter's time over the faster peer's, and whether its results are right."""
     path = MODELS[name].path(options.folder)
     calls = MODELS[name].calls(path)
-    runs, firsts = [], []
-    for load in SIDES.values():
-        time.sleep(PAUSE_SECONDS)
-        start = time.perf_counter()
-        runs.append(load(path))
-        runs[-1](calls[0])
-        firsts.append((time.perf_counter() - start) * 1e3)
+    loads = [
+        [milliseconds_to_first_result(load, path, calls[0]) for load in SIDES.values()]
+        for _ in range(options.rounds)
+    ]
+    firsts = [median(side) for side in zip(*loads, strict=True)]
+    runs = [load(path) for load in SIDES.values()]
+    for run in runs:
+        run(calls[0])
     rounds = [
         [milliseconds_per_call(run, calls, options.seconds) for run in runs]
         for _ in range(options.rounds)
