@@ -217,3 +217,19 @@ def test_ragged_dot(sizes, dtype, tolerance, weight):
     args = normal(600, 300).astype(dtype), w.astype(dtype), np.array(sizes, "i4")
     # A copy of the rows for each group would take 3.4 MiB in f32.
     check(jax.grad(loss, (0, 1)), *args, tolerance=tolerance, most_mib=4)
+
+
+def test_a_gradient_in_bf16_is_rounded_before_it_is_stored():
+    def gradients(*qkv):
+        def loss(*qkv):
+            return jnp.sin(
+                jax.nn.dot_product_attention(*qkv, is_causal=True).astype("f4")
+            ).sum()
+
+        return jax.grad(loss, (0, 1, 2))(*qkv)
+
+    shape = jax.ShapeDtypeStruct((1, 4096, 8, 64), jnp.bfloat16)
+    program = jax.jit(gradients).lower(shape, shape, shape).as_text()
+    report = command("explain", "-", "--json", "--threads", 2, input=program).stdout
+    assert json.loads(report)["temp_bytes"] < 32 * MIB
+    check(gradients, *normal(3, 1, 600, 8, 16).astype(jnp.bfloat16), tolerance=4e-2)

@@ -63,16 +63,22 @@ Cost shareable_cost(const Program& program, const Steps& steps) {
   return sum;
 }
 
-ScratchSize scratch_to_overlap(std::span<const ScratchSize> scratch) {
+// At most one step of the critical path runs at a time.
+ScratchSize scratch_to_overlap(std::span<const ScratchSize> scratch, std::span<const int> critical) {
+  if (scratch.empty()) return {};
   ScratchSize largest;
-  int64_t sum = 0, most = 0;
+  int64_t sum = 0, most = 0, most_critical = 0;
   for (const ScratchSize& size : scratch) {
     largest = enough_for_either(largest, size);
     sum += size.total(2);
     most = std::max(most, size.total(2));
   }
+  for (const int task : critical) {
+    sum -= scratch[task].total(2);
+    most_critical = std::max(most_critical, scratch[task].total(2));
+  }
   // Nothing more for the first thread.
-  const int64_t spare = std::min(kMostSpareBytes, sum - most);
+  const int64_t spare = std::min(kMostSpareBytes, sum + most_critical - most);
   return {largest.shared - spare, largest.per_worker + spare};
 }
 
@@ -89,13 +95,14 @@ std::unique_ptr<const StepGraph> plan_overlap(const Program& program, const Step
   Cost beside = std::accumulate(costs.begin(), costs.end(), Cost{0});
   if (steps.size() < 2 || beside < needed) return nullptr;
   runtime::TaskGraph graph = find_dependences(program, steps);
-  for (const int task : critical_path(graph, costs)) beside -= costs[task];
+  const std::vector<int> critical = critical_path(graph, costs);
+  for (const int task : critical) beside -= costs[task];
   if (beside < needed) return nullptr;
   for (size_t i = 0; i < steps.size(); ++i) {
     graph.tasks[i].is_light = costs[i] == 0;
     if (const auto* run = steps[i].as<RunKernel>()) graph.tasks[i].width = run->kernel.most_shares();
   }
-  return std::make_unique<StepGraph>(StepGraph{std::move(graph), scratch_to_overlap(scratch)});
+  return std::make_unique<StepGraph>(StepGraph{std::move(graph), scratch_to_overlap(scratch, critical)});
 }
 
 bool is_best_on_one_thread(const Program& program) {

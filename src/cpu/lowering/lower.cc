@@ -13,6 +13,7 @@ Status lower(hlo::Module& module, const hlo::PassOptions& options) {
   take_factorization_calls(module.entry());
   if (!options.exact) split_serial_work(module.entry());
   CANTER_TRY(rewrite(module.entry(), lowering_rules(), options));
+  narrow_before_transposing(module.entry());
   take_encoded_matmuls(module.entry(), options.exact);
   expand_decoding(module.entry());
   return {};

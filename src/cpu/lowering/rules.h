@@ -63,6 +63,10 @@ hlo::Value with_input_features_last(hlo::Builder& b, hlo::Value input, ConvDims&
 // Puts the axes that no reduction or matmul consumes first, in each large array between matmuls.
 Status orient(hlo::Module& module, const hlo::PassOptions& options);
 
+// Where a matmul of a wide array is transposed and then rounded to a narrower type, rounds it first. That can join the
+// matmul's tiled run, so that only the narrow result is stored.
+void narrow_before_transposing(hlo::Graph& graph);
+
 // Whether a body is plain data flow, which a kernel can inline.
 bool fits_in_kernel(const hlo::Graph& body);
 

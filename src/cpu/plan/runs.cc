@@ -18,6 +18,9 @@ constexpr int64_t kMinRowElements = 256;
 // Each family looks at all the tasks from its first to its last. This bounds those looks, for each task of the graph.
 constexpr int64_t kLooksPerTask = 256;
 
+// The result of its last matmul may be narrowed by one of the next few.
+constexpr int kTasksAfterFamily = 4;
+
 constexpr int kNone = -1;
 
 class Gatherer {
@@ -130,10 +133,11 @@ class Gatherer {
     std::unordered_map<ArrayId, Stage> stages;
     std::vector<int> by_rows;
     int64_t rows_in_total = 0;
-    for (int i = family.front(), next = 0; i <= family.back(); ++i) {
+    const int last = std::min(family.back() + kTasksAfterFamily, static_cast<int>(members_.size()) - 1);
+    for (int i = family.front(), next = 0; i <= last; ++i) {
       const Task& task = list_.tasks[i];
       Member& member = members_[i];
-      const bool is_member = family[next] == i;
+      const bool is_member = i <= family.back() && family[next] == i;
       next += is_member;
       const auto depends = [&](Location at) { return stages.contains(at.array); };
       if (!is_member && std::ranges::none_of(task.inputs, depends) && std::ranges::none_of(task.starts_as, depends))
@@ -163,14 +167,16 @@ class Gatherer {
     return by_rows;
   }
 
-  // Keeps of the others only those that lead to a member of their level.
+  // Keeps of the others only those that lead to a member of their level, or make its results smaller to store.
   std::map<int, std::vector<int>> tasks_by_level(std::span<const int> by_rows) const {
     std::map<int, std::vector<int>> levels;
     std::set<std::pair<int, ArrayId>> needed;
     for (auto i = by_rows.rbegin(); i != by_rows.rend(); ++i) {
       const Task& task = list_.tasks[*i];
       const int level = members_[*i].level;
-      if (members_[*i].rows == 0 &&
+      const bool narrows = task.node.is(hlo::Op::kConvert) && task.node.operand(0).is(hlo::Op::kDot) &&
+                           task.node.shape().bytes() < task.node.operand(0).shape().bytes();
+      if (members_[*i].rows == 0 && !narrows &&
           std::ranges::none_of(task.outputs, [&](ArrayId output) { return needed.contains({level, output}); }))
         continue;
       for (const Location input : task.inputs) needed.emplace(level, input.array);
