@@ -196,7 +196,7 @@ def test_other_files_in_place_of_a_program():
         "ä.npy": "NumPy array",
         "w.safetensors": "archive of weights",
         "w.irpa": "archive of weights",
-        "m.onnx": "canter import",
+        "m.onnx": "the graph has no outputs",
     }.items():
         assert words in canter("run", path, status=1).stderr
 

@@ -277,8 +277,10 @@ class Planner {
   std::optional<Ref> pack_once(const Task& task, const Matmul& matmul, Ref weights) const {
     if (!can_pack_once(weights) || (matmul.right == Matmul::Right::kAsStored && !matmul.kernel.gains_from_packed_b()))
       return std::nullopt;
-    if (matmul.kernel.widens_floats() && !(byte_width(task.matmul->shape.b_type) == 2 && context_.packs->may_widen()))
-      return std::nullopt;
+    // Weights that are narrower than the other operand were stored so to save memory.
+    const MatmulShape& shape = task.matmul->shape;
+    const bool is_all_16_bit = byte_width(shape.a_type) == 2 && byte_width(shape.b_type) == 2;
+    if (matmul.kernel.widens_floats() && !(is_all_16_bit && context_.packs->may_widen())) return std::nullopt;
     return context_.packs->add({matmul.kernel}, weights, origin_of(task.node));
   }
 

@@ -10,7 +10,7 @@ namespace canter::cpu {
 // A packed weight is a second copy, and the first may lie in a mapped file that takes no memory of its own. So the
 // weights of a program with more constants than this are packed a block at a time, in every run.
 inline constexpr int64_t kMaxPackedModelBytes = 256 << 20;
-// Weights of f16 or bf16 that the kernel widens are kept so only up to this size of the model.
+// The weights of a model in f16 or bf16, if the kernel widens them, are kept so only up to this size.
 inline constexpr int64_t kMaxWidenedModelBytes = 64 << 20;
 
 // Collects the steps that pack constant weights once, at the end of the prelude.
