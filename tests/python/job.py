@@ -45,14 +45,14 @@ def train():
 
 
 def hold():
-    """Prints the largest share of the unsharded run's memory that a device needs."""
+    """Prints the most that a device needs, as a share of all weights, momenta and gradients."""
     sizes = training.Sizes(batch=64, width=512, hidden=2048, layers=4)
 
     def held(layout, devices):
         step, state, batch = training.prepare(layout, devices, sizes)
         return training.bytes_held(step, state, *batch)
 
-    whole = held("data-parallel", jax.local_devices()[:1])
+    whole = 3 * sizes.layers * 2 * sizes.width * sizes.hidden * np.float32().itemsize
     sharded = ("tensor-parallel", "fully sharded")
     print("share", max(held(x, jax.devices()) for x in sharded) / whole)
 
