@@ -140,10 +140,11 @@ test-sanitize: packages
 	cmake --build --preset fuzz -j $(JOBS) --target $(SANITIZED_TESTS:=_test)
 	ctest --preset fuzz -j $(JOBS) -R '^($(subst $() ,|,$(SANITIZED_TESTS)))$$'
 
+# The system's Gloo is not instrumented, so TSan would miss the atomics by which it hands its buffers over.
 test-threads: packages
 	cmake --preset tsan --log-level=WARNING
 	cmake --build --preset tsan -j $(JOBS) --target threads_test runtime_test
-	ctest --preset tsan -R '^(threads|runtime)$$'
+	GTEST_FILTER='-Gloo.*' ctest --preset tsan -R '^(threads|runtime)$$'
 
 fuzz: all
 	cmake --preset fuzz --log-level=WARNING
