@@ -75,6 +75,20 @@ def test_inputs_are_mutated():
     assert_close(list(args), copies)
 
 
+@pytest.mark.parametrize("part", [slice(4, None), slice(None, None, 2), slice(6)])
+def test_as_strided_sees_the_storage_around_a_mutated_input(part):
+    def function(x):
+        x[0] = -1
+        x[2:4] = -2
+        return x.as_strided((2, 2), (1, 1), 5) * 2
+
+    fast, (fast_x, x) = compiled(function), (torch.arange(20.0)[part] for _ in range(2))
+    with pytest.warns(FallbackWarning, match="the storage around"):
+        fast(torch.zeros(16))
+        assert_close(fast(fast_x), function(x))
+    assert_close(fast_x, x)
+
+
 def test_results_have_the_strides_and_the_aliases_of_eager_mode():
     def function(x, image):
         y = x + 1

@@ -15,6 +15,15 @@ from canter.torch._call import LOWERINGS, TAKE_COMPLEX, Call, Unsupported, cast
 from canter.torch._sizes import SYMBOLIC, Sizes, traced
 from canter.torch._tensors import NAMES, Spec, inverse
 
+# These copy all the storage of their first operand, where Canter copies its elements.
+COPY_STORAGE = (
+    torch.ops.aten.as_strided_scatter.default,
+    torch.ops.aten.copy.default,
+    torch.ops.aten.diagonal_scatter.default,
+    torch.ops.aten.select_scatter.default,
+    torch.ops.aten.slice_scatter.default,
+)
+
 
 def is_view(node: Node) -> bool:
     if node.target is operator.getitem:
@@ -24,6 +33,34 @@ def is_view(node: Node) -> bool:
 
 def is_number(node: Node) -> bool:
     return isinstance(traced(node), (int, float, *SYMBOLIC))
+
+
+def _is_read_by_address(node: Node) -> bool:
+    """Whether `as_strided` or its kin get the storage of this node, or a copy of it."""
+    pending = [node]
+    while pending:
+        source = pending.pop()
+        for user in source.users:
+            if user.args and user.args[0] is source:
+                if str(user.target).startswith("aten.as_strided"):
+                    return True
+                if is_view(user) or user.target in COPY_STORAGE:
+                    pending.append(user)
+    return False
+
+
+def _has_more_storage(node: Node, sizes: Sizes) -> bool:
+    """Whether PyTorch may copy more than the elements, which tracing does not record."""
+    if node.target not in COPY_STORAGE:
+        return False
+    while node.target in COPY_STORAGE or is_view(node):
+        node = node.args[0]
+        if isinstance(tensor := traced(node), torch.Tensor):
+            held = sizes.number(tensor.untyped_storage().nbytes())
+            if held != sizes.spec(node).count * tensor.dtype.itemsize:
+                return True
+    # No guard keeps a later call from passing a part of a larger tensor.
+    return node.op == "placeholder"
 
 
 def refusal(node: Node, sizes: Sizes) -> str | None:
@@ -37,6 +74,9 @@ def refusal(node: Node, sizes: Sizes) -> str | None:
                 sizes.number(traced(source))
             else:
                 specs.append(sizes.spec(source))
+        is_addressed = node.target in COPY_STORAGE and _is_read_by_address(node)
+        if is_addressed and _has_more_storage(node, sizes):
+            return "as_strided may read the storage around its result"
     except Unsupported as reason:
         return str(reason)
     if node.target not in TAKE_COMPLEX and any(s and s.dtype.is_complex for s in specs):
@@ -126,7 +166,7 @@ class Conversion:
 
         def storage(position: int) -> tuple[Spec, bool] | None:
             source = arguments[position]
-            if is_view(source):
+            if is_view(source) or _has_more_storage(source, sizes):
                 return None
             return sizes.spec(source), source.op == "call_function"
 
