@@ -35,12 +35,12 @@ export CANTER_CORPUS ?= $(abspath ../shared/corpus)
 export CCACHE_BASEDIR ?= $(or $(shell ccache --get-config base_dir 2>/dev/null),$(CURDIR))
 
 BUILD_PACKAGES := ccache clang-19 cmake lld-19 ninja-build python3-dev python3-venv \
-  libclang-rt-19-dev libcli11-dev libflatbuffers-dev libfmt-dev libgloo-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev libxbyak-dev \
+  libasmjit-dev libclang-rt-19-dev libcli11-dev libflatbuffers-dev libfmt-dev libgloo-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev libxbyak-dev \
   libopenblas0 libprotozero-dev nlohmann-json3-dev zlib1g-dev
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
 R_PACKAGES := r-base-dev r-cran-cpp11 r-cran-knitr r-cran-markdown r-cran-testthat
-AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \
+AARCH64_PACKAGES := qemu-user libasmjit-dev:arm64 libsleef-dev:arm64 libstdc++-12-dev:arm64 libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \
   zlib1g-dev:arm64
 # This file's check leaves no room for a fused multiply-add: see ROUNDING_MISSES in tests/python/test_corpus.py.
 NEEDS_EXACT := random_gamma_float64_3_chlo.mlir

@@ -41,7 +41,7 @@ Value Elements::shorten_float(Value x) { return b_.convert(keep_sticky(x.as_int(
 // Truncates and saturates, and NaN gives 0.
 Value Elements::float_to_integer(Value x, ElementType to) {
   const Type lanes = lane_type(to);
-  const bool by_shifting = lanes == Type::kI64 && !b_.machine().has(kInt64Vectors);
+  const bool by_shifting = lanes == Type::kI64 && !b_.machine().has(kInt64Conversions);
   if (by_shifting) x = b_.convert(x, Type::kF64);
   const auto number = [&](double value) { return b_.number(x.type, value); };
   const Scalar lowest = Scalar::lowest(to);
@@ -62,7 +62,7 @@ Value Elements::float_to_integer(Value x, ElementType to) {
 }
 
 Value Elements::integer_to_float(Element x, Type to) {
-  if (x.type == kU64 || (x.type == kI64 && !b_.machine().has(kInt64Vectors))) {
+  if (x.type == kU64 || (x.type == kI64 && !b_.machine().has(kInt64Conversions))) {
     if (to == Type::kF32) return b_.convert(integer_to_float(shorten_integer(x, 53), Type::kF64), to);
     // Each half becomes the low bits of a float with a fixed exponent. A signed one is moved up by half its range.
     const uint64_t moved = is_signed(x.type) ? 1U << 31 : 0;

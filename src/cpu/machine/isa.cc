@@ -32,6 +32,7 @@ constexpr IsaDef kIsas[] = {
     {Isa::kAvx512, "avx512", Isa::kAvx512, HWY_AVX2 | HWY_AVX3},
     {Isa::kAvx512Vnni, "avx512-vnni", Isa::kAvx512, HWY_AVX2 | HWY_AVX3, kAvx512Vnni},
     {Isa::kAvx512Bf16, "avx512-bf16", Isa::kAvx512, HWY_AVX2 | HWY_AVX3, kAvx512Vnni | kAvx512Bf16},
+    {Isa::kNeon, "neon", Isa::kNeon, HWY_NEON},
 };
 
 const IsaDef& def_of(Isa isa) { return *std::ranges::find(kIsas, isa, &IsaDef::isa); }
@@ -105,8 +106,6 @@ Result<Isa> isa_named(std::string_view text) {
     for (const IsaDef& known : kIsas) names += fmt::format("{}{}", names.empty() ? "" : ", ", known.name);
     return error("unknown instruction set '{}'; choose from {}", text, names);
   }
-  if (std::ranges::count(all_supported_isas(), def->isa) == 0)
-    return error("this CPU lacks {}; the best that it has is {}", text, name(supported_isas().back()));
   return def->isa;
 }
 
@@ -115,6 +114,8 @@ Result<Isa> selected_isa() {
   if (text == nullptr || *text == '\0') return supported_isas().back();
   Result<Isa> isa = isa_named(text);
   if (!isa.ok()) return isa.status().prefixed("CANTER_ISA");
+  if (std::ranges::count(all_supported_isas(), *isa) == 0)
+    return error("CANTER_ISA: this CPU lacks {}; the best that it has is {}", text, name(supported_isas().back()));
   return isa;
 }
 

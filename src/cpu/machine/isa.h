@@ -17,12 +17,14 @@ enum class Isa : uint8_t {
   kAvx512,      // F, VL, DQ and BW.
   kAvx512Vnni,  // That and AVX-512 VNNI.
   kAvx512Bf16,  // That and AVX-512 BF16.
+  kNeon,        // AArch64, from ARMv8.0 on.
 };
 
 // Such as "avx2" or "avx512-vnni".
 std::string_view name(Isa isa);
 
-// The same vectors without any dot instructions: kPortable, kAvx2 or kAvx512. Only matmuls can tell the two apart.
+// The same vectors without any dot instructions: kPortable, kAvx2, kAvx512 or kNeon. Only matmuls can tell the two
+// apart.
 Isa without_dots(Isa isa);
 // Whether one instruction adds up products of bytes, and whether one does so for bf16.
 inline bool has_byte_dots(Isa isa) { return isa != without_dots(isa); }
@@ -35,10 +37,11 @@ std::span<const Isa> all_supported_isas();
 // The best of those for each kind of vector.
 std::span<const Isa> supported_isas();
 
-// Fails for an unknown name, and for an instruction set that this CPU lacks.
+// Fails for an unknown name. The CPU need not have the instruction set.
 Result<Isa> isa_named(std::string_view name);
 
-// The one that the environment variable CANTER_ISA names now; the best if it is unset or empty.
+// The one that the environment variable CANTER_ISA names now; the best if it is unset or empty. Fails for one that this
+// CPU lacks.
 Result<Isa> selected_isa();
 
 }  // namespace canter::cpu

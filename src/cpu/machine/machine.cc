@@ -32,12 +32,13 @@ const CacheSizes& cache_sizes() {
 
 Machine Machine::of(Isa isa) {
   switch (without_dots(isa)) {
-    case Isa::kAvx2: return {.isa = isa, .vector_bytes = 32, .vector_registers = 16};
+    case Isa::kAvx2: return {.isa = isa, .vector_bytes = 32, .vector_registers = 16, .features = kIndexedVectors};
     case Isa::kAvx512:
       return {.isa = isa,
               .vector_bytes = 64,
               .vector_registers = 32,
-              .features = kInt64Vectors | kBitLogic | kScaling | kMaskedStores};
+              .features = kInt64Products | kInt64Conversions | kMixedConversions | kBitLogic | kRotations | kScaling |
+                          kMaskedStores | kIndexedVectors};
     default: break;
   }
   return Machine{.isa = isa}.interpreted();
@@ -47,7 +48,7 @@ Machine Machine::interpreted() const {
   return {.isa = isa,
           .is_interpreted = true,
           .vector_bytes = kInterpretedVectorBytes,
-          .features = kInt64Vectors,
+          .features = kInt64Products | kInt64Conversions | kMixedConversions | kByteGathers | kIndexedVectors,
           .caches = caches};
 }
 

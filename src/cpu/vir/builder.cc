@@ -198,7 +198,7 @@ Value Builder::bit_or(Value a, Value b) {
   const bool a_goes_left = (*this)[a].op == Op::kShl;
   const Inst left = (*this)[a_goes_left ? a : b];
   const Inst right = (*this)[a_goes_left ? b : a];
-  if ((machine_.has(kBitLogic) || is_scalar()) && left.op == Op::kShl && right.op == Op::kShr &&
+  if ((machine_.has(kRotations) || is_scalar()) && left.op == Op::kShl && right.op == Op::kShr &&
       left.in[0] == right.in[0]) {
     const auto up = constant_of({left.in[1]});
     const auto down = constant_of({right.in[1]});
@@ -221,7 +221,7 @@ Value Builder::select(Value condition, Value on_true, Value on_false) {
 }
 
 Value Builder::sar(Value a, Value amount) {
-  if (a.type == Type::kI32 || machine_.has(kInt64Vectors) || (is_scalar() && constant_of(amount)))
+  if (a.type == Type::kI32 || machine_.has(kInt64Conversions) || (is_scalar() && constant_of(amount)))
     return emit(Op::kSar, a, amount);
   const Value signs = sub(bits(a.type, 0), shr(a, 63));
   if (constant_of(amount) == 63) return signs;

@@ -97,7 +97,7 @@ class Builder {
 
  private:
   int64_t intern(const Table& lanes);
-  bool has_int64() const { return is_scalar() || machine_.has(kInt64Vectors); }
+  bool has_int64() const { return is_scalar() || machine_.has(kInt64Products); }
   Inst with_halves_converted(Inst inst) const;
   Id first_reusable(const Inst& inst) const;
   bool is_constant(Value v, uint64_t pattern) const { return constant_of(v) == trimmed(v.type, pattern); }
