@@ -18,6 +18,9 @@ enum class Isa : uint8_t {
   kAvx512Vnni,  // That and AVX-512 VNNI.
   kAvx512Bf16,  // That and AVX-512 BF16.
   kNeon,        // AArch64, from ARMv8.0 on.
+  kNeonDot,     // That and sdot and udot, as on Neoverse N1 and Cortex-A55.
+  kNeonI8mm,    // That and usmmla.
+  kNeonBf16,    // That and bfdot, as on Neoverse V1 and N2.
 };
 
 // Such as "avx2" or "avx512-vnni".
@@ -28,9 +31,13 @@ std::string_view name(Isa isa);
 Isa without_dots(Isa isa);
 // Whether one instruction adds up products of bytes, and whether one does so for bf16.
 inline bool has_byte_dots(Isa isa) { return isa != without_dots(isa); }
-inline bool has_bf16_dots(Isa isa) { return isa == Isa::kAvx512Bf16; }
+inline bool has_bf16_dots(Isa isa) { return isa == Isa::kAvx512Bf16 || isa == Isa::kNeonBf16; }
+// Whether one instruction multiplies two small matrices of bytes.
+inline bool has_byte_matrices(Isa isa) { return isa == Isa::kNeonI8mm || isa == Isa::kNeonBf16; }
 // The nearest one that has no instruction that flushes subnormals, as those for bf16 do.
-inline Isa keeping_subnormals(Isa isa) { return has_bf16_dots(isa) ? Isa::kAvx512Vnni : isa; }
+inline Isa keeping_subnormals(Isa isa) {
+  return isa == Isa::kAvx512Bf16 ? Isa::kAvx512Vnni : isa == Isa::kNeonBf16 ? Isa::kNeonI8mm : isa;
+}
 
 // Those that this CPU runs, from kPortable to the best.
 std::span<const Isa> all_supported_isas();
