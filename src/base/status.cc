@@ -1,6 +1,7 @@
 #include "base/status.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 
@@ -56,6 +57,8 @@ std::vector<Diagnostic>& Status::own() {
     const auto shared = diagnostics();
     diagnostics_ = std::make_shared<std::vector<Diagnostic>>(shared.begin(), shared.end());
   }
+  // use_count() orders nothing. What another thread read before it let go must come before what we write.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return *diagnostics_;
 }
 

@@ -31,7 +31,7 @@ class Progress {
   void draw_until_finished();
 
   std::string label_;
-  std::atomic<double> share_ = -1;
+  std::atomic<double> share_ = -1;  // Only drawn, so it orders nothing.
   bool finished_ = false;
   std::condition_variable wake_;
   std::thread painter_;

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <unordered_map>
 
 #include "graph/formula.h"
@@ -19,6 +20,8 @@ ComputeGraph::ComputeGraph() : state_(std::make_shared<State>()) {}
 
 ComputeGraph::State& ComputeGraph::own() {
   if (state_.use_count() > 1) state_ = std::make_shared<State>(*state_);
+  // use_count() orders nothing. What another thread read before it let go must come before what we write.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return *state_;
 }
 

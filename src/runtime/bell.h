@@ -12,18 +12,22 @@ namespace canter::runtime {
 
 using Clock = std::chrono::steady_clock;
 
-// Two cache lines, because neighbours are fetched in pairs.
+// Two of x86's cache lines, because neighbours are fetched in pairs. It is also the longest line of Arm's cores.
 inline constexpr size_t kApart = 128;
 
 inline void pause() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
-  asm volatile("yield");
+  // Most cores take `yield` for no instruction at all. This waits for the pipeline, much as x86's pause does.
+  asm volatile("isb");
 #endif
 }
 
 // A place to wait for a condition on sequentially consistent atomics. Ringing is one load while nobody sleeps.
+//
+// No weaker order will do. A sleeper counts itself and then reads the condition, while a ringer sets the condition and
+// then reads the count. With acquire and release, each could miss the other's write.
 class Bell {
  public:
   // Whether the condition came true within a moment. With more threads than CPUs, the one that we wait for may need

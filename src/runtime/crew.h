@@ -15,6 +15,10 @@ namespace canter::runtime {
 //
 // Every thread in a job has a seat of its own: helpers have those from 1, and a thread from outside has seat 0. That is
 // unique because such a thread enters only its own jobs, and those that are posted from within them.
+//
+// A job's gate orders all its memory. Every access to a gate is sequentially consistent: what the owner wrote before it
+// opened is seen by whoever enters, and what a helper wrote before it left is seen by the owner. So the other atomics
+// may be relaxed. `taken` only deals out numbers, a stale `jobs` makes `enter` fail, and `cpu` and `awaited` are hints.
 class Crew {
   struct Slot;
   // Those that a thread works within.

@@ -13,6 +13,7 @@ namespace canter::runtime {
 namespace {
 
 // How many forks lie between the first process and this one. A child inherits a pool's memory, but not its threads.
+// It changes only while a child has one thread, so reading it needs no order.
 std::atomic<uint32_t> fork_depth{0};
 
 // Guards the table of shared pools.

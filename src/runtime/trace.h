@@ -41,7 +41,7 @@ class TraceSpan {
   void open(std::string_view name, int64_t number);
   void close() const;
 
-  static inline std::atomic<bool> is_recording_ = false;
+  static inline std::atomic<bool> is_recording_ = false;  // Only a hint, until the log is locked.
   std::string_view name_;
   int64_t number_ = 0, begin_ = 0;
 };

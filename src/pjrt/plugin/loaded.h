@@ -44,7 +44,7 @@ class Loaded : public std::enable_shared_from_this<Loaded> {
   // For each of the program's devices, its process, and its number there if that is this one.
   std::vector<int> processes_;
   Dims ordinals_;
-  std::atomic<int64_t> last_nanoseconds_ = 0;  // Zero until a run has succeeded.
+  std::atomic<int64_t> last_nanoseconds_ = 0;  // Zero until a run has succeeded. A hint, which orders nothing.
 };
 
 // The host's handle. Queued work shares the program with it.
