@@ -17,6 +17,7 @@
 
 #include "base/mapping.h"
 #include "base/memory.h"
+#include "base/os.h"
 
 namespace canter {
 namespace {
@@ -65,8 +66,7 @@ class PipeGuard {
     pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
   }
   ~PipeGuard() {
-    const timespec at_once{};
-    if (!sigismember(&before_, SIGPIPE)) sigtimedwait(&pipe_, nullptr, &at_once);
+    if (!sigismember(&before_, SIGPIPE)) os::discard_pending(pipe_);
     pthread_sigmask(SIG_SETMASK, &before_, nullptr);
   }
 
@@ -82,7 +82,7 @@ Status write_and_close(Descriptor& file, std::string_view path, std::span<const 
 std::optional<int> descriptor_named(std::string_view path) {
   if (path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
-  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+  for (const std::string_view folder : os::kDescriptorFolders) {
     if (!path.starts_with(folder)) continue;
     int number = 0;
     const auto [end, failure] = std::from_chars(path.begin() + folder.size(), path.end(), number);
@@ -203,10 +203,9 @@ Status FileSet::add(const std::string& path, std::span<const std::string_view> p
   // A rename would get round the permissions of a read-only file.
   if (replaces && access(path.c_str(), W_OK) != 0) return system_error("write", path);
 
-  // A file without a name vanishes with a process that is killed. Not every file system has them, and only /proc can
-  // give one a name.
+  // A file without a name vanishes with a process that is killed. Not every file system has them.
   const std::filesystem::path folder = folder_of(place);
-  int number = path_exists("/proc/self/fd") ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+  int number = os::open_unnamed(folder.c_str());
   std::string temporary;
   if (number < 0) {
     temporary = take_temporary_name(folder, [&](const char* name) {
@@ -221,9 +220,7 @@ Status FileSet::add(const std::string& path, std::span<const std::string_view> p
   // Otherwise the rename could reach the disk before the contents, and a power cut would leave neither file.
   const bool is_whole = write_all(number, pieces) && sync(number);
   if (is_whole && temporary.empty()) {
-    temporary = take_temporary_name(folder, [own = fmt::format("/proc/self/fd/{}", number)](const char* name) {
-      return linkat(AT_FDCWD, own.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-    });
+    temporary = take_temporary_name(folder, [&](const char* name) { return os::link_unnamed(number, name); });
   }
   if (is_whole && !temporary.empty() && file.close()) {
     staged_.push_back({temporary, place});

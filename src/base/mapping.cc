@@ -12,6 +12,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/os.h"
+
 namespace canter {
 namespace {
 
@@ -38,10 +40,6 @@ Registry& registry() {
   return *all;
 }
 
-int64_t nanoseconds(const timespec& time) {
-  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-}
-
 // Tells a file from another of its size, such as a later checkpoint, by a few evenly spaced pieces.
 size_t fingerprint(const std::byte* data, size_t size) {
   constexpr size_t kPieces = 8, kPieceBytes = 512;
@@ -56,8 +54,8 @@ size_t fingerprint(const std::byte* data, size_t size) {
 
 // A second write within the tick of the first would leave the file's time as it is.
 void wait_for_tick_after(int64_t written_at) {
-  for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; std::this_thread::sleep_for(200us)) {
-    if (nanoseconds(now) > written_at || nanoseconds(now) + kLongestTick.count() < written_at) return;
+  for (;; std::this_thread::sleep_for(200us)) {
+    if (const int64_t now = os::file_clock_now(); now > written_at || now + kLongestTick.count() < written_at) return;
   }
 }
 
@@ -72,8 +70,8 @@ std::shared_ptr<const Mapping> Mapping::create(int descriptor, const std::string
   made->data_ = static_cast<std::byte*>(data);
   made->size_ = facts.st_size;
   made->path_ = path;
-  made->written_at_ = nanoseconds(facts.st_mtim);
-  made->changed_at_ = nanoseconds(facts.st_ctim);
+  made->written_at_ = os::times_of(facts).written;
+  made->changed_at_ = os::times_of(facts).changed;
   made->fingerprint_ = fingerprint(made->data_, made->size_);
   made->device_ = facts.st_dev;
   made->inode_ = facts.st_ino;
@@ -117,8 +115,8 @@ Status Mapping::check() const {
   if (failed || facts.st_dev != device_ || facts.st_ino != inode_) return {};
   const auto size = static_cast<size_t>(facts.st_size);
   // `cp -p` sets the time of writing to that of its source, which may be the same.
-  if (size == size_ && nanoseconds(facts.st_mtim) == written_at_ &&
-      (nanoseconds(facts.st_ctim) == changed_at_ || fingerprint(data_, size_) == fingerprint_)) {
+  if (size == size_ && os::times_of(facts).written == written_at_ &&
+      (os::times_of(facts).changed == changed_at_ || fingerprint(data_, size_) == fingerprint_)) {
     return {};
   }
   return error("{} has been {} while in use; open it again, and next time replace it by renaming a new file", path_,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "base/status.h"
@@ -10,16 +9,8 @@
 // checked first.
 namespace canter {
 
-struct Headroom {
-  int64_t bytes = INT64_MAX;
-  std::string_view bound;  // What sets it, such as "on this machine".
-};
-
-// What the process can still take: the least that the machine, its cgroups and its resource limits leave. It reads
-// several files of the system, in about 0.1 ms. Their paths begin with `root`.
-Headroom memory_headroom(const std::string& root = {});
-
-// Smaller requests are not worth that time. It takes a hundred times as long to touch so many fresh pages.
+// Smaller requests are not worth the time that a check takes. It takes a hundred times as long to touch so many fresh
+// pages.
 inline constexpr int64_t kCheckedBytes = 32 << 20;
 
 // Fails as `out_of_memory` if `bytes` are more than the headroom and `in_hand` together.
@@ -28,6 +19,8 @@ Status check_memory(std::string_view who, int64_t bytes, int64_t in_hand = 0);
 // Says what `who` needs, and what there is.
 Status out_of_memory(std::string_view who, int64_t bytes);
 
+// A multiple of any size of page. Where pages have 16 or 64 KiB, huge ones may be larger, and then only larger arrays
+// get them.
 inline constexpr int64_t kHugePageBytes = 2 << 20;
 
 // Asks for huge pages, which are faulted in several times as fast, wherever a whole one fits in the range.

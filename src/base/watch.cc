@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "base/clock.h"
+#include "base/os.h"
 
 namespace canter {
 namespace {
@@ -36,13 +36,14 @@ Watch* WatchScope::current() { return current_watch; }
 Watch::Watch(const Poll& poll) : poll_(poll), thread_(&current_watch), scope_(poll ? this : nullptr) {}
 
 bool Watch::is_stopped() {
+  // No data comes with the flag. Whoever follows a thread that has seen it, and so left work unfinished, sees it too.
   if (has_failed_.load(std::memory_order_relaxed)) return true;
-  if (thread_ != &current_watch || coarse_now() < due_) return false;
+  if (thread_ != &current_watch || os::coarse_now() < due_) return false;
   if (due_ != 0) {
     const HostScope host;
     outcome_ = poll_();
   }
-  due_ = coarse_now() + kIntervalNanoseconds;
+  due_ = os::coarse_now() + kIntervalNanoseconds;
   if (!outcome_.ok()) has_failed_ = true;
   return !outcome_.ok();
 }

@@ -7,6 +7,8 @@
 
 #include <memory>
 
+#include "base/os.h"
+
 namespace canter::runtime {
 namespace {
 
@@ -31,7 +33,7 @@ Result<std::string> address_that_reaches(const std::string& host) {
     auto* own = reinterpret_cast<sockaddr*>(&storage);
     socklen_t size = sizeof storage;
     char text[NI_MAXHOST];
-    const int probe = socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const int probe = os::open_datagram_socket(found->ai_family);
     if (probe < 0) continue;
     const bool reaches = connect(probe, found->ai_addr, found->ai_addrlen) == 0 &&
                          getsockname(probe, own, &size) == 0 &&

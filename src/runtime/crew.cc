@@ -1,12 +1,11 @@
 #include "runtime/crew.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <ctime>
 #include <system_error>
 #include <utility>
 
+#include "base/os.h"
 #include "runtime/contention.h"
 
 namespace canter::runtime {
@@ -28,16 +27,6 @@ Clock::duration cpu_time_of_thread() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
-// Moves this thread to another CPU that it may use, if there is one. In a virtual machine, Linux often wakes a thread
-// on its waker's CPU although another is idle, and leaves it there.
-bool move_off(int cpu) {
-  cpu_set_t allowed;
-  if (cpu >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
-  cpu_set_t others = allowed;
-  CPU_CLR(cpu, &others);
-  return sched_setaffinity(0, sizeof others, &others) == 0 && sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }
 
 }  // namespace
@@ -114,9 +103,11 @@ class Crew::Helper {
   void visit(Slot& slot) {
     const bool may_rest = !crew_.is_crowded_;
     const int cpu = slot.cpu.load(std::memory_order_relaxed);
-    if (may_rest && cpu >= 0 && cpu == sched_getcpu() && !std::exchange(has_made_way_, true)) {
+    // In a virtual machine, Linux often wakes a thread on its waker's CPU although another is idle, and leaves it
+    // there.
+    if (may_rest && cpu >= 0 && cpu == os::current_cpu() && !std::exchange(has_made_way_, true)) {
       crew_.leave(slot);
-      if (!move_off(cpu)) rest(kRestBesideOwner);
+      if (!os::move_off(cpu)) rest(kRestBesideOwner);
       return restart_clocks();
     }
     has_made_way_ = false;
@@ -265,7 +256,7 @@ Crew::Posting::~Posting() {
 }
 
 void Crew::Posting::open() const {
-  if (const int cpu = sched_getcpu(); slot_->cpu != cpu) slot_->cpu = cpu;
+  if (const int cpu = os::current_cpu(); slot_->cpu != cpu) slot_->cpu = cpu;
   slot_->gate += kJob + kOpen;
 }
 

@@ -1,11 +1,12 @@
 #include "runtime/trace.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <mutex>
 #include <utility>
+
+#include "base/os.h"
 
 namespace canter::runtime {
 namespace {
@@ -55,7 +56,7 @@ void TraceSpan::close() const {
   const std::lock_guard lock(log().mutex);
   if (!is_recording_ || log().events.size() >= kMaxEvents) return;
   log().events.push_back({number_ < 0 ? std::string(name_) : fmt::format("{}.{}", name_, number_), std::string(program),
-                          gettid(), begin_, end});
+                          os::thread_id(), begin_, end});
 }
 
 }  // namespace canter::runtime

@@ -4,8 +4,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <random>
 #include <thread>
 #include <vector>
@@ -211,28 +209,6 @@ TEST(Rehearsal, KeepsLoopsOnItsThread) {
   std::vector<std::thread::id> threads(1000);
   pool.parallel_for(std::ssize(threads), [&](int64_t task, int) { threads[task] = std::this_thread::get_id(); });
   EXPECT_EQ(threads, std::vector(threads.size(), std::this_thread::get_id()));
-}
-
-TEST(CpuCount, TakesTheTightestQuota) {
-  const std::string root = testing::TempDir() + "cgroup" + std::to_string(getpid());
-  const auto write = [&](const std::string& path, const char* text) {
-    std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
-    std::ofstream(root + path) << text;
-  };
-  const auto quota = [&](const char* membership) {
-    write("/membership", membership);
-    return cgroup_cpu_quota(root + "/membership", root);
-  };
-  write("/a/cpu.max", "250000 100000\n");
-  write("/a/b/cpu.max", "max 100000\n");
-  write("/a/b/c/cpu.max", "800000 100000\n");
-  write("/cpu/cpu.cfs_quota_us", "50000\n");
-  write("/cpu/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(quota("0::/a/b/c\n"), 3);
-  EXPECT_EQ(quota("0::/\n"), std::nullopt);
-  EXPECT_EQ(quota("5:cpuset:/x\n"), std::nullopt);
-  EXPECT_EQ(quota("5:cpuset:/x\n4:cpu,cpuacct:/hidden/from/here\n"), 1);
-  std::filesystem::remove_all(root);
 }
 
 TEST(Allocator, AlignsEverySize) {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/os.h"
 #include "cpu/vir/evaluator.h"
 
 namespace canter::cpu {
@@ -37,7 +38,7 @@ Result<Code> Code::load(const Program& program) {
   code.functions_ = program.functions;
   if (entries.empty()) return code;
   const size_t start = round_up(std::ssize(constants), kCacheLine), size = start + instructions.size();
-  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  void* const memory = os::map_for_writing(size);
   if (memory == MAP_FAILED) {
     return error("cannot map {} bytes for generated code: {}", size, std::strerror(errno))
         .coded(StatusCode::kResourceExhausted);

@@ -1,8 +1,8 @@
 #include "cpu/machine/machine.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+
+#include "base/os.h"
 
 namespace canter::cpu {
 namespace {
@@ -11,16 +11,11 @@ namespace {
 constexpr int kInterpretedVectorBytes = 128;
 
 CacheSizes read_cache_sizes() {
-  CacheSizes sizes{.l1 = 32 << 10, .l2 = 512 << 10, .l3 = 8 << 20};
-#ifdef _SC_LEVEL1_DCACHE_SIZE
-  const auto read = [](int name, int64_t& size) {
-    if (const int64_t reported = sysconf(name); reported > 0) size = reported;
+  const auto read = [](int level, int64_t typical) {
+    const int64_t reported = os::cache_bytes(level);
+    return reported > 0 ? reported : typical;
   };
-  read(_SC_LEVEL1_DCACHE_SIZE, sizes.l1);
-  read(_SC_LEVEL2_CACHE_SIZE, sizes.l2);
-  read(_SC_LEVEL3_CACHE_SIZE, sizes.l3);
-#endif
-  return sizes;
+  return {.l1 = read(1, 32 << 10), .l2 = read(2, 512 << 10), .l3 = read(3, 8 << 20)};
 }
 
 }  // namespace

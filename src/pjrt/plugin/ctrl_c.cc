@@ -1,14 +1,12 @@
 #include "pjrt/plugin/ctrl_c.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
-#include <ctime>
 #include <utility>
 
-#include "base/clock.h"
+#include "base/os.h"
 #include "pjrt/plugin/python.h"
 
 namespace canter::pjrt::ctrl_c {
@@ -23,7 +21,7 @@ constexpr int64_t kRetryNanoseconds = 10'000'000;
 std::atomic<void (*)(int)> python_handler = nullptr;
 std::atomic<int> shields = 0;
 std::atomic<int64_t> shielded_until = 0;
-timer_t retry_timer;
+os::SignalTimer retry_timer;
 std::atomic<bool> is_held = false;
 std::atomic<uint64_t> delivered = 0;
 
@@ -33,33 +31,24 @@ int64_t watched_at = 0;
 uint64_t handled = 0;
 bool may_have_missed = false;
 
-// Zero stops the timer.
-void retry_in(int64_t nanoseconds) {
-  const itimerspec once{.it_value = {.tv_nsec = nanoseconds}};
-  timer_settime(retry_timer, 0, &once, nullptr);
-}
-
 void deliver() {
-  retry_in(0);
+  retry_timer.send_in(0);
   ++delivered;
   python_handler.load()(SIGINT);
 }
 
 void on_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  const bool is_retry = info->si_code == SI_TIMER && info->si_value.sival_ptr == &retry_timer;
-  const bool is_shielded = shields > 0 || coarse_now() < shielded_until;
-  if (is_shielded && (is_retry ? is_held.load() : !is_held.exchange(true))) return retry_in(kRetryNanoseconds);
+  const bool is_retry = retry_timer.has_sent(*info);
+  const bool is_shielded = shields > 0 || os::coarse_now() < shielded_until;
+  if (is_shielded && (is_retry ? is_held.load() : !is_held.exchange(true)))
+    return retry_timer.send_in(kRetryNanoseconds);
   if (is_held.exchange(false) || !is_retry) deliver();
 }
 
-// A forked child has no timers, and none of the runs that had shields.
-bool make_timer() {
-  sigevent event{.sigev_value = {.sival_ptr = &retry_timer}, .sigev_signo = SIGINT, .sigev_notify = SIGEV_THREAD_ID};
-  // A press is sent to the whole process, and would be lost if a retry were pending there.
-  event._sigev_un._tid = gettid();
-  return timer_create(CLOCK_MONOTONIC, &event, &retry_timer) == 0;
-}
+// A press is sent to the whole process, and would be lost if a retry were pending there. So retries go to this thread.
+bool make_timer() { return retry_timer.make(SIGINT); }
 
+// A forked child has no timers, and none of the runs that had shields.
 void restart_in_child() {
   shields = 0;
   is_held = false;
@@ -70,7 +59,7 @@ void restart_in_child() {
 
 void watch() {
   // Asking the system in every tiny call would slow it.
-  if (!python::is_main_thread() || std::exchange(watched_at, coarse_now()) == watched_at) return;
+  if (!python::is_main_thread() || std::exchange(watched_at, os::coarse_now()) == watched_at) return;
   struct sigaction action = {};
   sigaction(SIGINT, nullptr, &action);
   if ((action.sa_flags & SA_SIGINFO) || !python::is_its_function(reinterpret_cast<void*>(action.sa_handler))) return;
@@ -104,12 +93,12 @@ Shield::Shield() {
   const bool is_news = std::exchange(handled, so_far) != so_far;
   if ((std::exchange(may_have_missed, false) || is_news) && python::take_back_interrupt()) {
     is_held = true;
-    retry_in(kRetryNanoseconds);
+    retry_timer.send_in(kRetryNanoseconds);
   }
 }
 
 Shield::~Shield() {
-  shielded_until = coarse_now() + kGraceNanoseconds;
+  shielded_until = os::coarse_now() + kGraceNanoseconds;
   --shields;
   if (!is_held) return;
   if (python::is_main_thread()) python::note_donating_call();

@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include <atomic>
 
+#include "base/os.h"
 #include "hostcalls/ffi/handlers.h"
 #include "hostcalls/ffi/services.h"
 #include "pjrt/plugin/ctrl_c.h"
@@ -80,7 +80,7 @@ Status provide_target(const std::string& target) {
 }
 
 // The thread that forks is the main one of the child.
-thread_local bool is_first_thread = gettid() == getpid();
+thread_local bool is_first_thread = os::is_first_thread();
 
 }  // namespace
 
