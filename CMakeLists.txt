@@ -4,7 +4,7 @@ project(canter VERSION 0.1.0 DESCRIPTION "A StableHLO toolchain and CPU compiler
 option(CANTER_TESTS "Build the tests" OFF)
 option(CANTER_WERROR "Treat compiler warnings as errors" OFF)
 option(CANTER_FUZZERS "Link the fuzzers with libFuzzer" OFF)
-option(CANTER_PRECOMPILE "Precompile common headers: a first build is quicker, but ccache does not help a second" OFF)
+option(CANTER_PRECOMPILE "Precompile common headers, which makes the build much quicker" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,20 +15,16 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${CANTER_WERROR})
 
-find_program(CCACHE ccache)
-if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-endif()
-
 # Records are written with designated initializers that leave fields at their defaults, and sizes are int64_t.
 # Contraction is off so that scalar arithmetic rounds the same way on every CPU.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
 
-if(CANTER_PRECOMPILE)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   # Format strings are slow to check, and the other builds do it.
   add_compile_definitions(FMT_CONSTEVAL=)
 endif()
 
+include(cmake/Precompile.cmake)
 include(cmake/Layers.cmake)
 if(CANTER_TESTS)
   enable_testing()

@@ -1,7 +1,7 @@
 # A thin front for the CMake presets. Each target installs what it needs, on Debian 12 or Ubuntu 24.04.
 #
 #   make         build .venv/bin/canter, and set up .venv/bin/python with JAX and the canter package
-#   make demo    run and time the attention program of examples/
+#   make demo    build only the command, then run and time the attention program of examples/
 #   make test    run the C++ and Python tests; PRESET=dev or PRESET=sanitize tests another build
 #   make test-jax   run the plugin's tests on the newest JAX and each older minor version; JAX="0.11 0.12.2" picks some
 #   make test-torch   run the tests of the backend for torch.compile, in an environment with PyTorch
@@ -34,9 +34,10 @@ export CANTER_CORPUS ?= $(abspath ../shared/corpus)
 # Lets the folders of build/ share their objects.
 export CCACHE_BASEDIR ?= $(or $(shell ccache --get-config base_dir 2>/dev/null),$(CURDIR))
 
-BUILD_PACKAGES := ccache clang-19 cmake lld-19 ninja-build python3-dev python3-venv \
-  libasmjit-dev libclang-rt-19-dev libcli11-dev libflatbuffers-dev libfmt-dev libgloo-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev libxbyak-dev \
-  libopenblas0 libprotozero-dev nlohmann-json3-dev zlib1g-dev
+COMMAND_PACKAGES := ccache clang-19 cmake lld-19 ninja-build \
+  libasmjit-dev libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev libsleef-dev libxbyak-dev \
+  nlohmann-json3-dev zlib1g-dev
+BUILD_PACKAGES := $(COMMAND_PACKAGES) libclang-rt-19-dev libgloo-dev libgmock-dev libgtest-dev libopenblas0 python3-dev python3-venv
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
 R_PACKAGES := r-base-dev r-cran-cpp11 r-cran-knitr r-cran-markdown r-cran-testthat
@@ -72,9 +73,13 @@ all: packages $(VENV)/requirements.txt
 	cmake --install build/release --component python \
 	  --prefix "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null
 
-demo: all
-	$(VENV)/bin/canter run examples/attention.mlir
-	$(VENV)/bin/canter bench examples/attention.mlir --function attention
+# It needs no Python. A later `make` keeps what it built.
+demo:
+	@scripts/install-packages $(COMMAND_PACKAGES)
+	cmake --preset release --log-level=WARNING -DCANTER_TESTS=OFF
+	cmake --build --preset release -j $(JOBS) --target canter
+	build/release/bin/canter run examples/attention.mlir
+	build/release/bin/canter bench examples/attention.mlir --function attention
 
 test: all configure
 	@scripts/install-packages $(TEST_PACKAGES)
@@ -191,10 +196,12 @@ lint-format: lint-packages
 
 # Reading the standard headers once saves about a second a file. Each file then needs the flags that they were read with.
 TIDY_FLAGS := -std=c++20 -O2 -fPIC -fvisibility=hidden
-lint-tidy: lint-packages configure
-	@clang++-22 $(TIDY_FLAGS) -fpch-instantiate-templates -x c++-header cmake/precompiled.h -o $(BUILD)/tidy.pch
-	@printf '%s\n' $(filter-out r/%,$(filter %.cc,$(CXX_FILES))) | xargs -n 1 -P $(JOBS) clang-tidy-22 -p $(BUILD) --quiet \
-	  $(addprefix --extra-arg=,$(TIDY_FLAGS) -include-pch $(abspath $(BUILD))/tidy.pch)
+# clang-tidy cannot read what another version of Clang precompiled, so it takes its commands from a build without that.
+lint-tidy: lint-packages packages $(VENV)/requirements.txt
+	@cmake --preset $(PRESET) -B build/lint --log-level=WARNING -DCANTER_PRECOMPILE=OFF -DPython_EXECUTABLE=$(abspath $(PYTHON))
+	@clang++-22 $(TIDY_FLAGS) -fpch-instantiate-templates -x c++-header cmake/precompiled.h -o build/lint/tidy.pch
+	@printf '%s\n' $(filter-out r/%,$(filter %.cc,$(CXX_FILES))) | xargs -n 1 -P $(JOBS) clang-tidy-22 -p build/lint --quiet \
+	  $(addprefix --extra-arg=,$(TIDY_FLAGS) -include-pch $(abspath build/lint/tidy.pch))
 	@printf '%s\n' r/src/*.cc | xargs -I FILE -P $(JOBS) clang-tidy-22 --quiet FILE -- -std=c++17 -Wall -Wextra -Iinclude \
 	  $$(Rscript -e 'cat(paste("-isystem", c(R.home("include"), system.file("include", package = "cpp11"))))')
 

@@ -12,7 +12,7 @@ endfunction()
 #
 # A layer sees the headers of base/ and of the layers that it names, and no others, not even those that these use. Each
 # layer's headers are reached through a folder of links to them alone, so a wrong include does not compile.
-# COMMON names headers that most of its sources include, which CANTER_PRECOMPILE compiles once.
+# COMMON names headers that most of its sources include, which are precompiled. That pays from about five sources.
 function(canter_layer folder)
   cmake_parse_arguments(ARG "" "" "USES;COMMON" ${ARGN})
   string(REPLACE / _ name ${folder})
@@ -38,9 +38,8 @@ function(canter_layer folder)
   if(NOT name STREQUAL base)
     target_link_libraries(canter_${name} PUBLIC canter::base)
   endif()
-  if(CANTER_PRECOMPILE AND ARG_COMMON)
-    list(TRANSFORM ARG_COMMON REPLACE "(.+)" "\"\\1\"")
-    target_precompile_headers(canter_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h ${ARG_COMMON})
+  if(ARG_COMMON)
+    canter_precompile(canter_${name} ${ARG_COMMON})
   endif()
 endfunction()
 

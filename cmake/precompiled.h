@@ -1,4 +1,4 @@
-// What most sources take from outside the project. It is precompiled for the sanitizers and for clang-tidy.
+// What most sources take from outside the project. It is precompiled for each layer, and for clang-tidy.
 #pragma once
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-canter_layer(capi USES stablehlo parameters graph api)
+canter_layer(capi USES stablehlo parameters graph api COMMON capi/handles.h)
 set_source_files_properties(records.cc PROPERTIES COMPILE_DEFINITIONS CANTER_VERSION="${PROJECT_VERSION}")
 
 # Pool threads outlive any dlclose.

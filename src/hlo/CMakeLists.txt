@@ -1,1 +1,1 @@
-canter_layer(hlo COMMON hlo/graph.h)
+canter_layer(hlo COMMON hlo/builder.h)

@@ -1,4 +1,4 @@
-canter_layer(runtime)
+canter_layer(runtime COMMON runtime/thread_pool.h)
 
 find_package(Threads REQUIRED)
 target_link_libraries(canter_runtime PUBLIC Threads::Threads)

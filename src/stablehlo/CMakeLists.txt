@@ -4,4 +4,7 @@ target_include_directories(canter_stablehlo SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE
 
 # Every program that links Canter carries the rewrites, and spends little time in them.
 file(GLOB_RECURSE rewrites formula/*.cc transforms/*.cc vhlo/expand.cc)
-set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  # Clang refuses a header that was precompiled without -Os.
+  set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
+endif()

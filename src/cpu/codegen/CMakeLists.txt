@@ -1,1 +1,2 @@
-canter_layer(cpu/codegen USES hlo runtime cpu/machine cpu/vir cpu/emit cpu/kernels cpu/program COMMON hlo/graph.h)
+canter_layer(cpu/codegen USES hlo runtime cpu/machine cpu/vir cpu/emit cpu/kernels cpu/program
+             COMMON cpu/codegen/nest_builder.h)

@@ -1,4 +1,4 @@
-canter_layer(cpu/kernels USES runtime cpu/machine)
+canter_layer(cpu/kernels USES runtime cpu/machine COMMON base/geometry.h cpu/kernels/workspace.h)
 
 find_package(hwy REQUIRED)
 target_link_libraries(canter_cpu_kernels PRIVATE hwy::hwy hwy::hwy_contrib)

@@ -1,1 +1,1 @@
-canter_layer(cpu/lowering USES hlo runtime cpu/machine cpu/kernels COMMON hlo/passes/rewriter.h)
+canter_layer(cpu/lowering USES hlo runtime cpu/machine cpu/kernels COMMON cpu/lowering/rules.h hlo/match.h)

@@ -1,4 +1,4 @@
-canter_layer(cpu/vir USES cpu/machine)
+canter_layer(cpu/vir USES cpu/machine COMMON cpu/vir/function.h)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_library(SLEEF_LIBRARY sleef REQUIRED)

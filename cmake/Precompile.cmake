@@ -1,0 +1,39 @@
+# Precompiled headers, and what ccache needs in order to work with them.
+
+# CMake would mark them as system headers, which would hide their warnings.
+set(CMAKE_PCH_PROLOGUE "")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # ccache does not store a precompiled header itself, and no source uses __TIME__.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_PCH_EXTSUM=1 CCACHE_SLOPPINESS=time_macros ${CCACHE})
+endif()
+
+# Builds in different folders can share objects only if ccache sees no path of theirs. So the text of the precompiled
+# header is found on the include path. Its binary form holds paths too, so ccache gets a checksum file to read in its
+# place. That file can be empty, because ccache preprocesses the text.
+if(CCACHE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CANTER_SHARE_OBJECTS ON)
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE> -Xclang -include -Xclang cmake_pch.hxx)
+endif()
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/precompiled)
+file(CREATE_LINK ${CMAKE_CURRENT_LIST_DIR}/precompiled.h ${PROJECT_BINARY_DIR}/precompiled/precompiled.h SYMBOLIC)
+
+# canter_precompile(TARGET [header...])
+#
+# Compiles precompiled.h and these headers once for all sources of the target. Each is named as in an #include.
+function(canter_precompile target)
+  if(NOT CANTER_PRECOMPILE)
+    return()
+  endif()
+  set(headers precompiled.h ${ARGN})
+  list(TRANSFORM headers REPLACE "(.+)" "\"\\1\"")
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/precompiled)
+  target_precompile_headers(${target} PRIVATE ${headers})
+  if(CANTER_SHARE_OBJECTS)
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir)
+    target_include_directories(${target} PRIVATE ${folder})
+    file(CONFIGURE OUTPUT ${folder}/cmake_pch.hxx.pch.sum CONTENT "")
+  endif()
+endfunction()
