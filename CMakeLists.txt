@@ -4,6 +4,8 @@ project(canter VERSION 0.1.0 DESCRIPTION "A StableHLO toolchain and CPU compiler
 option(CANTER_TESTS "Build the tests" OFF)
 option(CANTER_WERROR "Treat compiler warnings as errors" OFF)
 option(CANTER_FUZZERS "Link the fuzzers with libFuzzer" OFF)
+option(CANTER_STABLE_ABI "Build the Python module for Python 3.12 and every later one" OFF)
+option(CANTER_STATIC_LIBSTDCXX "Give the plugin and the Python module private copies of libstdc++" OFF)
 option(CANTER_PRECOMPILE "Precompile common headers, which makes the build much quicker" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -24,11 +26,11 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   add_compile_definitions(FMT_CONSTEVAL=)
 endif()
 
+include(cmake/Dependencies.cmake)
 include(cmake/Precompile.cmake)
 include(cmake/Layers.cmake)
 if(CANTER_TESTS)
   enable_testing()
-  find_package(GTest REQUIRED)
 endif()
 
 # Each after those that it uses. docs/architecture.md describes them.
@@ -36,6 +38,11 @@ foreach(layer base stablehlo reference hlo translate runtime parameters graph cp
               workbench capi cli pjrt/plugin python)
   add_subdirectory(src/${layer})
 endforeach()
+if(CANTER_STATIC_LIBSTDCXX)
+  # The adapter for Gloo keeps the system's, since it catches Gloo's exceptions.
+  target_link_options(canter_plugin PRIVATE -static-libstdc++)
+  target_link_options(canter_python PRIVATE -static-libstdc++)
+endif()
 include(cmake/Install.cmake)
 include(cmake/Licenses.cmake)
 if(CANTER_TESTS)

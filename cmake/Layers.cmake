@@ -12,7 +12,7 @@ endfunction()
 #
 # A layer sees the headers of base/ and of the layers that it names, and no others, not even those that these use. Each
 # layer's headers are reached through a folder of links to them alone, so a wrong include does not compile.
-# COMMON names headers that most of its sources include, which are precompiled. That pays from about five sources.
+# COMMON names headers that many of its sources include, which are precompiled. That pays from about five sources.
 function(canter_layer folder)
   cmake_parse_arguments(ARG "" "" "USES;COMMON" ${ARGN})
   string(REPLACE / _ name ${folder})

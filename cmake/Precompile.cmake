@@ -5,16 +5,18 @@ set(CMAKE_PCH_PROLOGUE "")
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # ccache does not store a precompiled header itself, and no source uses __TIME__.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_PCH_EXTSUM=1 CCACHE_SLOPPINESS=time_macros ${CCACHE})
-endif()
-
-# Builds in different folders can share objects only if ccache sees no path of theirs. So the text of the precompiled
-# header is found on the include path. Its binary form holds paths too, so ccache gets a checksum file to read in its
-# place. That file can be empty, because ccache preprocesses the text.
-if(CCACHE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CANTER_SHARE_OBJECTS ON)
-  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE> -Xclang -include -Xclang cmake_pch.hxx)
+  # ccache insists on this for precompiled headers. No source uses __TIME__.
+  set(settings CCACHE_SLOPPINESS=time_macros)
+  # Builds in different folders share objects only if ccache sees no path of theirs. So the text of the precompiled
+  # header is found on the include path, and ccache reads an empty checksum file in place of its binary form. ccache
+  # still compares every header in it, since Clang lists those among each object's dependencies. Taking that list also
+  # saves preprocessing each source a second time.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CANTER_SHARE_OBJECTS ON)
+    list(APPEND settings CCACHE_DEPEND=1 CCACHE_PCH_EXTSUM=1)
+    set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE> -Xclang -include -Xclang cmake_pch.hxx)
+  endif()
+  set(CMAKE_CXX_COMPILER_LAUNCHER env ${settings} ${CCACHE})
 endif()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/precompiled)

@@ -1,7 +1,5 @@
 canter_layer(cli USES stablehlo hlo translate runtime parameters cpu/machine cpu/vir cpu/kernels cpu/program cpu/execute api
-                      workbench COMMON cli/commands.h)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+                      workbench COMMON cli/commands.h cli/inputs.h cli/progress.h cli/explain/report.h)
 target_link_libraries(canter_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(grammar.cc PROPERTIES COMPILE_DEFINITIONS CANTER_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 and nlohmann-json are slow to optimize.

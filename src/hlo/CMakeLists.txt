@@ -1,1 +1,1 @@
-canter_layer(hlo COMMON hlo/builder.h)
+canter_layer(hlo COMMON hlo/match.h hlo/ops/record.h hlo/passes/rewriter.h)

@@ -1,6 +1,4 @@
-canter_layer(parameters COMMON parameters/parameter.h)
-find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
+canter_layer(parameters COMMON parameters/formats.h parameters/tensor_metadata.h)
 target_link_libraries(canter_parameters PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 # The codebooks of GGML's IQ encodings come from the gguf package. Without it, those encodings cannot be decoded.

@@ -1,4 +1,3 @@
-canter_layer(reference USES stablehlo COMMON stablehlo/module.h)
+canter_layer(reference USES stablehlo COMMON reference/accumulation.h stablehlo/module.h)
 
-find_package(Threads REQUIRED)
 target_link_libraries(canter_reference PRIVATE Threads::Threads)

@@ -1,13 +1,10 @@
 canter_layer(runtime COMMON runtime/thread_pool.h)
 
-find_package(Threads REQUIRED)
 target_link_libraries(canter_runtime PUBLIC Threads::Threads)
 target_link_libraries(canter_runtime PUBLIC ${CMAKE_DL_LIBS})
 
 # The plugin loads this on first use, from its own folder. Debian has Gloo as a shared library only.
-find_path(GLOO_INCLUDE_DIR gloo/rendezvous/context.h)
-find_library(GLOO_LIBRARY gloo)
-if(GLOO_INCLUDE_DIR AND GLOO_LIBRARY AND NOT CMAKE_CROSSCOMPILING)
+if(Gloo_FOUND)
   add_library(canter_gloo MODULE gloo/main.cc)
   target_include_directories(canter_gloo SYSTEM PRIVATE ${GLOO_INCLUDE_DIR})
   target_link_libraries(canter_gloo PRIVATE ${GLOO_LIBRARY} Threads::Threads)

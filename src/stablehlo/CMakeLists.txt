@@ -1,5 +1,5 @@
-canter_layer(stablehlo COMMON stablehlo/infer.h stablehlo/text/op_parser.h stablehlo/text/op_printer.h)
-find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+canter_layer(stablehlo
+             COMMON stablehlo/accessors.h stablehlo/bytecode/codec.h stablehlo/ops/common.h stablehlo/text/op_parser.h)
 target_include_directories(canter_stablehlo SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 
 # Every program that links Canter carries the rewrites, and spends little time in them.

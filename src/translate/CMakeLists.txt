@@ -1,1 +1,1 @@
-canter_layer(translate USES stablehlo hlo COMMON stablehlo/module.h hlo/builder.h)
+canter_layer(translate USES stablehlo hlo COMMON stablehlo/accessors.h translate/lower.h hlo/builder.h)

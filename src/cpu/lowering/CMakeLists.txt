@@ -1,1 +1,2 @@
-canter_layer(cpu/lowering USES hlo runtime cpu/machine cpu/kernels COMMON cpu/lowering/rules.h hlo/match.h)
+canter_layer(cpu/lowering USES hlo runtime cpu/machine cpu/kernels
+             COMMON cpu/lowering/rules.h hlo/evaluate.h hlo/match.h)

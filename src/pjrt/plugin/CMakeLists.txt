@@ -1,6 +1,5 @@
 canter_layer(pjrt/plugin USES stablehlo hlo runtime parameters cpu/execute hostcalls pjrt/abi api
-             COMMON pjrt/plugin/serve.h)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+             COMMON api/source.h pjrt/plugin/buffer.h pjrt/plugin/serve.h)
 target_include_directories(canter_pjrt_plugin SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 set_source_files_properties(client.cc PROPERTIES COMPILE_DEFINITIONS CANTER_VERSION="${PROJECT_VERSION}")
 
