@@ -272,6 +272,48 @@ TEST(Matmul, ExtremeBytesDoNotSaturate) {
   check(s, Tensor::filled({s.m * s.k}, {kU8, 255}), Tensor::filled({s.k * s.n}, Scalar::from_int(kI8, -128)), random);
 }
 
+// Multiplies 8 rows by 8 columns of bf16, which is too much for a matvec.
+Tensor product_of_bf16(Isa isa, const Tensor& a, const Tensor& b) {
+  const int64_t k = a.count() / 8;
+  const MatmulKernel kernel(isa, {.a_type = kBF16,
+                                  .b_type = kBF16,
+                                  .m = 8,
+                                  .n = 8,
+                                  .k = k,
+                                  .a_row_stride = k,
+                                  .a_k_stride = 1,
+                                  .b_k_stride = 8,
+                                  .b_column_stride = 1});
+  const auto run = [&](void* c, const Workspace& workspace) { kernel.run(a.data(), b.data(), c, workspace); };
+  return run_on_pools({kF32, {8, 8}}, kernel.scratch(), run);
+}
+
+// Arm's dot instruction rounds to odd. Errors that all leaned one way would come to hundreds of ULP.
+TEST(Matmul, LongSumsOfBf16KeepTheirDigits) {
+  constexpr int64_t kDepth = 200'000;
+  Random random(8);
+  const auto positive = [&] {
+    std::vector<double> values(8 * kDepth);
+    for (double& value : values) value = std::abs(random.real());
+    return from_numbers({kBF16, {8 * kDepth}}, values);
+  };
+  const Tensor a = positive(), b = positive();
+  const std::vector<double> expected = naive_product(
+      {.m = 8, .n = 8, .k = kDepth, .a_row_stride = kDepth, .a_k_stride = 1, .b_k_stride = 8, .b_column_stride = 1}, {},
+      numbers(a), numbers(b));
+  for (const Isa isa : all_supported_isas())
+    EXPECT_TRUE(all_close(product_of_bf16(isa, a, b), expected, 8 * epsilon(kF32) * expected[0])) << name(isa);
+}
+
+TEST(Matmul, KeepsSubnormalBf16WhereItSaysSo) {
+  constexpr int64_t kDepth = 128;
+  const Tensor a = Tensor::filled({8 * kDepth}, Scalar::from_double(kBF16, 0x1p-130)),
+               b = Tensor::filled({8 * kDepth}, Scalar::from_double(kBF16, 1));
+  for (const Isa isa : all_supported_isas())
+    EXPECT_TRUE(all_close(product_of_bf16(keeping_subnormals(isa), a, b), std::vector(64, kDepth * 0x1p-130), 0))
+        << name(isa);
+}
+
 TEST(Matmul, MatvecsOfBytes) {
   Random random(5);
   for (const auto& [m, k] : {std::pair(9, 64), {37, 211}, {6, 9001}, {700, 500}})

@@ -1,4 +1,4 @@
-// Unpacks quantized weights into the registers of AVX2 or AVX-512. Included once for each target, after
+// Unpacks quantized weights into the registers of AVX2, AVX-512 or NEON. Included once for each target, after
 // <hwy/highway.h>.
 //
 // Every format is read in steps of one register of codes, a byte each. Each 16 bytes of that, a run, come from
@@ -15,7 +15,7 @@
 #include "cpu/kernels/blocks.h"
 #include "cpu/kernels/byte_products-inl.h"
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if CANTER_IS_TUNED
 HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 
@@ -66,20 +66,26 @@ template <RunPlaces kPlaces, int kBits, int kUp = 0>
 HWY_INLINE Bytes load_fields(const uint8_t* unit) {
   const Bytes stored = load_runs<kPlaces, 0>(Tag<uint8_t>(), unit);
   if constexpr (kBits == 8) return stored;
+#if CANTER_IS_NEON
+  // A step is one run, and NEON can shift bytes.
+  constexpr int kDown = kPlaces[0].shift - kUp;
+  const Bytes moved = hn::ShiftLeft<std::max(-kDown, 0)>(hn::ShiftRight<std::max(kDown, 0)>(stored));
+#else
   static constexpr auto kShifts = [] {
     std::array<uint32_t, kLanes<uint32_t>> shifts{};
     for (int lane = 0; lane < kLanes<uint32_t>; ++lane) shifts[lane] = kPlaces[lane / 4].shift;
     return shifts;
   }();
   const auto moved = hn::ShiftLeft<kUp>(hn::Shr(as<uint32_t>(stored), load(kShifts.data())));
+#endif
   return hn::And(as<uint8_t>(moved), all_bytes(((1 << kBits) - 1) << kUp));
 }
 
-// Adds `value` to each code whose bit is set. The 32 bits of each block lie together.
+// Adds `value` to each code whose bit is set. The 32 bits of each block lie together, and `bits` are the step's first.
 template <int kBlockBytes>
 HWY_INLINE Bytes add_where_set(Bytes codes, const uint8_t* bits, int value) {
   uint32_t words[2] = {};
-  std::memcpy(&words[0], bits, sizeof words[0]);
+  std::memcpy(&words[0], bits, std::min(kStep, kSmallBlock) / 8);
 #if HWY_TARGET == HWY_AVX3
   std::memcpy(&words[1], bits + kBlockBytes, sizeof words[1]);
   return {_mm512_mask_add_epi8(codes.raw, uint64_t{words[1]} << 32 | words[0], codes.raw, all_bytes(value).raw)};
@@ -99,6 +105,8 @@ HWY_INLINE Vec<float> spread_halves(const uint8_t* at) {
 #if HWY_TARGET == HWY_AVX3
   std::memcpy(&halves[1], at + kNext, sizeof halves[1]);
   return {_mm512_cvtph_ps(_mm256_blend_epi32(_mm256_set1_epi16(halves[0]), _mm256_set1_epi16(halves[1]), 0xF0))};
+#elif CANTER_IS_NEON
+  return Vec<float>(vcvt_f32_f16(vreinterpret_f16_s16(vdup_n_s16(halves[0]))));
 #else
   return {_mm256_cvtph_ps(_mm_set1_epi16(halves[0]))};
 #endif
@@ -112,7 +120,7 @@ HWY_INLINE Vec<float> spread_exponents(const uint8_t* at) {
     return scales;
   }();
   const Tag<float> d;
-  if constexpr (kStep == kSmallBlock) return hn::Set(d, kScales[at[0]]);
+  if constexpr (kStep <= kSmallBlock) return hn::Set(d, kScales[at[0]]);
   return hn::ConcatLowerLower(d, hn::Set(d, kScales[at[kNext]]), hn::Set(d, kScales[at[0]]));
 }
 
@@ -124,6 +132,7 @@ HWY_INLINE Bytes group_picks(int group_bits) {
 }
 
 HWY_INLINE Vec<float> spread_groups(const float* numbers, Bytes picks) {
+  if constexpr (kRuns == 1) return hn::Set(Tag<float>(), numbers[0]);
   return as<float>(hn::TableLookupBytes(as<uint8_t>(hn::LoadDup128(Tag<float>(), numbers)), picks));
 }
 
@@ -212,7 +221,7 @@ class Blocks {
     } else if constexpr (kHigh.bits == 0) {
       return kLow.bits == 8 ? hn::Add(low, all_bytes(kBias)) : low;
     } else if constexpr (kHigh.run == 1) {
-      return add_where_set<kInfo.block_bytes>(low, unit + kHigh.at, 1 << kLow.bits);
+      return add_where_set<kInfo.block_bytes>(low, unit + kHigh.at + kFirst / 8, 1 << kLow.bits);
     } else {
       return hn::Or(low, load_fields<run_places(kHigh, kInfo, kFirst), kHigh.bits, kLow.bits>(unit));
     }
@@ -340,7 +349,7 @@ class RowReader {
   // What is left of a row after its whole units.
   template <typename Take>
   HWY_INLINE void read_last(const uint8_t* unit, int64_t first, Take& take) {
-    // Only the step of AVX-512 is longer than some blocks, and any is longer than some groups.
+    // Only the step of AVX-512 is longer than some blocks, and that of AVX2 than some groups.
     if constexpr (Format::kUnit > Format::kShortestRow) {
       if (last_bytes_ == 0) return;
       uint8_t padded[Format::kUnitBytes] = {};

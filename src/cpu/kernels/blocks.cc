@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if CANTER_IS_TUNED
 
 template <typename Format>
 struct Unpacker {
@@ -143,11 +143,19 @@ void quantize(const float* vector, int64_t depth, std::byte* prepared) {
   for (int64_t first = 0; first < depth; first += kStep, to += kQuantizedVectors * kLanes<float>) {
     const Parts parts(vector + first, depth - first);
     Vec<float> largest = hn::Zero(d);
+#if CANTER_IS_NEON
+    // A group is two steps. A depth is whole steps.
+    const int64_t group = first & -BlockRoutines::kQuantizedGroup;
+    for (int64_t p = group; p < std::min(depth, group + BlockRoutines::kQuantizedGroup); p += kLanes<float>)
+      largest = hn::Max(largest, hn::Abs(load(vector + p)));
+    largest = hn::MaxOfLanes(d, largest);
+#else
     CANTER_UNROLL
     for (const Vec<float> part : parts.part) largest = hn::Max(largest, hn::Abs(part));
     largest = hn::Max(largest, hn::Reverse2(d, largest));
     largest = hn::Max(largest, hn::Reverse4(d, largest));
     largest = hn::Max(largest, hn::Reverse8(d, largest));
+#endif
     const Rounding rounding(largest, parts.sum());
     Vec<int32_t> sum = hn::Zero(Tag<int32_t>());
     store(as<float>(rounding.codes(parts.part, sum)), to);
@@ -158,7 +166,7 @@ void quantize(const float* vector, int64_t depth, std::byte* prepared) {
 
 template <typename Format, ByteProducts kHow>
 struct ByteSums {
-  static constexpr bool kIsSigned = kHow == ByteProducts::kBySigns;
+  static constexpr bool kIsSigned = takes_signed_codes(kHow);
   static constexpr int kBias = kIsSigned ? 0 : Format::kBias;
 
   HWY_INLINE void operator()(int64_t first, const Step& step) {
@@ -198,38 +206,43 @@ BlockRoutines routines_with() {
           .dot_many = &dot<Format, BlockRoutines::kManyVectors>,
           .quantize = &quantize,
           .dot_quantized = &dot_quantized<Format, kHow>,
-          .unpack = &unpack < Format,
-          kHow == ByteProducts::kBySigns >
-          , .byte_products = kHow, .bias = Format::kBias, .has_offsets = Format::kHasOffsets};
+          .unpack = &unpack<Format, takes_signed_codes(kHow)>,
+          .byte_products = kHow,
+          .bias = Format::kBias,
+          .has_offsets = Format::kHasOffsets};
 }
 
 template <typename Format>
-BlockRoutines routines_for(bool has_vnni) {
+BlockRoutines routines_for(bool has_dots) {
   using enum ByteProducts;
+#if CANTER_IS_NEON
+  return has_dots ? routines_with<Format, kBySignedDots>() : routines_with<Format, kByWidening>();
+#else
   constexpr ByteProducts kWithout = Format::kLargestCode < 16    ? kInShorts
                                     : Format::kLargestCode < 128 ? kByPairs
                                                                  : kBySigns;
-  return has_vnni ? routines_with<Format, kByDots>() : routines_with<Format, kWithout>();
+  return has_dots ? routines_with<Format, kByDots>() : routines_with<Format, kWithout>();
+#endif
 }
 
 template <int... kIndex>
-BlockRoutines routines_for_blocks(int index, bool has_vnni, std::integer_sequence<int, kIndex...>) {
-  return std::array{&routines_for<Blocks<kIndex>>...}[index](has_vnni);
+BlockRoutines routines_for_blocks(int index, bool has_dots, std::integer_sequence<int, kIndex...>) {
+  return std::array{&routines_for<Blocks<kIndex>>...}[index](has_dots);
 }
 
 template <int kBits>
-BlockRoutines routines_for_codes(bool has_offsets, bool has_vnni) {
-  return has_offsets ? routines_for<Codes<kBits, true>>(has_vnni) : routines_for<Codes<kBits, false>>(has_vnni);
+BlockRoutines routines_for_codes(bool has_offsets, bool has_dots) {
+  return has_offsets ? routines_for<Codes<kBits, true>>(has_dots) : routines_for<Codes<kBits, false>>(has_dots);
 }
 
-BlockRoutines block_routines(const WeightFormat& format, bool has_vnni) {
+BlockRoutines block_routines(const WeightFormat& format, bool has_dots) {
   if (format.has_blocks())
-    return routines_for_blocks(layout_index(format.encoding), has_vnni,
+    return routines_for_blocks(layout_index(format.encoding), has_dots,
                                std::make_integer_sequence<int, std::size(kBlockLayouts)>());
   const auto choose = format.bits == 2   ? routines_for_codes<2>
                       : format.bits == 4 ? routines_for_codes<4>
                                          : routines_for_codes<8>;
-  return choose(format.has_offsets, has_vnni);
+  return choose(format.has_offsets, has_dots);
 }
 
 #else

@@ -51,11 +51,17 @@ struct UnpackedRow {
 
 // How codes are multiplied by signed bytes, so that no sum saturates.
 enum class ByteProducts : uint8_t {
-  kByDots,    // With VNNI.
-  kInShorts,  // The codes are below 16, so 16 bits hold the sum of 16 products.
-  kByPairs,   // They are below 128, so 16 bits hold two.
-  kBySigns,   // They are taken as signed, and their signs move to the other operand.
+  kByDots,        // With VNNI.
+  kInShorts,      // The codes are below 16, so 16 bits hold the sum of 16 products.
+  kByPairs,       // They are below 128, so 16 bits hold two.
+  kBySigns,       // They are taken as signed, and their signs move to the other operand.
+  kBySignedDots,  // They are taken as signed, for NEON's sdot.
+  kByWidening,    // Likewise for ARMv8.0, which has the products in 16 bits.
 };
+
+constexpr bool takes_signed_codes(ByteProducts how) {
+  return how == ByteProducts::kBySigns || how == ByteProducts::kBySignedDots || how == ByteProducts::kByWidening;
+}
 
 // The routines for one format and instruction set.
 struct BlockRoutines {
@@ -83,7 +89,7 @@ struct BlockRoutines {
   // For one vector, which is rounded to bytes.
   Prepare quantize = nullptr;
   Dot dot_quantized = nullptr;
-  // A weight is scale * (code - bias) + offset. With kBySigns, the bias is already taken from the codes.
+  // A weight is scale * (code - bias) + offset. The bias is already taken from signed codes.
   void (*unpack)(const EncodedRows& rows, UnpackedRow* to) = nullptr;
   ByteProducts byte_products = ByteProducts::kByDots;
   int bias = 0;

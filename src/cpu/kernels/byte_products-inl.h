@@ -1,5 +1,5 @@
-// Activations that are rounded to bytes, and their products with the codes of weights, for AVX2 and AVX-512. Included
-// once for each target, after <hwy/highway.h>.
+// Activations that are rounded to bytes, and their products with the codes of weights, for AVX2, AVX-512 and NEON.
+// Included once for each target, after <hwy/highway.h>.
 #if defined(CANTER_BYTE_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CANTER_BYTE_PRODUCTS_INL_H
 #undef CANTER_BYTE_PRODUCTS_INL_H
@@ -10,7 +10,7 @@
 #include "cpu/kernels/blocks.h"
 #include "cpu/kernels/dots-inl.h"
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if CANTER_IS_TUNED
 HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 
@@ -50,10 +50,17 @@ class Rounding {
   Vec<float> factor_, scale_;
 };
 
-// Adds to `sums` the four products in each lane. With kInShorts the sums are pairs of 16 bits, for whole_sums. With
-// kBySigns the weights are signed, and otherwise unsigned.
+// Adds to `sums` the four products in each lane. With kInShorts the sums are pairs of 16 bits, for whole_sums. The
+// weights are unsigned unless takes_signed_codes(kHow).
 template <ByteProducts kHow>
 HWY_INLINE Vec<int32_t> add_products(Vec<int32_t> weights, Vec<int32_t> vector, Vec<int32_t> sums) {
+#if CANTER_IS_NEON
+  if constexpr (kHow == ByteProducts::kBySignedDots) return add_signed_byte_dots(weights, vector, sums);
+  // No code of the vector is -128, so 16 bits hold two products.
+  const int8x16_t a = as<int8_t>(weights).raw, b = as<int8_t>(vector).raw;
+  const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+  return Vec<int32_t>(vpadalq_s16(sums.raw, pairs));
+#else
   if constexpr (kHow == ByteProducts::kByDots) return add_byte_dots(weights, vector, sums);
   if constexpr (kHow == ByteProducts::kBySigns) {
 #if HWY_TARGET == HWY_AVX3
@@ -72,6 +79,16 @@ HWY_INLINE Vec<int32_t> add_products(Vec<int32_t> weights, Vec<int32_t> vector, 
   }
   asm("vpmaddubsw %2, %1, %0" : "=v"(pairs.raw) : "v"(weights.raw), "v"(vector.raw));
   return add_i16_dots(pairs, as<int32_t>(hn::Set(Tag<int16_t>(), 1)), sums);
+#endif
+}
+
+// The same with the four weights of one word in every lane.
+template <ByteProducts kHow>
+HWY_INLINE Vec<int32_t> add_products(int32_t weights, Vec<int32_t> vector, Vec<int32_t> sums) {
+#if CANTER_IS_NEON
+  if constexpr (kHow == ByteProducts::kBySignedDots) return add_signed_byte_dots(weights, vector, sums);
+#endif
+  return add_products<kHow>(hn::Set(Tag<int32_t>(), weights), vector, sums);
 }
 
 // `start` and what add_products has summed.

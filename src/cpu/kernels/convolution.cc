@@ -138,9 +138,10 @@ void ConvolutionKernel::pack_b(const void* kernel, std::byte* packed, runtime::T
 
 Dims ConvolutionKernel::describe_packing() const {
   const Microkernel& microkernel = plan_->microkernel;
-  return concat(Dims{microkernel.lanes, microkernel.panel_columns, microkernel.group,
-                     static_cast<int64_t>(plan_->kernel.type), plan_->winograd.has_value()},
-                concat(plan_->kernel.dims, plan_->roles));
+  return concat(
+      Dims{microkernel.lanes, microkernel.panel_columns, microkernel.group, static_cast<int64_t>(microkernel.packing),
+           static_cast<int64_t>(plan_->kernel.type), plan_->winograd.has_value()},
+      concat(plan_->kernel.dims, plan_->roles));
 }
 
 void ConvolutionKernel::run(const void* input, const void* kernel, const std::byte* packed, void* output,

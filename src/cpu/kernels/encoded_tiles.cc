@@ -13,7 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kSide = kLanes<float>, kRows = encoded_tile_rows(kSide), kPanelVectors = encoded_panel_vectors(kSide);
+constexpr int kSide = kLanes<float>, kRows = encoded_tile_rows(kVectorRegisters),
+              kPanelVectors = encoded_panel_vectors(kVectorRegisters);
 
 template <int kVectors>
 void multiply(const float* weights, const float* panel, int64_t columns, int64_t depth, float* sums,

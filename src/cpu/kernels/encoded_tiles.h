@@ -8,10 +8,10 @@
 // weights need no transposing: only the vectors and the sums do, which are far fewer.
 namespace canter::cpu {
 
-// A tile has 24 sums in the 32 registers of AVX-512, or else 12. Eight rows keep the multipliers busy even with one
-// register of vectors.
-constexpr int encoded_tile_rows(int lanes) { return lanes == 16 ? 8 : 6; }
-constexpr int encoded_panel_vectors(int lanes) { return lanes == 16 ? 3 : 2; }
+// A tile has 24 sums in the 32 registers of AVX-512 or NEON, or else 12. Eight rows keep the multipliers busy even with
+// one register of vectors.
+constexpr int encoded_tile_rows(int registers) { return registers == 32 ? 8 : 6; }
+constexpr int encoded_panel_vectors(int registers) { return registers == 32 ? 3 : 2; }
 
 struct EncodedTiles {
   static const EncodedTiles& get(Isa isa);

@@ -115,7 +115,8 @@ class GroupedMatmulKernel::Task {
                            .b = b,
                            .c = c_,
                            .c_row_stride = kStride,
-                           .update = starts ? Update::kAssign : Update::kAdd});
+                           .update = starts ? Update::kAssign : Update::kAdd,
+                           .depth_is_in_fours = !transposes_a});
   }
 
   const Microkernel& microkernel_;

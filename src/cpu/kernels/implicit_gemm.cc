@@ -138,6 +138,7 @@ void ImplicitGemm::lay_out_patch() {
   }
   row_offsets_ = output_.rows.offsets(row_weights);
   depth_offsets_ = depth_.offsets(depth_weights);
+  depth_is_in_fours_ = are_in_fours(depth_offsets_);
   patch_bytes_ = input_in_place_ ? 0 : round_up((elements + microkernel_.lanes) * microkernel_.bytes, kCacheLine);
 }
 
@@ -212,6 +213,7 @@ class ImplicitGemm::Operands final : public BlockedOperands {
     matmul.a = find_patch({piece.batch, rows.begin, depth.begin}, scratch);
     matmul.row_offsets = plan_.row_offsets_.data();
     matmul.depth_offsets = plan_.depth_offsets_.data();
+    matmul.depth_is_in_fours = plan_.depth_is_in_fours_;
     std::byte* const output = matmul.c + plan_.corner_offset(plan_.output_, rows.begin, piece) * bytes_;
     if (plan_.output_offsets_.empty()) {
       matmul.c = output;

@@ -95,6 +95,7 @@ class ImplicitGemm {
   bool input_in_place_ = false;
   int64_t patch_bytes_ = 0;
   std::vector<int64_t> row_offsets_, depth_offsets_;
+  bool depth_is_in_fours_ = false;
   // Empty if the microkernel can write the output directly. Otherwise a block goes there through scratch.
   std::vector<int64_t> output_offsets_;
   BlockedMatmul blocked_;

@@ -141,6 +141,7 @@ struct MatmulKernel::Plan {
   bool b_is_small = false, b_in_place = false;
   std::array<int64_t, kMaxBlockRows> row_offsets{};
   std::vector<int64_t> depth_offsets;  // Empty if they are kCounting.
+  bool depth_is_in_fours = false;
   Blocking for_packed_b, for_plain_b;  // The second is unused if there is a shortcut.
   // At most one shortcut.
   std::optional<SmallMatmul> small;
@@ -211,6 +212,7 @@ void MatmulKernel::Plan::choose_row_form(int64_t block_words) {
     copy_bytes = block_rows * copy_stride * microkernel.bytes;
   }
   for (int64_t i = 0; i < block_rows; ++i) row_offsets[i] = i * row_stride;
+  depth_is_in_fours = element_stride == parts;
   if (element_stride == parts && block_words <= kCounting.size()) return;
   depth_offsets.resize(block_words);
   for (int64_t p = 0; p < block_words; ++p) depth_offsets[p] = p / parts * element_stride + p % parts;
@@ -244,6 +246,7 @@ void MatmulKernel::Plan::multiply(const void* a, Range depth, const Piece& piece
   matmul.a = row_form == RowForm::kInPlace ? block.data : scratch;
   matmul.row_offsets = row_offsets.data();
   matmul.depth_offsets = depth_offsets.empty() ? kCounting.data() : depth_offsets.data();
+  matmul.depth_is_in_fours = depth_is_in_fours;
   matmul.c += c_bytes(piece.batch * shape.m + row) + piece.column * microkernel.bytes;
   matmul.c_row_stride = shape.n;
   microkernel.multiply(matmul);
@@ -398,6 +401,7 @@ Dims MatmulKernel::describe_packing() const {
   Dims facts{microkernel.lanes,
              microkernel.panel_columns,
              microkernel.group,
+             static_cast<int64_t>(microkernel.packing),
              static_cast<int64_t>(shape.b_type),
              static_cast<int64_t>(shape.b_encoding),
              shape.k,

@@ -111,7 +111,7 @@ void add_short_rows(const std::byte* vector_bytes, int64_t, const MatrixView& ma
 template <typename Stored, int kVectors, typename T = Wide<Stored>>
 void add_rows(const std::byte* vector_bytes, int64_t vector_stride, const MatrixView& matrix, std::byte* sum_bytes,
               int64_t sum_stride, const std::byte* end) {
-  if constexpr (kVectors == 1 && !kIsNarrow<Stored> && kHasMaskedMemory) {
+  if constexpr (kVectors == 1 && !kIsNarrow<Stored> && kHasQuickTails) {
     static constexpr Matvec::Routine kShort[] = {&add_short_rows<T, 1>, &add_short_rows<T, 2>, &add_short_rows<T, 3>,
                                                  &add_short_rows<T, 4>};
     if (matrix.columns <= 4 * kLanes<T>)
@@ -150,13 +150,13 @@ template <typename Stored, int kVectors, int kRegisters = 0, typename T = Wide<S
 void dot_columns(const std::byte* vector_bytes, int64_t vector_stride, const MatrixView& matrix, std::byte* sum_bytes,
                  int64_t sum_stride, const std::byte* end) {
   const int64_t depth = matrix.rows, columns = matrix.columns, stride = matrix.column_stride;
-  if constexpr (kVectors == 1 && kRegisters == 0 && sizeof(Stored) > 2 && kHasMaskedMemory) {
+  if constexpr (kVectors == 1 && kRegisters == 0 && sizeof(Stored) > 2 && kHasQuickTails) {
     static constexpr Matvec::Routine kShort[] = {&dot_columns<T, 1, 1>, &dot_columns<T, 1, 2>, &dot_columns<T, 1, 3>,
                                                  &dot_columns<T, 1, 4>};
     if (depth <= 4 * kLanes<T>)
       return kShort[(depth - 1) / kLanes<T>](vector_bytes, vector_stride, matrix, sum_bytes, sum_stride, end);
   }
-  constexpr int kGroup = std::min(kVectors <= 2 || sizeof(Vec<T>) == 64 ? 4 : 2, kLanes<T>),
+  constexpr int kGroup = std::min(kVectors <= 2 || kVectorRegisters == 32 ? 4 : 2, kLanes<T>),
                 kGroups = kLanes<T> / kGroup;
   const auto* vectors = reinterpret_cast<const T*>(vector_bytes);
   const auto* next = reinterpret_cast<const Stored*>(matrix.data);

@@ -63,7 +63,7 @@ void one_by_one(const std::byte* vectors, int64_t vector_stride, const MatrixVie
             reinterpret_cast<float*>(sums) + i * sum_stride);
 }
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if CANTER_IS_TUNED
 
 // For one unit of some rows, the sums of each row times its factor, by the place of a code in its lane.
 template <typename Format, int kVectors>

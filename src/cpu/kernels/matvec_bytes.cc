@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/kernels/simd-inl.h"
+#include "cpu/kernels/dots-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
@@ -45,15 +45,37 @@ HWY_INLINE void dot_group(const int16_t* vector, const int8_t* const* columns, i
   }
 }
 
-// The vector has been widened to floats.
+#if CANTER_IS_NEON
+// The same for has_byte_dots().
+HWY_INLINE void dot_group(const int8_t* vector, const int8_t* const* columns, int64_t depth, int32_t* dots) {
+  const Tag<int32_t> d;
+  const auto words = [&](const int8_t* from) HWY_ATTR { return hn::BitCast(d, hn::LoadU(Tag<int8_t>(), from)); };
+  Vec<int32_t> sums[kGroup];
+  CANTER_UNROLL
+  for (int g = 0; g < kGroup; ++g) sums[g] = hn::Zero(d);
+  int64_t p = 0;
+  for (; p + kLanes<int8_t> <= depth; p += kLanes<int8_t>) {
+    CANTER_UNROLL
+    for (int g = 0; g < kGroup; ++g) sums[g] = add_signed_byte_dots(words(vector + p), words(columns[g] + p), sums[g]);
+  }
+  CANTER_UNROLL
+  for (int g = 0; g < kGroup; ++g) {
+    dots[g] = hn::GetLane(hn::SumOfLanes(d, sums[g]));
+    for (int64_t rest = p; rest < depth; ++rest) dots[g] += vector[rest] * columns[g][rest];
+  }
+}
+#endif
+
+// The vector has been widened to floats, and is multiplied as numbers of the type Factor.
+template <typename Factor>
 void dot_columns(const std::byte* vector_bytes, int64_t, const MatrixView& matrix, std::byte* sum_bytes, int64_t,
                  const std::byte*) {
   auto* const sums = reinterpret_cast<float*>(sum_bytes);
-  int16_t vector[kBlockDepth];
+  Factor vector[kBlockDepth];
   for (int64_t first = 0; first < matrix.rows; first += kBlockDepth) {
     const int64_t depth = std::min(kBlockDepth, matrix.rows - first);
     const float* const widened = reinterpret_cast<const float*>(vector_bytes) + first;
-    for (int64_t p = 0; p < depth; ++p) vector[p] = static_cast<int16_t>(widened[p]);
+    for (int64_t p = 0; p < depth; ++p) vector[p] = static_cast<Factor>(widened[p]);
     for (int64_t j = 0; j < matrix.columns; j += kGroup) {
       const int8_t* columns[kGroup];  // The last one stands in for those past the end.
       for (int g = 0; g < kGroup; ++g)
@@ -66,6 +88,13 @@ void dot_columns(const std::byte* vector_bytes, int64_t, const MatrixView& matri
   }
 }
 
+Matvec::Routine bytes_routine([[maybe_unused]] Isa isa) {
+#if CANTER_IS_NEON
+  if (has_byte_dots(isa)) return &dot_columns<int8_t>;
+#endif
+  return &dot_columns<int16_t>;
+}
+
 }  // namespace
 }  // namespace canter::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -73,7 +102,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace canter::cpu {
 
-Matvec::Routine Matvec::routine_for_bytes(Isa isa) { return CANTER_FOR_ISA(isa, dot_columns); }
+Matvec::Routine Matvec::routine_for_bytes(Isa isa) { return CANTER_FOR_ISA(isa, bytes_routine)(isa); }
 
 }  // namespace canter::cpu
 #endif

@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 
 // 24 sums in 32 registers, or 12 in 16, leave room for a row of B and an element of A.
-inline constexpr int kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int kTileVectors = kVectorRegisters / 8;
 template <typename T>
 constexpr int64_t kPanelColumns = kTileVectors * kLanes<T>;
 
@@ -52,6 +52,14 @@ class Prefetcher {
   int64_t lines_per_burst_ = 0, offset_ = 0;
 };
 
+// Where the operands of a tile begin.
+template <typename T, int kRows>
+struct TileTerms {
+  const std::byte* const (&a)[kRows];
+  const T* b;
+  int64_t b_stride;
+};
+
 // Computes the tile of kRows rows from `row`, and of the panel that starts at `column`, which has kVectors vectors.
 template <typename Product, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t column, Prefetcher& prefetcher) {
@@ -76,6 +84,9 @@ HWY_INLINE void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t co
     }
   }
 
+#if CANTER_IS_NEON
+  Product::add_up(matmul, TileTerms<T, kRows>{a, b, b_stride}, prefetcher, sums);
+#else
   const int64_t* offset = matmul.depth_offsets;
   for (const int64_t* const end = offset + matmul.depth; offset != end;) {
     prefetcher.burst();
@@ -96,6 +107,7 @@ HWY_INLINE void multiply_tile(const BlockMatmul& matmul, int64_t row, int64_t co
       b += b_stride;
     } while (++offset != pause);
   }
+#endif
 
   const int64_t last_lanes = matmul.columns - column - (kWidth - kLanes<T>);
   const bool ragged = last_lanes < kLanes<T>;
@@ -145,7 +157,8 @@ constexpr std::array<TileFunction, sizeof...(kIndex)> tile_functions(std::intege
   return {&multiply_tiles<Product, kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
 }
 
-// `Product` has the type of a `Word`, and an `add` that adds the products of two vectors of words to a third.
+// `Product` has the type of a `Word`, and an `add` that adds the products of two vectors of words to a third. On
+// NEON it has the whole loop instead, as `add_up`.
 template <typename Product>
 void multiply(const BlockMatmul& matmul) {
   using T = typename Product::Word;

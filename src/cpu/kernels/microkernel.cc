@@ -10,16 +10,22 @@
 #include <hwy/highway.h>
 
 #include "cpu/kernels/microkernel-inl.h"
+#include "cpu/kernels/neon_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
+#if CANTER_IS_NEON
+template <typename T>
+using PlainProduct = ProductByLanes<MultiplyAdd<T>>;
+#else
 template <typename T>
 struct PlainProduct {
   using Word = T;
   static HWY_INLINE Vec<T> add(Vec<T> a, Vec<T> b, Vec<T> sum) { return mul_add<T>(a, b, sum); }
 };
+#endif
 
 template <typename Stored, typename T = Wide<Stored>>
 void copy_rows(const Stored* from, int64_t from_stride, int64_t rows, int64_t columns, T* to, int64_t to_stride) {

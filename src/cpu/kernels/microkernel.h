@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "base/encoding.h"
 #include "cpu/kernels/workspace.h"
@@ -80,7 +81,20 @@ struct BlockMatmul {
   int64_t c_row_stride;
   Update update;
   Upcoming upcoming;  // Fetched into the cache a little at a time, behind the arithmetic.
+  // A promise of are_in_fours(depth_offsets). NEON then reads a row of A by whole vectors.
+  bool depth_is_in_fours = false;
 };
+
+// Whether each offset is one more than the last, except at places that are multiples of four.
+inline bool are_in_fours(std::span<const int64_t> offsets) {
+  for (size_t p = 1; p < offsets.size(); ++p) {
+    if (p % 4 != 0 && offsets[p] != offsets[p - 1] + 1) return false;
+  }
+  return true;
+}
+
+// What `pack` does to the words of B beyond putting them in panels, to suit an instruction.
+enum class Packing : uint8_t { kPlain, kHalvesApart, kSignsFlipped, kRowsInPairs };
 
 // The routines for one instruction set and for f32, f64 or 32-bit integers.
 struct Microkernel {
@@ -106,7 +120,8 @@ struct Microkernel {
 
   int64_t bytes;  // Of a word.
   int64_t lanes, panel_columns;
-  int64_t group = 1;  // The elements in a word.
+  int64_t group = 1;                  // The elements in a word.
+  Packing packing = Packing::kPlain;  // With any other, B must come from `pack`.
 
   void (*multiply)(const BlockMatmul& matmul);
   // Writes `from`, widened, as the rows from `row` on of a packed B with `depth` rows.

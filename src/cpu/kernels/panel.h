@@ -131,7 +131,8 @@ class Panel {
                            .b = {row_bytes(0), microkernel_.panel_columns, width_ * kParts<T>},
                            .c = reinterpret_cast<std::byte*>(c.data),
                            .c_row_stride = c.row_stride * kParts<T>,
-                           .update = Update::kSubtract});
+                           .update = Update::kSubtract,
+                           .depth_is_in_fours = a.column_stride == 1});
   }
 
   // Forward substitution with the part of `lower` below its diagonal. Once the earlier rows are taken out of row i, it

@@ -19,8 +19,8 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
-// Enough independent chains to fill two pipelines of five stages.
-constexpr int kChains = 12;
+// Enough independent chains to fill two pipelines of five stages, or the four pipelines of a large Arm core.
+constexpr int kChains = CANTER_IS_NEON ? 24 : 12;
 
 // Both leave a number in `data`, so that the work cannot be dropped, and give how much they did.
 double multiply_and_add(float* data, int64_t /*count*/) {

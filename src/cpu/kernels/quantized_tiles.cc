@@ -13,9 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 namespace {
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if CANTER_IS_TUNED
 
-constexpr int kSide = kLanes<float>, kRows = encoded_tile_rows(kSide), kPanelVectors = encoded_panel_vectors(kSide);
+constexpr int kSide = kLanes<float>, kRows = encoded_tile_rows(kVectorRegisters),
+              kPanelVectors = encoded_panel_vectors(kVectorRegisters);
 constexpr int kGroup = BlockRoutines::kQuantizedGroup, kWords = kGroup / 4;
 // The rows of a group in a panel: its words of codes, the sums of the codes of each half, and its scale.
 constexpr int kSumRow = kWords, kScaleRow = kWords + 2, kGroupRows = QuantizedTiles::kGroupRows;
@@ -59,7 +60,7 @@ HWY_INLINE void multiply_words(const UnpackedRow* rows, int64_t word, const int3
       int32_t four = 0;
       std::memcpy(&four, rows[i].codes + 4 * (word + step), sizeof four);
       CANTER_UNROLL
-      for (int v = 0; v < kVectors; ++v) tile[i][v] = add_products<kHow>(hn::Set(d, four), x[v], tile[i][v]);
+      for (int v = 0; v < kVectors; ++v) tile[i][v] = add_products<kHow>(four, x[v], tile[i][v]);
     }
   }
 }
@@ -74,7 +75,7 @@ void multiply(const UnpackedRow* rows, const BlockRoutines& routines, const int3
   }
   constexpr int kWidth = kVectors * kSide, kCount = kWords / kParts;
   const Tag<float> d;
-  const Vec<int32_t> less_bias = hn::Set(Tag<int32_t>(), kHow == ByteProducts::kBySigns ? 0 : -routines.bias);
+  const Vec<int32_t> less_bias = hn::Set(Tag<int32_t>(), takes_signed_codes(kHow) ? 0 : -routines.bias);
   const bool has_offsets = routines.has_offsets;
   for (int64_t word = 0; word < depth / 4; word += kCount) {
     const int32_t* const group = panel + word / kWords * kGroupRows * kWidth;
@@ -116,12 +117,17 @@ QuantizedTiles tiles_for(bool has_short_groups) {
 }
 
 QuantizedTiles quantized_tiles(ByteProducts how, bool has_short_groups) {
+#if CANTER_IS_NEON
+  return how == ByteProducts::kBySignedDots ? tiles_for<ByteProducts::kBySignedDots>(has_short_groups)
+                                            : tiles_for<ByteProducts::kByWidening>(has_short_groups);
+#else
   switch (how) {
     case ByteProducts::kByDots: return tiles_for<ByteProducts::kByDots>(has_short_groups);
     case ByteProducts::kInShorts: return tiles_for<ByteProducts::kInShorts>(has_short_groups);
     case ByteProducts::kByPairs: return tiles_for<ByteProducts::kByPairs>(has_short_groups);
     default: return tiles_for<ByteProducts::kBySigns>(has_short_groups);
   }
+#endif
 }
 
 #else

@@ -30,10 +30,14 @@ inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<T>()));
 // The instruction set that this target's vectors are those of.
 inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3   ? Isa::kAvx512
                             : HWY_TARGET == HWY_AVX2 ? Isa::kAvx2
+                            : CANTER_IS_NEON         ? Isa::kNeon
                                                      : Isa::kPortable;
+inline constexpr int kVectorRegisters = HWY_TARGET <= HWY_AVX3 || CANTER_IS_NEON ? 32 : 16;
 
 // Whether a masked load or store of 4 or 8 bytes a lane leaves the memory of the other lanes alone.
 inline constexpr bool kHasMaskedMemory = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+// Whether load_first and store_first of such lanes take only a few instructions.
+inline constexpr bool kHasQuickTails = CANTER_IS_TUNED;
 
 // The storage formats that are widened to f32 on loading: these two, and int8_t.
 enum class Bf16 : uint16_t {};
@@ -50,7 +54,7 @@ HWY_INLINE Vec<Wide<Stored>> load(const Stored* from) {
     return hn::LoadU(d, from);
   } else if constexpr (std::is_same_v<Stored, int8_t>) {
     return hn::ConvertTo(d, hn::PromoteTo(Tag<int32_t>(), hn::LoadU(hn::Rebind<int8_t, Tag<float>>(), from)));
-  } else if constexpr (std::is_same_v<Stored, F16> && kHasMaskedMemory) {
+  } else if constexpr (std::is_same_v<Stored, F16> && CANTER_IS_TUNED) {
     const hn::Rebind<hwy::float16_t, Tag<float>> halves;
     return hn::PromoteTo(d, hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from)));
   } else {
@@ -67,6 +71,24 @@ HWY_INLINE Vec<Wide<Stored>> load(const Stored* from) {
   }
 }
 
+#if CANTER_IS_NEON
+// NEON has no masks. These move 0, 4, 8 or 12 bytes by lanes, since a load would have to wait for a copy in memory.
+HWY_INLINE Vec<uint32_t> load_words(const void* from, int64_t count) {
+  uint64_t pair = 0;
+  uint32_t last = 0;
+  if (count & 2) std::memcpy(&pair, from, sizeof pair);
+  if (count & 1) std::memcpy(&last, static_cast<const std::byte*>(from) + (count - 1) * sizeof last, sizeof last);
+  return Vec<uint32_t>(vcombine_u32(vcreate_u32(count & 2 ? pair : last), vcreate_u32(count & 2 ? last : 0)));
+}
+
+HWY_INLINE void store_words(Vec<uint32_t> words, void* to, int64_t count) {
+  const uint64_t pair = vgetq_lane_u64(vreinterpretq_u64_u32(words.raw), 0);
+  const uint32_t last = count & 2 ? vgetq_lane_u32(words.raw, 2) : static_cast<uint32_t>(pair);
+  if (count & 2) std::memcpy(to, &pair, sizeof pair);
+  if (count & 1) std::memcpy(static_cast<std::byte*>(to) + (count - 1) * sizeof last, &last, sizeof last);
+}
+#endif
+
 // The first `count` lanes, from 0 to all of them, and zeros in the rest. Reads nothing else.
 template <typename Stored>
 HWY_INLINE Vec<Wide<Stored>> load_first(const Stored* from, int64_t count) {
@@ -75,6 +97,9 @@ HWY_INLINE Vec<Wide<Stored>> load_first(const Stored* from, int64_t count) {
     return hn::MaskedLoad(hn::FirstN(d, count), d, from);
   } else {
     if (count == kLanes<Wide<Stored>>) return load(from);
+#if CANTER_IS_NEON
+    if constexpr (sizeof(Stored) >= 4) return hn::BitCast(d, load_words(from, count * (sizeof(Stored) / 4)));
+#endif
     Stored lanes[kLanes<Wide<Stored>>] = {};
     std::copy_n(from, count, lanes);
     return load(lanes);
@@ -92,6 +117,10 @@ HWY_INLINE void store_first(Vec<T> value, T* to, int64_t count) {
   if constexpr (kHasMaskedMemory) {
     hn::BlendedStore(value, hn::FirstN(Tag<T>(), count), Tag<T>(), to);
   } else {
+#if CANTER_IS_NEON
+    if (count == kLanes<T>) return store(value, to);
+    if constexpr (sizeof(T) >= 4) return store_words(hn::BitCast(Tag<uint32_t>(), value), to, count * (sizeof(T) / 4));
+#endif
     T lanes[kLanes<T>];
     store(value, lanes);
     std::copy_n(lanes, count, to);

@@ -7,6 +7,12 @@
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX2 | HWY_AVX3 | HWY_BASELINE_TARGETS) | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 
+// Whether the target that is being compiled is AArch64's. It is the portable one there, and serves every variant of
+// kNeon.
+#define CANTER_IS_NEON (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+// Whether it is that of a CPU that the kernels are tuned for.
+#define CANTER_IS_TUNED (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || CANTER_IS_NEON)
+
 #include "cpu/machine/isa.h"
 
 namespace canter::cpu {

@@ -201,7 +201,8 @@ class Winograd::Block {
                           .c = reinterpret_cast<std::byte*>(products_ + j * count_ * plan_.block_columns_),
                           .c_row_stride = plan_.block_columns_,
                           .update = Update::kAssign,
-                          .upcoming = microkernel.upcoming(panels((point + 1) % kPoints), depth, columns_.size())});
+                          .upcoming = microkernel.upcoming(panels((point + 1) % kPoints), depth, columns_.size()),
+                          .depth_is_in_fours = true});
   }
 
   bool add_to_output(int row) const {
