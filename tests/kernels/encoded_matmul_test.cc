@@ -101,5 +101,26 @@ TEST(EncodedMatmul, CodesWhoseScalesLieApart) {
   }
 }
 
+TEST(EncodedMatmul, ANanSpoilsOnlyItsOwnVector) {
+  constexpr int64_t kRows = 11, kDepth = 96;
+  Random random(3);
+  const Weights weights = in_blocks(Encoding::kQ4_0, kRows, kDepth, random);
+  for (const Isa isa : all_supported_isas()) {
+    for (int round = 0; round < 16; ++round) {
+      const int64_t count = random.among<int64_t>({2, 13}), place = random.between(0, count * kDepth - 1);
+      Tensor vectors = random_floats({kF32, {count, kDepth}}, random);
+      vectors.set(place, Scalar::from_double(kF32, NAN));
+      const EncodedMatmulKernel kernel(isa, count, kDepth, {weights.matrix}, round % 2 == 1);
+      const std::array<const std::byte*, 2> operands{vectors.data(), weights.arrays[0].data()};
+      const auto run = [&](void* result, const Workspace& workspace) {
+        kernel.run(operands, std::array{static_cast<std::byte*>(result)}, workspace);
+      };
+      const std::vector<double> sums = numbers(run_on_pools({kF32, {count, kRows}}, kernel.scratch(), run));
+      for (int64_t i = 0; i < count * kRows; ++i)
+        ASSERT_EQ(std::isnan(sums[i]), i / kRows == place / kDepth) << name(isa) << ", round " << round;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace canter::cpu

@@ -10,7 +10,7 @@
 #define CANTER_NEON_BYTE_MATRICES_INL_H
 #endif
 
-#include "cpu/kernels/microkernel-inl.h"
+#include "cpu/kernels/neon_tile-inl.h"
 
 #if CANTER_IS_NEON
 HWY_BEFORE_NAMESPACE();
@@ -103,7 +103,7 @@ struct ProductOfByteMatrices {
       const int64_t pause = std::min(step + kStepsPerBurst, end);
       do {
         const int64_t first = offsets[step], second = offsets[step + 1];
-        int32x4_t a[kHigh];
+        int32x4_t a[kHigh], next = load_now(b).raw;
         CANTER_UNROLL
         for (int i = 0; i < kHigh; ++i) {
           a[i] = vcombine_s32(load_pair<kAreAdjacent>(terms.a[2 * i], first, second),
@@ -111,7 +111,8 @@ struct ProductOfByteMatrices {
         }
         CANTER_UNROLL
         for (int v = 0; v < kWide; ++v) {
-          const int32x4_t columns = load(b + v * kLanes<Word>).raw;
+          const int32x4_t columns = next;
+          if (v + 1 < kWide) next = load_now(b + (v + 1) * kLanes<Word>).raw;
           CANTER_UNROLL
           for (int i = 0; i < kHigh; ++i) {
             asm volatile(".arch_extension i8mm\nusmmla %0.4s, %1.16b, %2.16b"

@@ -17,6 +17,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace canter::cpu::HWY_NAMESPACE {
 
+// A load that stays where it is written. A compiler would join two into one load of a pair, and so delay the first.
+template <typename T>
+HWY_INLINE Vec<T> load_now(const T* from) {
+  using Unaligned [[gnu::aligned(sizeof(T)), gnu::may_alias]] = decltype(Vec<T>::raw);
+  return Vec<T>(*reinterpret_cast<const volatile Unaligned*>(from));
+}
+
 // What most instructions have in common. Each also has an add<kLane>(a, b, sum, pass), which adds to `sum` the products
 // of each word of `b` and word kLane of `a`.
 template <typename T>
@@ -55,18 +62,12 @@ class LaneWalk {
     LaneWalk walk;
     CANTER_UNROLL
     for (int i = 0; i < kRows; ++i) walk.load_a(terms, i, *offset);
-    walk.load_b(terms.b);
+    walk.b_ = load_now(terms.b);
     while ((offset += kSteps) != end) walk.step<0, true>(terms, *offset, sums);
     walk.step<0, false>(terms, 0, sums);
   }
 
  private:
-  // It is volatile, or the compiler would join two into one load of a pair, and so delay the first.
-  HWY_INLINE void load_b(const T* from) {
-    using Unaligned [[gnu::aligned(sizeof(T)), gnu::may_alias]] = decltype(b_.raw);
-    b_.raw = *reinterpret_cast<const volatile Unaligned*>(from);
-  }
-
   HWY_INLINE void load_a(const TileTerms<T, kRows>& terms, int row, int64_t along) {
     const std::byte* const from = terms.a[row] + along * sizeof(T);
     if constexpr (kSteps > 1 || std::is_arithmetic_v<A>) {
@@ -86,7 +87,7 @@ class LaneWalk {
       const bool ends_step = v == kVectors - 1, ends_group = ends_step && kLane == kSteps - 1;
       const Vec<T> b = b_;
       if (ends_step) terms.b += terms.b_stride;
-      if (kHasNext || !ends_group) load_b(terms.b + (ends_step ? 0 : v + 1) * kLanes<T>);
+      if (kHasNext || !ends_group) b_ = load_now(terms.b + (ends_step ? 0 : v + 1) * kLanes<T>);
       CANTER_UNROLL
       for (int i = 0; i < Instruction::kPasses * kRows; ++i) {
         const int row = i % kRows, pass = i / kRows;
