@@ -41,15 +41,13 @@ HWY_INLINE Vec<int32_t> add_byte_dots(Vec<int32_t> unsigned_bytes, Vec<int32_t> 
 #if CANTER_IS_NEON
 // Needs has_byte_dots().
 HWY_INLINE Vec<int32_t> add_signed_byte_dots(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> sum) {
-  asm(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+  asm(CANTER_ALLOW_DOTS "sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
   return sum;
 }
 
 // The same with one word of bytes for all lanes. Loading it as a float puts it straight into a vector register.
 HWY_INLINE Vec<int32_t> add_signed_byte_dots(int32_t word, Vec<int32_t> b, Vec<int32_t> sum) {
-  asm(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.4b[0]"
-      : "+w"(sum.raw)
-      : "w"(b.raw), "w"(std::bit_cast<float>(word)));
+  asm(CANTER_ALLOW_DOTS "sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sum.raw) : "w"(b.raw), "w"(std::bit_cast<float>(word)));
   return sum;
 }
 #endif

@@ -103,7 +103,7 @@ struct ProductOfByteMatrices {
       const int64_t pause = std::min(step + kStepsPerBurst, end);
       do {
         const int64_t first = offsets[step], second = offsets[step + 1];
-        int32x4_t a[kHigh], next = load_now(b).raw;
+        int32x4_t a[kHigh], next = load_now(b);
         CANTER_UNROLL
         for (int i = 0; i < kHigh; ++i) {
           a[i] = vcombine_s32(load_pair<kAreAdjacent>(terms.a[2 * i], first, second),
@@ -112,12 +112,14 @@ struct ProductOfByteMatrices {
         CANTER_UNROLL
         for (int v = 0; v < kWide; ++v) {
           const int32x4_t columns = next;
-          if (v + 1 < kWide) next = load_now(b + (v + 1) * kLanes<Word>).raw;
+          if (v + 1 < kWide) next = load_now(b + (v + 1) * kLanes<Word>);
           CANTER_UNROLL
           for (int i = 0; i < kHigh; ++i) {
-            asm volatile(".arch_extension i8mm\nusmmla %0.4s, %1.16b, %2.16b"
-                         : "+w"(squares[i][v].raw)
+            int32x4_t square = squares[i][v].raw;  // GCC would keep an operand that is part of an array in memory.
+            asm volatile(CANTER_ALLOW_DOTS "usmmla %0.4s, %1.16b, %2.16b"
+                         : "+w"(square)
                          : "w"(kAIsSigned ? columns : a[i]), "w"(kAIsSigned ? a[i] : columns));
+            squares[i][v].raw = square;
           }
         }
         b += kWide * kLanes<Word>;
@@ -156,7 +158,7 @@ struct ProductOfByteMatrices {
         Word word = 0;
         std::memcpy(&word, terms.a[i] + along * sizeof word, sizeof word);
         const Vec<Word> a = hn::Set(d, word);
-        asm(".arch_extension i8mm\nusdot %0.4s, %1.16b, %2.16b"
+        asm(CANTER_ALLOW_DOTS "usdot %0.4s, %1.16b, %2.16b"
             : "+w"(sums[i][v].raw)
             : "w"(kAIsSigned ? b.raw : a.raw), "w"(kAIsSigned ? a.raw : b.raw));
       }

@@ -45,13 +45,9 @@ struct ByteDot : LaneInstruction<int32_t> {
   template <int kLane, typename A>
   static HWY_INLINE void add(A a, Vec<Word> b, Vec<Word>& sum, int /*pass*/) {
     if constexpr (kAIsSigned) {
-      asm volatile(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.4b[%3]"
-                   : "+w"(sum.raw)
-                   : "w"(b.raw), "w"(a), "i"(kLane));
+      asm volatile(CANTER_ALLOW_DOTS "sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum.raw) : "w"(b.raw), "w"(a), "i"(kLane));
     } else {
-      asm volatile(".arch_extension dotprod\nudot %0.4s, %1.16b, %2.4b[%3]"
-                   : "+w"(sum.raw)
-                   : "w"(b.raw), "w"(a), "i"(kLane));
+      asm volatile(CANTER_ALLOW_DOTS "udot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum.raw) : "w"(b.raw), "w"(a), "i"(kLane));
     }
   }
 
@@ -97,9 +93,7 @@ void multiply_flipped(const BlockMatmul& matmul) {
 struct Bf16Dot : LaneInstruction<float> {
   template <int kLane, typename A>
   static HWY_INLINE void add(A a, Vec<Word> b, Vec<Word>& sum, int /*pass*/) {
-    asm volatile(".arch_extension bf16\nbfdot %0.4s, %1.8h, %2.2h[%3]"
-                 : "+w"(sum.raw)
-                 : "w"(b.raw), "w"(a), "i"(kLane));
+    asm volatile(CANTER_ALLOW_DOTS "bfdot %0.4s, %1.8h, %2.2h[%3]" : "+w"(sum.raw) : "w"(b.raw), "w"(a), "i"(kLane));
   }
 };
 

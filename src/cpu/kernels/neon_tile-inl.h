@@ -19,9 +19,10 @@ namespace canter::cpu::HWY_NAMESPACE {
 
 // A load that stays where it is written. A compiler would join two into one load of a pair, and so delay the first.
 template <typename T>
-HWY_INLINE Vec<T> load_now(const T* from) {
+HWY_INLINE auto load_now(const T* from) {
   using Unaligned [[gnu::aligned(sizeof(T)), gnu::may_alias]] = decltype(Vec<T>::raw);
-  return Vec<T>(*reinterpret_cast<const volatile Unaligned*>(from));
+  const decltype(Vec<T>::raw) raw = *reinterpret_cast<const volatile Unaligned*>(from);
+  return raw;
 }
 
 // What most instructions have in common. Each also has an add<kLane>(a, b, sum, pass), which adds to `sum` the products
@@ -85,7 +86,7 @@ class LaneWalk {
     CANTER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const bool ends_step = v == kVectors - 1, ends_group = ends_step && kLane == kSteps - 1;
-      const Vec<T> b = b_;
+      const Vec<T> b(b_);
       if (ends_step) terms.b += terms.b_stride;
       if (kHasNext || !ends_group) b_ = load_now(terms.b + (ends_step ? 0 : v + 1) * kLanes<T>);
       CANTER_UNROLL
@@ -99,7 +100,7 @@ class LaneWalk {
   }
 
   A a_[kRows];
-  Vec<T> b_;
+  decltype(Vec<T>::raw) b_;
 };
 
 // The product for `multiply` that such an instruction makes.

@@ -32,6 +32,15 @@ Function choose_target(Isa isa, Function portable, std::type_identity_t<Function
 #define CANTER_FOR_ISA(isa, function) \
   choose_target(isa, &HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
 
+// Begins inline assembly that has one of Arm's dot instructions. It tells only the assembler, so the compiler still
+// keeps to its baseline. GNU's takes these extensions only from ARMv8.2 on, and keeps the choice for the rest of the
+// file.
+#if defined(__clang__) || defined(__ARM_FEATURE_DOTPROD)
+#define CANTER_ALLOW_DOTS ".arch_extension dotprod\n.arch_extension i8mm\n.arch_extension bf16\n"
+#else
+#define CANTER_ALLOW_DOTS ".arch armv8.6-a+crypto+fp16+sve\n"
+#endif
+
 // Unrolls a loop with a constant count, so that the arrays of vectors that it indexes stay in registers.
 // Unrolled with a sanitizer's checks, one file takes minutes to compile.
 #if defined(__clang__)
