@@ -16,6 +16,10 @@ math_ops <- c(
 globalVariables(".Generic")
 
 Ops.FuncValue <- function(e1, e2) {
+  if (!.Generic %in% c("!", "&", "|", names(directions))) {
+    e1 <- counted(e1)
+    if (!missing(e2)) e2 <- counted(e2)
+  }
   if (missing(e2)) {
     return(switch(.Generic, "+" = e1, "-" = hlo_negate(e1), "!" = hlo_not(check_boolean(e1, "!", "hlo_not"))))
   }
@@ -34,6 +38,9 @@ Ops.FuncValue <- function(e1, e2) {
     }
   )
 }
+
+# R's arithmetic counts booleans as integers, where StableHLO's would be logic.
+counted <- function(x) if (is_value(x) && dtype(x) == "bool") hlo_convert(x, "i32") else x
 
 # On integers the op works on each bit, and R's operator does not.
 check_boolean <- function(x, operator, instead) {
@@ -120,9 +127,7 @@ Math.FuncValue <- function(x, ...) {
 
 Summary.FuncValue <- function(x, ..., na.rm = FALSE) {
   if (...length() || !isFALSE(na.rm)) abort(.Generic, "() takes one value, and no further arguments")
-  if (.Generic %in% c("any", "all")) check_boolean(x, paste0(.Generic, "()"), "hlo_reduce")
-  # R counts booleans.
-  if (dtype(x) == "bool" && !.Generic %in% c("any", "all")) x <- hlo_convert(x, "i32")
+  x <- if (.Generic %in% c("any", "all")) check_boolean(x, paste0(.Generic, "()"), "hlo_reduce") else counted(x)
   over_all_axes <- function(start, body) hlo_reduce(x, start, axes_of(x), body)
   switch(.Generic,
     sum = over_all_axes(0, hlo_add),
@@ -165,6 +170,8 @@ t.FuncValue <- function(x) {
 }
 
 matrix_product <- function(x, y) {
+  x <- counted(x)
+  y <- counted(y)
   x <- as_value(x, y)
   y <- as_value(y, x)
   hlo_dot(x, y)

@@ -21,6 +21,7 @@ These add ops, and mean what they do on R's arrays:
 \item \code{is.na}, \code{t}, and \code{aperm}, whose axes start at 1.
 }
 Both operands must have one dtype, which the result keeps. So \code{/} refuses integers; use \code{\%/\%}.
+Arithmetic counts booleans as \code{"i32"}, as R counts them as integers.
 
 An operand of lower rank is matched with the first axes of the other, as a vector is with the rows of a matrix in R.
 Sizes of 1 are repeated, and nothing else is recycled. A product with a vector has no axis for that vector.

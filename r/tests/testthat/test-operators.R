@@ -15,6 +15,12 @@ test_that("operators mean what they do in R", {
   }
 })
 
+test_that("arithmetic counts booleans", {
+  for (operator in c(`+`, `-`, `*`)) expect_like_r(operator, m > 0, n > 0)
+  expect_like_r(function(x) -x + 2L, m > 0)
+  expect_like_r(function(x, y) x %*% t(y), m > 0, n > 0)
+})
+
 test_that("sizes of 1 are repeated, and dynamic sizes follow the arguments", {
   expect_equal(evaluate(`*`, cbind(c(1, 2)), rbind(c(3, 4, 5))), outer(1:2, 3:5))
   local_func()
