@@ -45,7 +45,7 @@ struct External {
   int64_t bytes() const { return name.length.value_or(*stored_bytes(type.shape(), Encoding::kDense)); }
 };
 
-struct Report {
+struct Summary {
   const char* format = "text";
   std::optional<stablehlo::BytecodeInfo> bytecode;
   std::optional<stablehlo::Version> oldest;  // No artifact can hold a global.
@@ -54,34 +54,34 @@ struct Report {
   Census census;
 };
 
-std::string as_json(const Report& report) {
+std::string as_json(const Summary& summary) {
   using Json = nlohmann::ordered_json;
   const auto texts = [](stablehlo::TypesView types) {
     Json list = Json::array();
     for (const stablehlo::Type type : types) list.push_back(type.text());
     return list;
   };
-  const auto& bytecode = report.bytecode;
+  const auto& bytecode = summary.bytecode;
   Json all;
-  all["format"] = report.format;
+  all["format"] = summary.format;
   all["producer"] = bytecode ? Json(bytecode->producer) : Json();
   all["bytecode_version"] = bytecode ? Json(bytecode->format) : Json();
   all["stablehlo_version"] = bytecode && bytecode->version ? Json(to_string(*bytecode->version)) : Json();
-  all["oldest_target"] = report.oldest ? Json(to_string(*report.oldest)) : Json();
+  all["oldest_target"] = summary.oldest ? Json(to_string(*summary.oldest)) : Json();
   all["functions"] = Json::array();
-  for (const Function f : report.functions) {
+  for (const Function f : summary.functions) {
     all["functions"].push_back({{"name", f.name()},
                                 {"public", f.is_public()},
                                 {"inputs", texts(f.type().inputs())},
                                 {"results", texts(f.type().results())}});
   }
-  all["op_count"] = report.census.op_count;
+  all["op_count"] = summary.census.op_count;
   all["ops"] = Json::object();
-  for (const auto& [name, count] : report.census.ops) all["ops"][std::string(name)] = count;
-  all["constant_count"] = report.census.constant_count;
-  all["constant_bytes"] = report.census.constant_bytes;
+  for (const auto& [name, count] : summary.census.ops) all["ops"][std::string(name)] = count;
+  all["constant_count"] = summary.census.constant_count;
+  all["constant_bytes"] = summary.census.constant_bytes;
   all["parameters"] = Json::array();
-  for (const External& e : report.externals) {
+  for (const External& e : summary.externals) {
     all["parameters"].push_back(
         {{"scope", e.name.scope}, {"key", e.name.key}, {"type", e.type.text()}, {"bytes", e.bytes()}});
   }
@@ -89,26 +89,26 @@ std::string as_json(const Report& report) {
   return all.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string as_text(const Report& report) {
+std::string as_text(const Summary& summary) {
   std::string out;
   const auto line = [&](std::string_view label, const auto& value) { out += fmt::format("{:19}{}\n", label, value); };
-  line("format", report.format);
-  if (const auto& bytecode = report.bytecode) {
+  line("format", summary.format);
+  if (const auto& bytecode = summary.bytecode) {
     line("producer", bytecode->producer);
     line("bytecode version", bytecode->format);
     if (bytecode->version) line("StableHLO version", to_string(*bytecode->version));
   }
-  line("oldest target", report.oldest ? to_string(*report.oldest) : "none, until its globals are inlined");
-  const Census& census = report.census;
+  line("oldest target", summary.oldest ? to_string(*summary.oldest) : "none, until its globals are inlined");
+  const Census& census = summary.census;
   line("constants", fmt::format("{}, in {} bytes", census.constant_count, census.constant_bytes));
-  if (!report.externals.empty()) line("parameters", report.externals.size());
-  for (const External& e : report.externals) {
+  if (!summary.externals.empty()) line("parameters", summary.externals.size());
+  for (const External& e : summary.externals) {
     out += fmt::format("  {}{} {}, {} bytes\n",
                        e.name.scope.empty() ? "" : in_quotes(e.name.scope) + "::", in_quotes(e.name.key), e.type.text(),
                        e.bytes());
   }
-  line("functions", report.functions.size());
-  for (const Function f : report.functions) {
+  line("functions", summary.functions.size());
+  for (const Function f : summary.functions) {
     out += fmt::format("  {}@{}{}\n", f.is_public() ? "" : "private ", f.name(), f.type().text());
   }
   line("ops", census.op_count);
@@ -123,20 +123,20 @@ std::string as_text(const Report& report) {
 int info(const std::string& path, bool json) {
   return with_source(path, [&](const api::Source& source) -> Status {
     CANTER_ASSIGN(const stablehlo::Module module, source.load());
-    Report report{.functions = module.functions()};
+    Summary summary{.functions = module.functions()};
     const std::vector<const stablehlo::Op*> globals = globals_of(module);
-    if (globals.empty()) report.oldest = oldest_target(module);
+    if (globals.empty()) summary.oldest = oldest_target(module);
     for (const stablehlo::Op* global : globals) {
-      if (const auto name = parameter_of(*global)) report.externals.push_back({*name, type_of_global(*global)});
+      if (const auto name = parameter_of(*global)) summary.externals.push_back({*name, type_of_global(*global)});
     }
     if (stablehlo::is_bytecode(source.bytes())) {
       CANTER_ASSIGN(const stablehlo::BytecodeInfo header, stablehlo::inspect_bytecode(source.bytes()));
-      report.format = header.jax_export ? "jax.export" : header.version ? "portable artifact" : "bytecode";
-      report.bytecode = header;
+      summary.format = header.jax_export ? "jax.export" : header.version ? "portable artifact" : "bytecode";
+      summary.bytecode = header;
     }
-    if (hlo::text::is_hlo_text(source.bytes())) report.format = "HLO text";
-    report.census.add(module.body());
-    return write_file("-", json ? as_json(report) : as_text(report));
+    if (hlo::text::is_hlo_text(source.bytes())) summary.format = "HLO text";
+    summary.census.add(module.body());
+    return write_file("-", json ? as_json(summary) : as_text(summary));
   });
 }
 
