@@ -26,6 +26,9 @@ Result<cpu::CompileOptions> back_end_options(const CompileOptions& options, cons
   const char* perf_map = std::getenv("CANTER_PERF_MAP");
   result.load.perf_map = perf_map && *perf_map && std::string_view(perf_map) != "0";
   if (!options.dump_directory.empty()) {
+    if (!options.dump_isa.empty()) {
+      CANTER_ASSIGN(result.dumped_isa, cpu::isa_named(options.dump_isa));
+    }
     CANTER_TRY(make_directories(options.dump_directory));
     result.passes.dump = [&options](std::string_view file_name, std::string_view text) {
       return write_file(join_path(options.dump_directory, file_name), text);

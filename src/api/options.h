@@ -35,6 +35,8 @@ struct CompileOptions {
   bool constants_at_run_time = false;
   // If not empty, the directory that receives the HLO text of each stage.
   std::string dump_directory;
+  // If not empty, the instruction set whose program and code are written there, in place of this CPU's.
+  std::string dump_isa;
   // How many versions of a dynamic program are kept. The one that was used longest ago goes first.
   size_t max_specializations = 64;
   // Where the globals of the module find their weights, which are read in place. See api/parameters.h.

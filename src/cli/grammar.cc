@@ -100,6 +100,9 @@ void add_call_flags(CLI::App& command, CallFlags& flags) {
       ->type_name("N")
       ->check(between(1, int{api::kMaxDevices}));
   add_text(command, "--dump-ir", flags.engine.compile.dump_directory, "DIR", "Write the HLO of each stage here");
+  add_text(command, "--dump-isa", flags.engine.compile.dump_isa, "ISA",
+           "Dump the code for another CPU, such as neon or avx2")
+      ->needs("--dump-ir");
 }
 
 void add_seconds(CLI::App& command, double& seconds) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdio>
 
+#include "cpu/emit/arm/arm.h"
+#include "cpu/emit/x86/x86.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/arena.h"
 #include "cpu/plan/call_sites.h"
@@ -10,22 +12,9 @@
 #include "cpu/plan/planner.h"
 #include "cpu/plan/prelude.h"
 #include "hlo/print.h"
-#ifdef __x86_64__
-#include "cpu/emit/x86/x86.h"
-#endif
 
 namespace canter::cpu {
 namespace {
-
-// This is the one place that knows the architectures.
-std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine) {
-  if (machine.is_interpreted) return nullptr;
-#ifdef __x86_64__
-  return x86::make_assembler(machine);
-#else
-  unreachable("there is no emitter for this architecture");
-#endif
-}
 
 // What the planner takes.
 struct Lowered {
@@ -41,9 +30,8 @@ bool has_placed_arenas(const Program& program) {
 }
 
 Result<Program> make_program(const Lowered& lowered, const Machine& machine, const CompileOptions& options,
-                             hlo::Pipeline& pipeline) {
+                             hlo::Pipeline& pipeline, bool dumps) {
   const hlo::Module& module = lowered.module;
-  const bool dumps = static_cast<bool>(options.passes.dump);
   CodeBuilder code(machine, assembler_for(machine), dumps);
   const PlanOptions how{.exact = options.passes.exact,
                         .quantizes_activations = options.quantizes_activations,
@@ -69,23 +57,32 @@ Result<Program> make_program(const Lowered& lowered, const Machine& machine, con
 
 }  // namespace
 
+// This is the one place that knows the architectures.
+std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine) {
+  if (machine.is_interpreted) return nullptr;
+  return without_dots(machine.isa) == Isa::kNeon ? arm::make_assembler() : x86::make_assembler(machine);
+}
+
 Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   static std::atomic<bool> must_interpret = false;
-  const Machine native = Machine::of(options.passes.exact ? keeping_subnormals(options.isa) : options.isa);
+  const auto machine_for = [&](Isa isa) { return Machine::of(options.passes.exact ? keeping_subnormals(isa) : isa); };
+  const Machine native = machine_for(options.isa), shown = machine_for(options.dumped_isa.value_or(options.isa));
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
   const CallSites call_sites = options.describes ? mark_call_sites(module) : CallSites();
   CANTER_TRY(pipeline.run(hlo::optimization_passes()));
   CANTER_TRY(pipeline.run(lowering_passes()));
   if (options.passes.dump || options.inspect) {
-    const hlo::Module fused{module.name, {{module.functions[0].name, outline_fusions(module.entry(), native)}}};
+    const hlo::Module fused{module.name, {{module.functions[0].name, outline_fusions(module.entry(), shown)}}};
     CANTER_TRY(pipeline.dump("fusion", fused));
     if (options.inspect) options.inspect(fused);
   }
   const hlo::Graph prelude = split_prelude(module.entry());
   const Lowered lowered{module, prelude, call_sites};
+  const bool dumps = options.passes.dump && !options.dumped_isa;
+  if (options.passes.dump && !dumps) CANTER_TRY(make_program(lowered, shown, options, pipeline, true).status());
   if (!must_interpret) {
-    CANTER_ASSIGN(Program program, make_program(lowered, native, options, pipeline));
+    CANTER_ASSIGN(Program program, make_program(lowered, native, options, pipeline, dumps));
     Result<Executable> loaded = Executable::load(std::move(program), options.load);
     if (loaded.status().code() != StatusCode::kFailedPrecondition) return loaded;
     if (!must_interpret.exchange(true)) {
@@ -93,7 +90,7 @@ Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
                    loaded.status().message().c_str());
     }
   }
-  CANTER_ASSIGN(Program program, make_program(lowered, native.interpreted(), options, pipeline));
+  CANTER_ASSIGN(Program program, make_program(lowered, native.interpreted(), options, pipeline, dumps));
   return Executable::load(std::move(program), options.load);
 }
 

@@ -8,6 +8,11 @@
 // The back end from end to end: passes, lowering, planning, code, and loading what they have made.
 namespace canter::cpu {
 
+struct Machine;
+namespace emit {
+class Assembler;
+}
+
 struct CompileOptions {
   Isa isa = Isa::kPortable;
   // Where these verify the graph, the program is verified too.
@@ -24,7 +29,12 @@ struct CompileOptions {
   bool describes = false;
   // If it has an allocator, each temporary gets memory of its own from that.
   LoadOptions load;
+  // If set, the dumps from fusion on show the program for this instruction set, which the CPU need not have.
+  std::optional<Isa> dumped_isa;
 };
+
+// Null for a machine that is interpreted. Every emitter runs on every host.
+std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine);
 
 // Optimizes the module, and compiles its entry function. Failures carry the span of the op at fault.
 Result<Executable> compile(hlo::Module module, const CompileOptions& options);

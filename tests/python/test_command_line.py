@@ -179,6 +179,15 @@ def test_choice_of_function():
     assert "no function" in canter(*run, input="module {}", status=1).stderr
 
 
+def test_dump_isa_shows_the_code_for_any_cpu():
+    flags = ["run", "add.mlir", "--input", ".", "--dump-ir", "ir", "--dump-isa"]
+    plain = canter("run", "add.mlir", "--input", ".").stdout
+    for isa, ending in (("neon", "c0035fd6"), ("avx512", "c5f877c3")):  # ret
+        assert canter(*flags, isa).stdout == plain
+        assert bytes.fromhex(ending) in Path("ir/13-code.bin").read_bytes()
+    assert "unknown instruction set 'sve'" in canter(*flags, "sve", status=1).stderr
+
+
 def test_dump_ir():
     canter("run", "add.mlir", "--input", ".", "--dump-ir", "ir")
     stages = sorted(Path("ir").glob("*.hlo"))

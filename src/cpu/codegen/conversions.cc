@@ -41,11 +41,15 @@ Value Elements::shorten_float(Value x) { return b_.convert(keep_sticky(x.as_int(
 // Truncates and saturates, and NaN gives 0.
 Value Elements::float_to_integer(Value x, ElementType to) {
   const Type lanes = lane_type(to);
-  const bool by_shifting = lanes == Type::kI64 && !b_.machine().has(kInt64Conversions);
-  if (by_shifting) x = b_.convert(x, Type::kF64);
-  const auto number = [&](double value) { return b_.number(x.type, value); };
   const Scalar lowest = Scalar::lowest(to);
   const Scalar highest = Scalar::highest(to);
+  if (b_.machine().has(kSaturation)) {
+    if (bit_width(to) >= 32) return b_.convert(x, lanes, is_unsigned(to));
+    return b_.max(b_.min(b_.convert(x, lanes), constant(highest).value), constant(lowest).value);
+  }
+  const bool by_shifting = lanes == Type::kI64 && !b_.machine().has(kInt64Vectors);
+  if (by_shifting) x = b_.convert(x, Type::kF64);
+  const auto number = [&](double value) { return b_.number(x.type, value); };
   const Value raised = b_.max(is_signed(to) ? b_.select(b_.equal(x, x), x, number(0)) : x, number(lowest.to_double()));
   if (bit_width(to) < 32) return b_.convert(b_.min(raised, number(highest.to_double())), lanes);
 
@@ -62,8 +66,11 @@ Value Elements::float_to_integer(Value x, ElementType to) {
 }
 
 Value Elements::integer_to_float(Element x, Type to) {
-  if (x.type == kU64 || (x.type == kI64 && !b_.machine().has(kInt64Conversions))) {
-    if (to == Type::kF32) return b_.convert(integer_to_float(shorten_integer(x, 53), Type::kF64), to);
+  const Machine& machine = b_.machine();
+  if (to == Type::kF32 && (x.type == kU64 || (x.type == kI64 && !machine.has(kInt64ToF32))))
+    return b_.convert(integer_to_float(shorten_integer(x, 53), Type::kF64), to);
+  if (machine.has(kSaturation)) return b_.convert(x.value, to, x.type == kU32 || x.type == kU64);
+  if (x.type == kU64 || (x.type == kI64 && !machine.has(kInt64Vectors))) {
     // Each half becomes the low bits of a float with a fixed exponent. A signed one is moved up by half its range.
     const uint64_t moved = is_signed(x.type) ? 1U << 31 : 0;
     const Value upper = b_.shr(x.value, 32);

@@ -86,7 +86,10 @@ Value Elements::divide_integers(ElementType type, Value x, Value y) {
     const Type floats = bit_width(type) <= 16 ? Type::kF32 : Type::kF64;
     const Value dividend = integer_to_float({type, x}, floats);
     const Value ratio = b_.div(dividend, integer_to_float({type, y}, floats));
-    quotient = type == kU32 ? float_to_integer(ratio, type) : b_.convert(ratio, Type::kI32);
+    // The least i32 over -1 must wrap, and not saturate.
+    const bool wraps = floats == Type::kF64 && b_.machine().has(kSaturation);
+    quotient = type == kU32 ? float_to_integer(ratio, type)
+                            : b_.convert(wraps ? b_.convert(ratio, Type::kI64) : ratio, Type::kI32);
   }
   return b_.select(by_zero, ones, quotient);
 }

@@ -31,7 +31,7 @@ constexpr int kReservedRegisters = 4;
 constexpr int kMinLongChainInsts = 48;
 // Unrolling is worth its compile time if each instruction runs so often, in a kernel that runs once and in a loop.
 constexpr double kMinRunsToUnroll = 100, kMinRunsToUnrollInLoop = 8;
-constexpr int kScalarLanes = 4;  // The narrowest registers.
+constexpr int kScalarLanes = 4;  // The narrowest registers of x86. A machine may have fewer of 64 bits.
 
 template <typename Fn>
 void for_each_affine(Nest& nest, Fn fn) {
@@ -161,7 +161,7 @@ Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine)
     const Cost each = cost::kAccess + (is_guarded || inst.op == Op::kWrite ? 3 : 1) * cost::kSimple;
     return each * static_cast<double>(std::abs(stride)) + cost::kSimple;
   }
-  // AVX2 moves such elements one by one, which is quick while several share a cache line.
+  // AVX2 and NEON move such elements one by one, which is quick while several share a cache line.
   const bool is_near =
       !is_irregular && size_of(inst.memory) >= 4 && std::abs(stride) * size_of(inst.memory) <= kCacheLine;
   if (is_near && !is_guarded && !machine.has(kMaskedStores)) return cost::kAccess * parts * s.lanes;
@@ -288,7 +288,8 @@ Schedule::Pause choose_stop_check(const Nest& nest, const Schedule& s, Cost tota
 
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine) {
   if (access.is_write && (stride < 0 || !machine.has(kMaskedStores))) return false;
-  return !machine.is_interpreted && 4 * std::abs(stride) <= std::max(3 * lanes, 16) && access.size <= INT32_MAX / 4;
+  const int longest = std::max(3 * lanes / 4, std::min(machine.lanes(8), 4));
+  return !machine.is_interpreted && std::abs(stride) <= longest && access.size <= INT32_MAX / 4;
 }
 
 SmallVector<Id, 8> interleaved_writes(const Nest& nest, const Schedule& s, Id id) {
@@ -340,7 +341,7 @@ Schedule schedule(Nest& nest, const Machine& machine, Cut cut) {
   }
   s.vector_loop = best;
   if (best == Schedule::kScalar) {
-    s.lanes = machine.is_interpreted ? 1 : kScalarLanes;
+    s.lanes = machine.is_interpreted ? 1 : std::min(kScalarLanes, machine.lanes(8));
     s.has_scalars = !machine.is_interpreted;
   } else {
     choose_lanes(nest, s, machine);

@@ -25,6 +25,9 @@ using vir::Value;
 // Elements this close to a buffer are seldom on a page of their own.
 constexpr int64_t kMaxStray = 256;
 
+// Where addresses are not free, the constant of an instruction has about this reach.
+constexpr int64_t kNearBytes = 256;
+
 class Vectorizer {
  public:
   Vectorizer(const Nest& nest, const Schedule& schedule, const Machine& machine)
@@ -369,11 +372,18 @@ class Vectorizer {
   const Nest::Access& access_of(Id id) const { return nest_.accesses[inst(id).imm]; }
   Value& pointer(Id id, int level) { return pointers_[level * nest_.accesses.size() + inst(id).imm]; }
 
+  // The part of an access's constant offset that is added before the loops, in bytes. Neighbours share it.
+  int64_t far_offset(Id id) const {
+    if (b_.machine().has(kIndexedVectors) || !varies(id)) return 0;
+    return access_of(id).offset.constant * size_of(inst(id).memory) / kNearBytes * kNearBytes;
+  }
+
   // The address from the loops outside, plus the uniform terms that are new at `level`. If `element` is given, one term
   // that counts in elements may be left there for the addressing mode.
   Value advance(Id id, int level, Value* element) {
     const Nest::Access& access = access_of(id);
     Value address = level == 0 ? b_.argument(kFirstBufferArgument + access.buffer) : pointer(id, level - 1);
+    if (const int64_t far = level == 0 ? far_offset(id) : 0) address = b_.offset(address, b_.index(far), 1);
     for (const auto [atom, scale] : access.offset.terms) {
       if (varies(atom) || level_of(atom) != level) continue;
       if (element && !*element && scale == 1) {
@@ -409,10 +419,11 @@ class Vectorizer {
                     size_of(inst(id).memory)};
     Value element;
     const bool is_packed = s_.packing > 1 && varies(id);
-    const Value base = advance(id, level_of(id), is_packed ? nullptr : &element);
+    const bool takes_index = !varies(id) || (!is_packed && b_.machine().has(kIndexedVectors));
+    const Value base = advance(id, level_of(id), takes_index ? &element : nullptr);
     if (is_packed) address.first.memory = vir::Memory::k32;
     address.first.in = {base.id, element.id};
-    address.first.imm = offset.constant * address.size;
+    address.first.imm = offset.constant * address.size - far_offset(id);
     return address;
   }
 
@@ -421,8 +432,8 @@ class Vectorizer {
     if (made.in[1] != kNoId)
       made.in[0] = b_.offset({made.in[0], Type::kIndex}, {made.in[1], Type::kIndex}, address.size).id;
     made.in[1] = varying_part(access_of(id).offset, copy, false).id;
-    return op == Op::kGather && address.size < 4 && !b_.machine().is_interpreted ? gather_narrow(b_, made)
-                                                                                 : b_.emit(made);
+    return op == Op::kGather && address.size < 4 && !b_.machine().has(kByteGathers) ? gather_narrow(b_, made)
+                                                                                    : b_.emit(made);
   }
 
   // How many lanes an access has, if that is known and permutes can do it. Otherwise zero.
@@ -484,8 +495,29 @@ class Vectorizer {
     return result;
   }
 
+  // Whether a read and the next instruction take every other element each, as for the parts of complex numbers.
+  bool starts_pair(Id id) const {
+    const auto is_plain = [&](Id read) {
+      return s_.live[read] && inst(read).op == Op::kRead && inst(read).in[2] == kNoId;
+    };
+    if (id + 1 >= s_.live.size() || !is_plain(id) || !is_plain(id + 1) || s_.depends_on[id] != s_.depends_on[id + 1])
+      return false;
+    const Nest::Access &first = access_of(id), &second = access_of(id + 1);
+    return first.buffer == second.buffer && inst(id).memory == inst(id + 1).memory && second.offset == first.offset + 1;
+  }
+
+  void read_pair(Id id, const Address& address, int copy) {
+    const Value low = b_.emit(address.moved(Op::kLoad, 2 * copy * s_.lanes, {}));
+    const Value high = b_.emit(address.moved(Op::kLoad, (2 * copy + 1) * s_.lanes, {}));
+    for (const int part : {0, 1})
+      at(id + part, copy) = b_.permute(low, high, table([&](int lane) { return 2 * lane + part; }));
+  }
+
   void emit_read(Id id) {
     Address address = address_of(id);
+    const bool is_alternate = address.stride == 2 && permuted_lanes(id, address, 0);
+    const bool is_first = is_alternate && id != second_of_pair_ && starts_pair(id);
+    const bool is_second = std::exchange(second_of_pair_, is_first ? id + 1 : kNoId) == id;
     const bool is_uniform = address.stride == 0 && !address.is_irregular;
     if (guard(id, 0)) {
       const Nest::Access& access = access_of(id);
@@ -503,7 +535,9 @@ class Vectorizer {
     }
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
       const Value mask = b_.both(guard(id, copy), tail(copy));
-      if (is_uniform) {
+      if ((is_first || is_second) && !mask) {
+        if (is_first) read_pair(id, address, copy);
+      } else if (is_uniform) {
         at(id, copy) = copy ? at(id) : b_.emit(address.moved(Op::kLoadSplat, 0, {}));
       } else if (!address.is_irregular && address.stride == 1) {
         at(id, copy) = b_.emit(address.moved(Op::kLoad, copy * s_.lanes, mask));
@@ -591,9 +625,10 @@ class Vectorizer {
       sums_;                     // If they are flushed: each accumulator, and the total of its stretches.
   std::vector<Value> pointers_;  // By level and access.
   Id shared_guard_ =
-      kNoId;        // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
-  int copies_ = 1;  // Of what varies, in the part of the vector loop that is being written.
-  Value tail_;      // The lanes of the last copy that are within the loop, unless all are.
+      kNoId;  // A mask of every write that is the same in all lanes. Where it is off, all else is skipped.
+  Id second_of_pair_ = kNoId;  // A read that was done with the one before it.
+  int copies_ = 1;             // Of what varies, in the part of the vector loop that is being written.
+  Value tail_;                 // The lanes of the last copy that are within the loop, unless all are.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cpu/emit/assembler.h"
 
 #include <bit>
+#include <cstring>
 
 #include "base/shape.h"
 
@@ -11,6 +12,8 @@ using vir::Op;
 void Assembler::add_function(const vir::Function& function) {
   function_ = &function;
   registers_.emplace(function, usable_, static_cast<Mover&>(*this));
+  mask_lane_bytes_ = std::ranges::any_of(function.insts, vir::is_wide, &vir::Inst::type) ? 8 : 4;
+  homes_.assign(function.insts.size(), -1);
   begin_body();
   const size_t body = instructions().size();
   for (vir::Id id = 0; id < function.insts.size(); ++id) {
@@ -48,6 +51,40 @@ void Assembler::emit_control(const vir::Inst& inst) {
   }
 }
 
+void Assembler::write_rare_paths() {
+  if (rare_paths_.empty()) return;
+  const Jump past = jump_always({});
+  for (const auto& [from, back, write] : std::exchange(rare_paths_, {})) {
+    land(from);
+    write();
+    jump_always(back);
+  }
+  land(past);
+}
+
+std::vector<Assembler::SavedRegister> Assembler::registers_to_save(uint32_t clobbered) {
+  std::vector<SavedRegister> saved;
+  for (const Bank bank : {Bank::kGeneral, Bank::kVector, Bank::kMask}) {
+    for (uint32_t rest = registers_->busy(bank) & (bank == Bank::kGeneral ? clobbered : ~0U); rest; rest &= rest - 1)
+      saved.push_back({bank, std::countr_zero(rest)});
+  }
+  for (size_t i = 0; const int slot : registers_->spare_slots(static_cast<int>(saved.size()))) saved[i++].slot = slot;
+  return saved;
+}
+
+std::optional<int32_t> Assembler::immediate(vir::Id value, vir::Type width) const {
+  const vir::Inst& inst = function_->insts[value];
+  const auto low = static_cast<int32_t>(inst.imm);
+  return inst.op == Op::kConstant && (low == inst.imm || !is_wide(width)) ? std::optional(low) : std::nullopt;
+}
+
+std::optional<uint32_t> Assembler::fixed_lanes(const vir::Inst& access) const {
+  const uint32_t all = (1U << lanes()) - 1;
+  if (access.in[2] == vir::kNoId) return all;
+  const vir::Inst& mask = function_->insts[access.in[2]];
+  return mask.op == Op::kConstant ? std::optional<uint32_t>(mask.imm & all) : std::nullopt;
+}
+
 void Assembler::add_chain(std::span<const ChainPart> chain) {
   int slots = 0;
   int64_t arguments = 0;
@@ -72,7 +109,7 @@ void Assembler::add_chain(std::span<const ChainPart> chain) {
   }
   repeat_chain(head);
   for (const Jump exit : exits) land(exit);
-  close(body, slots + static_cast<int>(ceil_div(arguments * sizeof(uintptr_t), RegisterAllocator::kSlotBytes)));
+  close(body, slots + static_cast<int>(ceil_div(arguments * sizeof(uintptr_t), slot_bytes_)));
 }
 
 void Assembler::close(size_t body, int slots) {
@@ -92,6 +129,25 @@ size_t Assembler::pool(const void* data, size_t size) {
   const auto [entry, is_new] = pooled_.try_emplace(std::string(static_cast<const char*>(data), size));
   if (is_new) entry->second = append_constant(entry->first);
   return entry->second;
+}
+
+size_t Assembler::pool_anew(const vir::Inst& constant) {
+  using vir::Type;
+  if (constant.op == Op::kTable) return pool(function_->tables[constant.imm].data(), bytes_of(Type::kI32));
+  if (constant.type == Type::kIndex || (constant.type == Type::kMask && usable_[static_cast<int>(Bank::kMask)]))
+    return pool(&constant.imm, sizeof constant.imm);
+  std::byte vector[64];
+  const int width = bytes_of(constant.type) / lanes();
+  for (int i = 0; i < lanes(); ++i) {
+    const int64_t lane = constant.type == Type::kMask ? -(constant.imm >> i & 1) : constant.imm;
+    std::memcpy(vector + i * width, &lane, width);
+  }
+  return pool(vector, bytes_of(constant.type));
+}
+
+size_t Assembler::pooled_value(vir::Id constant) {
+  if (homes_[constant] < 0) homes_[constant] = static_cast<int32_t>(pool_anew(function_->insts[constant]));
+  return homes_[constant];
 }
 
 size_t Assembler::import(std::string_view symbol) {

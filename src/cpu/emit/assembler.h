@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -44,8 +45,8 @@ class Assembler : protected RegisterAllocator::Mover {
   // A jump whose target is not known yet.
   using Jump = size_t;
 
-  // The registers that the allocator may hand out, a bit for each.
-  explicit Assembler(std::array<uint32_t, kBanks> usable) : usable_(usable) {}
+  // The registers that the allocator may hand out, a bit for each, and the size of a slot that holds any of them.
+  Assembler(std::array<uint32_t, kBanks> usable, int slot_bytes) : usable_(usable), slot_bytes_(slot_bytes) {}
 
   // All that has been written.
   virtual std::span<const std::byte> instructions() const = 0;
@@ -55,8 +56,6 @@ class Assembler : protected RegisterAllocator::Mover {
   // A function's body comes first and its entry after it, when the size of its frame is known. The frame has room for
   // `slots` spilled values. A body jumps only within itself, so that a chain can copy it.
   virtual void begin_body() = 0;
-  // Ends a function's body with the code that it seldom runs.
-  virtual void write_rare_paths() = 0;
   // Writes the return and the entry, and gives the offset of that.
   virtual size_t end_body(size_t body, int slots) = 0;
 
@@ -70,6 +69,8 @@ class Assembler : protected RegisterAllocator::Mover {
   // The allocator may move registers between these two. The second jumps if the kBreakUnless leaves.
   virtual void hold_condition(const vir::Inst& exit) = 0;
   virtual Jump jump_unless_it_held(const vir::Inst& exit) = 0;
+  // To `target`, or else to where it is landed.
+  virtual Jump jump_always(std::optional<size_t> target) = 0;
   // Makes the end of the instructions the target.
   virtual void land(Jump jump) = 0;
 
@@ -85,10 +86,38 @@ class Assembler : protected RegisterAllocator::Mover {
   size_t pool(const void* data, size_t size);
   // That of a word which will hold the address of a function.
   size_t import(std::string_view symbol);
+  // That of a kConstant or kTable, as a register holds it.
+  size_t pooled_value(vir::Id constant);
+
+  int lanes() const { return function_->lanes; }
+  // Of a vector.
+  int bytes_of(vir::Type type) const {
+    return lanes() * (type == vir::Type::kMask ? mask_lane_bytes_ : lane_bytes(type));
+  }
+  int bytes_of(vir::Id value) const { return bytes_of(function_->insts[value].type); }
+  bool is_scalar(vir::Id value) const { return function_->insts[value].type == vir::Type::kIndex; }
+  // The value of a constant that fits in 32 bits, as an integer of that width.
+  std::optional<int32_t> immediate(vir::Id value, vir::Type width = vir::Type::kI64) const;
+  // The lanes of an access that are on, if that is known now.
+  std::optional<uint32_t> fixed_lanes(const vir::Inst& access) const;
+
+  // Lands a jump in code that is out of the way, and that comes back here. It is written later, and so cannot ask the
+  // allocator.
+  void resume_after(Jump from, std::function<void()> write) {
+    rare_paths_.push_back({from, instructions().size(), std::move(write)});
+  }
+  // The registers that such code must save around a call, each with a slot for it. A call keeps only the general
+  // registers that are not in `clobbered`.
+  struct SavedRegister {
+    Bank bank;
+    int reg, slot;
+  };
+  std::vector<SavedRegister> registers_to_save(uint32_t clobbered);
 
   // Of the function that is being written.
   const vir::Function* function_ = nullptr;
   std::optional<RegisterAllocator> registers_;
+  int mask_lane_bytes_ = 4;  // Where masks are vectors: their lanes are as wide as the function's widest.
 
  private:
   struct OpenLoop {
@@ -99,15 +128,25 @@ class Assembler : protected RegisterAllocator::Mover {
     size_t begin, end;
     int slots;
   };
+  struct RarePath {
+    Jump from;
+    size_t back;
+    std::function<void()> write;
+  };
 
   void emit_control(const vir::Inst& inst);
+  void write_rare_paths();
+  size_t pool_anew(const vir::Inst& constant);
   void close(size_t body, int slots);
   size_t append_constant(std::string_view bytes);
 
   const std::array<uint32_t, kBanks> usable_;
+  const int slot_bytes_;
   vir::MachineCode code_;
   std::unordered_map<std::string, size_t> pooled_;
+  std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
   std::vector<OpenLoop> loops_;
+  std::vector<RarePath> rare_paths_;
   std::vector<Body> bodies_;  // By function.
 };
 

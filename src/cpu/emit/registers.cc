@@ -45,8 +45,18 @@ void RegisterAllocator::find_lifetimes() {
     total += std::exchange(value.uses_end, total);
   }
   uses_.resize(total);
+  Id last_jump = 0;
   for (Id id = 0; id < insts.size(); ++id) {
-    if (insts[id].op == Op::kLoop) open.push_back(id);
+    const Op op = insts[id].op;
+    if (op == Op::kLoop) open.push_back(id);
+    if (op == Op::kLoop || op == Op::kBreakUnless || op == Op::kEnd) last_jump = id;
+    if (op == Op::kAssign) {
+      const ValueState& variable = values_[insts[id].in[0]];
+      const Id value = insts[id].in[1];
+      const bool is_read_since = variable.uses_end > variable.next_use && uses_[variable.uses_end - 1] > value;
+      if (value > last_jump && !is_read_since && !is_given(value) && !is_variable(value))
+        values_[value].assignment = id;
+    }
     for (const Id operand : insts[id].in) {
       if (operand == kNoId) continue;
       ValueState& value = values_[operand];
@@ -54,7 +64,7 @@ void RegisterAllocator::find_lifetimes() {
       const Id* entered = is_given(operand) ? open.begin() : std::ranges::upper_bound(open, operand);
       value.last = std::max(value.last, entered == open.end() ? id : loop_end_[*entered]);
     }
-    if (insts[id].op == Op::kEnd) open.pop_back();
+    if (op == Op::kEnd) open.pop_back();
   }
 }
 
@@ -69,6 +79,7 @@ void RegisterAllocator::bind(Id value, int reg) {
   values_[value].reg = static_cast<int16_t>(reg);
   registers_[b][reg].value = value;
   free_[b] &= ~(1U << reg);
+  touched_[b] |= 1U << reg;
 }
 
 void RegisterAllocator::unbind(Id value) {
@@ -127,23 +138,30 @@ int RegisterAllocator::use(Id value) {
   return find(value);
 }
 
+int RegisterAllocator::take_over(Id value) {
+  const int reg = values_[value].reg;
+  unbind(value);
+  bind(now_, reg);
+  return find(now_);
+}
+
 int RegisterAllocator::define() {
+  if (const Id variable = replaced_variable(); variable != kNoId && is_spare(variable)) return take_over(variable);
   for (const Id operand : function_.insts[now_].in) {
     if (operand != kNoId && dies_here(operand)) unbind(operand);
   }
+  return define_apart();
+}
+
+int RegisterAllocator::define_apart() {
   bind(now_, take(bank(now_)));
   return find(now_);
 }
 
 int RegisterAllocator::define_over(Id operand) {
+  if (is_spare(operand)) return take_over(operand);
   const int from = find(operand);
-  if (from != kNone && dies_here(operand)) {
-    unbind(operand);
-    bind(now_, from);
-    return from;
-  }
-  bind(now_, take(bank(now_)));
-  const int reg = find(now_);
+  const int reg = define_apart();
   from == kNone ? mover_.load(bank(now_), reg, operand) : mover_.move(bank(now_), reg, from);
   return reg;
 }
@@ -158,8 +176,14 @@ void RegisterAllocator::end() {
 void RegisterAllocator::assign(Id variable, Id value) {
   const int from = use(value);
   const int to = values_[variable].reg;
-  if (to == kNone) return save(variable, from);
-  mover_.move(bank(variable), to, from);
+  if (to != kNone) {
+    mover_.move(bank(variable), to, from);
+  } else if (ends_in_variable(value) && dies_here(value)) {
+    unbind(value);
+    bind(variable, from);
+  } else {
+    return save(variable, from);
+  }
   values_[variable].at_home = false;
 }
 

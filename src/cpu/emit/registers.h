@@ -27,7 +27,6 @@ class RegisterAllocator {
   };
 
   static constexpr int kNone = -1;
-  static constexpr int kSlotBytes = 64;
 
   // `usable` has a bit for each register that may be handed out. Without mask registers, masks are vectors.
   RegisterAllocator(const vir::Function& function, std::array<uint32_t, kBanks> usable, Mover& mover);
@@ -35,6 +34,8 @@ class RegisterAllocator {
   Bank bank(vir::Id value) const;
   int slot(vir::Id value) const { return values_[value].slot; }
   int slots_used() const { return slots_used_; }
+  // A bit for each register that has ever held a value.
+  uint32_t touched(Bank bank) const { return touched_[static_cast<int>(bank)]; }
 
   // Each instruction is `begin`, its operands, its result and `end`, in that order.
   void begin(vir::Id inst) { now_ = inst; }
@@ -42,9 +43,15 @@ class RegisterAllocator {
   int use(vir::Id value);
   // The register that holds an operand, or kNone if it is to be read from its home.
   int find(vir::Id value);
-  bool dies_here(vir::Id value) const { return values_[value].last == now_; }
-  // A register for the result. It may be one whose operand dies here, so it must be written last.
+  // Whether an operand is in a register that the result may take. That holds for one that dies here, and for a variable
+  // that the result is about to be assigned to.
+  bool is_spare(vir::Id value) const {
+    return values_[value].reg != kNone && (dies_here(value) || value == replaced_variable());
+  }
+  // A register for the result. It may be that of a spare operand, so it must be written last.
   int define();
+  // A register for the result that holds no operand.
+  int define_apart();
   // A register for the result that starts as a copy of `operand`, and holds no other operand.
   int define_over(vir::Id operand);
   void end();
@@ -64,8 +71,9 @@ class RegisterAllocator {
 
  private:
   struct ValueState {
-    vir::Id last = 0;       // The last instruction that needs it, counting loops that may come back to it.
-    uint32_t next_use = 0;  // Its uses that may lie ahead, in `uses_`.
+    vir::Id last = 0;        // The last instruction that needs it, counting loops that may come back to it.
+    vir::Id assignment = 0;  // A kAssign of it, if nothing needs that variable's old value from here on.
+    uint32_t next_use = 0;   // Its uses that may lie ahead, in `uses_`.
     uint32_t uses_end = 0;
     int32_t slot = kNone;
     int16_t reg = kNone;
@@ -78,6 +86,14 @@ class RegisterAllocator {
   using Registers = std::array<std::array<Holder, 32>, kBanks>;
 
   void find_lifetimes();
+  bool dies_here(vir::Id value) const { return values_[value].last == now_; }
+  bool ends_in_variable(vir::Id value) const {
+    return values_[value].assignment == values_[value].last && values_[value].last != 0;
+  }
+  vir::Id replaced_variable() const {
+    return ends_in_variable(now_) ? function_.insts[values_[now_].last].in[0] : vir::kNoId;
+  }
+  int take_over(vir::Id value);
   bool is_given(vir::Id value) const { return vir::is_given(function_.insts[value].op); }
   bool is_variable(vir::Id value) const { return function_.insts[value].op == vir::Op::kVariable; }
   vir::Id next_use(vir::Id value);
@@ -99,6 +115,7 @@ class RegisterAllocator {
   std::vector<uint32_t> weights_;  // Zero between calls of rank_outer_values.
   Registers registers_;
   std::array<uint32_t, kBanks> free_;
+  std::array<uint32_t, kBanks> touched_{};
   std::array<uint32_t, kBanks> locked_{};  // In use by the current instruction.
   struct OpenLoop {
     Registers registers;

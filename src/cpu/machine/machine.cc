@@ -32,8 +32,13 @@ Machine Machine::of(Isa isa) {
       return {.isa = isa,
               .vector_bytes = 64,
               .vector_registers = 32,
-              .features = kInt64Products | kInt64Conversions | kMixedConversions | kBitLogic | kRotations | kScaling |
-                          kMaskedStores | kIndexedVectors};
+              .features =
+                  kInt64Vectors | kInt64ToF32 | kBitLogic | kRotations | kScaling | kMaskedStores | kIndexedVectors};
+    case Isa::kNeon:
+      return {.isa = isa,
+              .vector_bytes = 16,
+              .vector_registers = 32,
+              .features = kInt64Vectors | kSaturation | kIeeeExtremes | kBitSelects | kRotations | kByteGathers};
     default: break;
   }
   return Machine{.isa = isa}.interpreted();
@@ -43,7 +48,7 @@ Machine Machine::interpreted() const {
   return {.isa = isa,
           .is_interpreted = true,
           .vector_bytes = kInterpretedVectorBytes,
-          .features = kInt64Products | kInt64Conversions | kMixedConversions | kByteGathers | kIndexedVectors,
+          .features = kInt64Vectors | kInt64ToF32 | kByteGathers | kIndexedVectors,
           .caches = caches};
 }
 

@@ -10,20 +10,19 @@ inline constexpr int64_t kCacheLine = 64;
 
 // What generated code may use. The builder of the vector IR spells what a machine lacks with other instructions.
 using Features = uint32_t;
-inline constexpr Features kInt64Products = 1 << 0;     // mul, min and max on i64.
-inline constexpr Features kInt64Conversions = 1 << 1;  // Between i64 and f64, and sar on i64.
-// Conversions between i64 and f32 that round once.
-inline constexpr Features kMixedConversions = 1 << 2;
-// Floats and unsigned integers convert to each other. A float beyond any integer's range saturates, and NaN gives 0.
-inline constexpr Features kSaturation = 1 << 3;
-inline constexpr Features kIeeeExtremes = 1 << 4;  // min and max of floats pass any NaN on, and put -0 below 0.
-inline constexpr Features kBitLogic = 1 << 5;      // Any function of three bits.
-inline constexpr Features kBitSelects = 1 << 6;    // A select takes each bit as the same bit of any vector says.
-inline constexpr Features kRotations = 1 << 7;
-inline constexpr Features kScaling = 1 << 8;          // A float times a power of two, in one instruction.
-inline constexpr Features kMaskedStores = 1 << 9;     // That are about as fast as other stores.
-inline constexpr Features kByteGathers = 1 << 10;     // A gather of 8 or 16 bits is no slower than one of 32.
-inline constexpr Features kIndexedVectors = 1 << 11;  // The address of a vector may add an index of elements for free.
+inline constexpr Features kInt64Vectors = 1 << 0;  // mul, min, max and sar on i64, and conversions to and from floats.
+inline constexpr Features kInt64ToF32 =
+    1 << 1;  // The one conversion that is not among those, since it rounds twice by way of f64.
+// A float beyond an integer's range converts to its nearest end, and NaN to 0. The integer may be unsigned, either way.
+inline constexpr Features kSaturation = 1 << 2;
+inline constexpr Features kIeeeExtremes = 1 << 3;  // min and max of floats pass any NaN on, and put -0 below 0.
+inline constexpr Features kBitLogic = 1 << 4;      // Any function of three bits.
+inline constexpr Features kBitSelects = 1 << 5;    // The condition of a select may be a vector, which picks each bit.
+inline constexpr Features kRotations = 1 << 6;
+inline constexpr Features kScaling = 1 << 7;          // A float times a power of two, in one instruction.
+inline constexpr Features kMaskedStores = 1 << 8;     // That are about as fast as other stores.
+inline constexpr Features kByteGathers = 1 << 9;      // A gather of 8 or 16 bits is no slower than one of 32.
+inline constexpr Features kIndexedVectors = 1 << 10;  // The address of a vector adds an index of elements for free.
 
 // The sizes of the data caches in bytes. The first two are those of one core.
 struct CacheSizes {

@@ -1,6 +1,4 @@
 canter_layer(cpu/vir USES cpu/machine COMMON cpu/vir/function.h)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  find_library(SLEEF_LIBRARY sleef REQUIRED)
-  target_link_libraries(canter_cpu_vir PRIVATE ${SLEEF_LIBRARY})
-endif()
+find_library(SLEEF_LIBRARY sleef REQUIRED)
+target_link_libraries(canter_cpu_vir PRIVATE ${SLEEF_LIBRARY})

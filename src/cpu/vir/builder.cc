@@ -221,7 +221,7 @@ Value Builder::select(Value condition, Value on_true, Value on_false) {
 }
 
 Value Builder::sar(Value a, Value amount) {
-  if (a.type == Type::kI32 || machine_.has(kInt64Conversions) || (is_scalar() && constant_of(amount)))
+  if (a.type == Type::kI32 || machine_.has(kInt64Vectors) || (is_scalar() && constant_of(amount)))
     return emit(Op::kSar, a, amount);
   const Value signs = sub(bits(a.type, 0), shr(a, 63));
   if (constant_of(amount) == 63) return signs;
@@ -236,9 +236,9 @@ Value Builder::compare(Predicate predicate, Value a, Value b) {
                .imm = static_cast<int64_t>(predicate)});
 }
 
-Value Builder::convert(Value a, Type type) {
+Value Builder::convert(Value a, Type type, bool is_unsigned) {
   if (a.type == type) return a;
-  return emit({.op = Op::kConvert, .type = type, .operand = a.type, .in = {a.id}});
+  return emit({.op = Op::kConvert, .type = type, .operand = a.type, .in = {a.id}, .imm = is_unsigned});
 }
 
 Value Builder::permute(Value a, const Table& lanes) {

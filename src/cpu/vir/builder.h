@@ -80,7 +80,8 @@ class Builder {
   Value equal(Value a, Value b) { return compare(Predicate::kEq, a, b); }
   Value differ(Value a, Value b) { return compare(Predicate::kNe, a, b); }
   Value less(Value a, Value b) { return compare(Predicate::kLt, a, b); }
-  Value convert(Value a, Type type);
+  // An integer counts as signed unless `is_unsigned`, which needs kSaturation.
+  Value convert(Value a, Type type, bool is_unsigned = false);
   Value permute(Value a, const Table& lanes);
   Value permute(Value a, Value b, const Table& lanes) { return emit(Op::kPermute, a, b, {}, intern(lanes)); }
   Value call(const Call& call, Type result, std::span<const Value> operands, Value needed = {});
@@ -97,7 +98,7 @@ class Builder {
 
  private:
   int64_t intern(const Table& lanes);
-  bool has_int64() const { return is_scalar() || machine_.has(kInt64Products); }
+  bool has_int64() const { return is_scalar() || machine_.has(kInt64Vectors); }
   Inst with_halves_converted(Inst inst) const;
   Id first_reusable(const Inst& inst) const;
   bool is_constant(Value v, uint64_t pattern) const { return constant_of(v) == trimmed(v.type, pattern); }

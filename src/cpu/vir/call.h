@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "base/arithmetic.h"
@@ -12,6 +13,7 @@ namespace canter::cpu::vir {
 inline constexpr int kMaxLanes = 32;
 // The operands of a call, one after the other, as stores would take them. The result replaces the first.
 using CallSlots = std::array<std::array<std::byte, kMaxLanes * sizeof(uint64_t)>, 4>;
+inline constexpr int kCallSlotBytes = sizeof(CallSlots::value_type);
 
 // An op that the scalar arithmetic of base/ does for each lane. A complex operand takes two slots, and each part of a
 // complex result a call of its own. It has no padding, so equal calls have equal bytes.
@@ -45,8 +47,9 @@ inline constexpr std::string_view kRunCallSymbol = "run_call";
 // Whether the vector library has an op for f32 and f64. Its functions take and return vectors in registers, and are
 // within 1 ULP.
 bool has_vector_function(ScalarOp op);
-// The name of that function for vectors of `bytes` bytes, of f64 if `wide` and else of f32.
-std::string_view vector_function(ScalarOp op, bool wide, int bytes);
+// The name of that function for vectors of `bytes` bytes, of f64 if `wide` and else of f32. `variant` is the
+// library's name for the instruction set.
+std::string vector_function(ScalarOp op, bool wide, int bytes, std::string_view variant);
 
 // The address of a function that one of the above names.
 const void* find_symbol(std::string_view name);

@@ -260,7 +260,7 @@ class Evaluator {
 
   template <typename Stored, typename Lane>
   void access(const Inst& inst) const {
-    const bool indexed = inst.op == Op::kGather || inst.op == Op::kScatter;
+    const bool indexed = inst.is_indexed();
     const bool masked = inst.in[2] != kNoId;
     uintptr_t base = in(0).get<uint64_t>(0) + inst.imm;
     if (!indexed && inst.in[1] != kNoId) base += in(1).get<uint64_t>(0) * sizeof(Stored);

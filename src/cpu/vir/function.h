@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -81,6 +82,9 @@ struct Inst {
 
   // A call with a mask is for rare lanes. It is skipped if there are none, and then costs next to nothing.
   bool is_rare_call() const { return op == Op::kCall && in.back() != kNoId; }
+  // How many vectors a call passes.
+  int call_operands() const { return static_cast<int>(std::find(in.begin(), in.end() - 1, kNoId) - in.begin()); }
+  bool is_indexed() const { return op == Op::kGather || op == Op::kScatter; }
   friend bool operator==(const Inst&, const Inst&) = default;
 };
 

@@ -137,19 +137,23 @@ Value copy_sign(Builder& b, Value magnitude, Value sign) {
   constexpr int kThirdPicksSecond = 0b1101'1000;
   const Value bit = b.sign_bit(sign.type);
   if (b.machine().has(kBitLogic)) return b.emit(Op::kLogic, magnitude, sign, bit, kThirdPicksSecond);
+  if (b.machine().has(kBitSelects)) return b.select(bit, sign.as(magnitude.type), magnitude);
   const Value size = abs(b, magnitude);
   return b.bit_or(size, b.bit_and(sign, bit));
 }
 
-// The two orders of operands differ only for zeros and NaN, where merging their bits gives the right answer.
+// Without kIeeeExtremes, the two orders of operands differ only for zeros and NaN, where merging their bits gives the
+// right answer.
 Value minimum(Builder& b, Value x, Value y) {
   const Value one_way = b.min(y, x);
+  if (b.machine().has(kIeeeExtremes)) return one_way;
   if (const auto bound = ordinary_constant(b, y); bound && *bound != 0) return one_way;
   return b.bit_or(one_way, b.min(x, y));
 }
 
 Value maximum(Builder& b, Value x, Value y) {
   const Value one_way = b.max(y, x);
+  if (b.machine().has(kIeeeExtremes)) return one_way;
   if (const auto bound = ordinary_constant(b, y); bound && *bound != 0) return one_way;
   if (b.constant_of(y) == 0) return b.add(one_way, y);
   constexpr int kThirdPicksAndElseOr = 0b1101'0100;

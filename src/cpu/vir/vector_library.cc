@@ -9,55 +9,53 @@
 // sleef.h declares a width's functions only to a file that is compiled for it. Generated code is their sole caller, so
 // their names are all that is needed here.
 #ifdef __x86_64__
-#define EACH_WIDTH(X, op, name)                  \
-  X(op, false, 16, Sleef_##name##f4_u10avx2128)  \
-  X(op, false, 32, Sleef_##name##f8_u10avx2)     \
-  X(op, false, 64, Sleef_##name##f16_u10avx512f) \
-  X(op, true, 16, Sleef_##name##d2_u10avx2128)   \
-  X(op, true, 32, Sleef_##name##d4_u10avx2)      \
-  X(op, true, 64, Sleef_##name##d8_u10avx512f)
+#define EACH_WIDTH(X, name)       \
+  X(Sleef_##name##f4_u10avx2128)  \
+  X(Sleef_##name##f8_u10avx2)     \
+  X(Sleef_##name##f16_u10avx512f) \
+  X(Sleef_##name##d2_u10avx2128)  \
+  X(Sleef_##name##d4_u10avx2)     \
+  X(Sleef_##name##d8_u10avx512f)
 #else
-#define EACH_WIDTH(X, op, name)
+#define EACH_WIDTH(X, name) X(Sleef_##name##f4_u10advsimd) X(Sleef_##name##d2_u10advsimd)
 #endif
 
-#define DECLARE(op, wide, bytes, symbol) extern "C" __attribute__((visibility("default"))) void symbol();
-#define DECLARE_ALL(op, name) EACH_WIDTH(DECLARE, op, name)
+#define DECLARE(symbol) extern "C" __attribute__((visibility("default"))) void symbol();
+#define DECLARE_ALL(op, name) EACH_WIDTH(DECLARE, name)
 EACH_FUNCTION(DECLARE_ALL)
 
 namespace canter::cpu::vir {
 namespace {
 
-struct VectorFunction {
+struct VectorOp {
   ScalarOp op;
-  bool wide;
-  int bytes;
+  std::string_view name;
+};
+#define OP(op, name) {ScalarOp::op, #name},
+constexpr VectorOp kOps[] = {EACH_FUNCTION(OP)};
+
+// Those of this architecture.
+struct Symbol {
   std::string_view name;
   void (*address)();
 };
-
-#define ROW(op, wide, bytes, symbol) {ScalarOp::op, wide, bytes, #symbol, symbol},
-#define ROWS(op, name) EACH_WIDTH(ROW, op, name)
-constexpr std::initializer_list<VectorFunction> kFunctions = {EACH_FUNCTION(ROWS)};
+#define ROW(symbol) {#symbol, symbol},
+#define ROWS(op, name) EACH_WIDTH(ROW, name)
+constexpr Symbol kSymbols[] = {EACH_FUNCTION(ROWS)};
 
 }  // namespace
 
-bool has_vector_function(ScalarOp op) {
-#define OP(op, name) ScalarOp::op,
-  constexpr ScalarOp kOps[] = {EACH_FUNCTION(OP)};
-  return std::ranges::count(kOps, op) > 0;
-}
+bool has_vector_function(ScalarOp op) { return std::ranges::count(kOps, op, &VectorOp::op) > 0; }
 
-std::string_view vector_function(ScalarOp op, bool wide, int bytes) {
-  for (const VectorFunction& function : kFunctions) {
-    if (function.op == op && function.wide == wide && function.bytes == bytes) return function.name;
-  }
-  unreachable("the vector library has no such function");
+std::string vector_function(ScalarOp op, bool wide, int bytes, std::string_view variant) {
+  return fmt::format("Sleef_{}{}{}_u10{}", std::ranges::find(kOps, op, &VectorOp::op)->name, wide ? 'd' : 'f',
+                     bytes / (wide ? 8 : 4), variant);
 }
 
 const void* find_symbol(std::string_view name) {
   if (name == kRunCallSymbol) return reinterpret_cast<const void*>(run_call);
-  const auto* found = std::ranges::find(kFunctions, name, &VectorFunction::name);
-  if (found == kFunctions.end()) unreachable("generated code calls an unknown function");
+  const Symbol* found = std::ranges::find(kSymbols, name, &Symbol::name);
+  if (found == std::end(kSymbols)) unreachable("generated code calls an unknown function");
   return reinterpret_cast<const void*>(found->address);
 }
 

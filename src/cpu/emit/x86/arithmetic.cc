@@ -82,9 +82,7 @@ void Emitter::emit_fma(const Inst& inst) {
     return vpternlogd(over(a), second, third, inst.imm);
   }
 
-  const auto is_spare = [&](vir::Id v) {
-    return registers_->dies_here(v) && registers_->find(v) != RegisterAllocator::kNone;
-  };
+  const auto is_spare = [&](vir::Id v) { return registers_->is_spare(v); };
   const auto signs = static_cast<vir::Signs>(inst.imm);
 #define FMA(order, ...)                                                                                  \
   (signs == vir::Signs::kPlain           ? BY_WIDTH(vfmadd##order##ps, vfmadd##order##pd, __VA_ARGS__)   \

@@ -164,14 +164,6 @@ class Avx2Emitter final : public Emitter {
     }
   }
 
-  // The lanes of an access that are on, if that is known now.
-  std::optional<uint32_t> fixed_lanes(const Inst& inst) const {
-    const uint32_t all = (1U << lanes()) - 1;
-    if (inst.in[2] == vir::kNoId) return all;
-    const Inst& mask = function_->insts[inst.in[2]];
-    return mask.op == vir::Op::kConstant ? std::optional<uint32_t>(mask.imm & all) : std::nullopt;
-  }
-
   // A masked store takes some 20 cycles on AMD's CPUs, and on any CPU a load that follows has to wait for it.
   void store_first_lanes(const Inst& inst, int count) {
     const int size = size_of(inst.memory), bytes = count * size;

@@ -1,8 +1,5 @@
 // Calls of the vector library, and of the scalar arithmetic.
 
-#include <algorithm>
-#include <bit>
-
 #include "cpu/emit/x86/emitter.h"
 
 namespace canter::cpu::x86 {
@@ -12,11 +9,7 @@ using vir::Inst;
 
 constexpr uint32_t kCallerSaved = 0b0000'1111'1100'0000;  // rsi, rdi and r8 to r11.
 
-int count_operands(const Inst& call) {
-  return std::find(call.in.begin(), call.in.end() - 1, vir::kNoId) - call.in.begin();
-}
-
-int slot_offset(int operand) { return operand * static_cast<int>(sizeof(vir::CallSlots::value_type)); }
+int slot_offset(int operand) { return operand * vir::kCallSlotBytes; }
 
 }  // namespace
 
@@ -24,8 +17,9 @@ void Emitter::call_library(const Inst& inst) {
   const vir::Call& callee = function_->calls[inst.imm];
   if (callee.is_vector) {
     const int bytes = bytes_of(inst.type);
-    for (int i = 0; i < count_operands(inst); ++i) vmovups(sized(i, bytes), ptr[rsp + slot_offset(i)]);
-    call(qword[r15 + import(vir::vector_function(callee.op, is_wide(inst.type), bytes))]);
+    for (int i = 0; i < inst.call_operands(); ++i) vmovups(sized(i, bytes), ptr[rsp + slot_offset(i)]);
+    const std::string_view variant = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "avx2128";
+    call(qword[r15 + import(vir::vector_function(callee.op, is_wide(inst.type), bytes, variant))]);
     return vmovups(ptr[rsp], sized(0, bytes));
   }
   vzeroupper();
@@ -36,7 +30,7 @@ void Emitter::call_library(const Inst& inst) {
 }
 
 void Emitter::emit_call(const Inst& inst) {
-  for (int i = 0; i < count_operands(inst); ++i) vmovups(ptr[rsp + slot_offset(i)], use(inst.in[i]));
+  for (int i = 0; i < inst.call_operands(); ++i) vmovups(ptr[rsp + slot_offset(i)], use(inst.in[i]));
   registers_->end();
   registers_->flush();
   mov(ecx, (1U << lanes()) - 1);
@@ -56,22 +50,15 @@ void Emitter::move_register(Bank bank, int reg, const Xbyak::Address& at, bool s
 // Only the path that makes the call saves the registers, so the code around it is as if there were none.
 void Emitter::emit_rare_call(const Inst& inst) {
   SmallVector<Xmm, 4> operands;
-  for (int i = 0; i < count_operands(inst); ++i) operands.push_back(use(inst.in[i]));
+  for (int i = 0; i < inst.call_operands(); ++i) operands.push_back(use(inst.in[i]));
   mask_to_bits(inst.in.back());
   const Xmm result = define(inst);
   and_(ecx, (1U << lanes()) - 1);
 
-  std::vector<std::pair<Bank, int>> saved;
-  for (const Bank bank : {Bank::kGeneral, Bank::kVector, Bank::kMask}) {
-    for (uint32_t rest = registers_->busy(bank) & (bank == Bank::kGeneral ? kCallerSaved : ~0U); rest; rest &= rest - 1)
-      saved.emplace_back(bank, std::countr_zero(rest));
-  }
-  const std::vector<int> slots = registers_->spare_slots(static_cast<int>(saved.size()));
-  rarely(When::kNotZero, [this, &inst, operands, result, saved, slots] {
+  rarely(When::kNotZero, [this, &inst, operands, result, saved = registers_to_save(kCallerSaved)] {
     const auto move_all = [&](bool stores) {
-      for (size_t i = 0; i < saved.size(); ++i)
-        move_register(saved[i].first, saved[i].second,
-                      ptr[rsp + kFirstSpill + slots[i] * RegisterAllocator::kSlotBytes], stores);
+      for (const auto& [bank, reg, slot] : saved)
+        move_register(bank, reg, ptr[rsp + kFirstSpill + slot * kSlotBytes], stores);
     };
     move_all(true);
     for (int i = 0; i < operands.size(); ++i) vmovups(ptr[rsp + slot_offset(i)], operands[i]);

@@ -8,7 +8,7 @@ namespace canter::cpu::x86 {
 void Emitter::begin_chain(int slots) {
   vmovups(xmm0, ptr[rbx]);
   vmovups(ptr[rsp + kChainAddresses], xmm0);
-  lea(rbx, ptr[rsp + kFirstSpill + slots * RegisterAllocator::kSlotBytes]);
+  lea(rbx, ptr[rsp + kFirstSpill + slots * kSlotBytes]);
 }
 
 void Emitter::locate(const Xbyak::Reg64& to, ChainPart::Address address) {

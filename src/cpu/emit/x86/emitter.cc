@@ -2,7 +2,8 @@
 #include "cpu/emit/x86/emitter.h"
 
 #include <bit>
-#include <cstring>
+
+#include "cpu/emit/reciprocal.h"
 
 namespace canter::cpu::x86 {
 namespace {
@@ -39,11 +40,11 @@ std::unique_ptr<emit::Assembler> make_assembler(const Machine& machine) {
 }
 
 Emitter::Emitter(const Machine& machine, uint32_t mask_registers)
-    : Assembler({kGeneralRegisters, (1U << (machine.vector_registers - kScratchVectors)) - 1, mask_registers}),
+    : Assembler({kGeneralRegisters, (1U << (machine.vector_registers - kScratchVectors)) - 1, mask_registers},
+                kSlotBytes),
       CodeGenerator(4 * kPageBytes, Xbyak::AutoGrow, plain_memory()),
       vector_bytes_(machine.vector_bytes),
-      vector_registers_(machine.vector_registers - kScratchVectors),
-      mask_registers_(mask_registers) {}
+      vector_registers_(machine.vector_registers - kScratchVectors) {}
 
 // The buffer may move as it grows.
 void Emitter::repeat_instructions(size_t begin, size_t end) {
@@ -52,20 +53,6 @@ void Emitter::repeat_instructions(size_t begin, size_t end) {
 
 void Emitter::begin_body() {
   while (getSize() % kCacheLine) int3();
-  if (!function_) return;
-  mask_lane_bytes_ = std::ranges::any_of(function_->insts, vir::is_wide, &Inst::type) ? 8 : 4;
-  homes_.assign(function_->insts.size(), -1);
-}
-
-void Emitter::write_rare_paths() {
-  if (rare_paths_.empty()) return;
-  const Jump past = jump(When::kAlways);
-  for (const auto& [from, back, write] : std::exchange(rare_paths_, {})) {
-    land(from);
-    write();
-    jump(When::kAlways, back);
-  }
-  land(past);
 }
 
 size_t Emitter::end_body(size_t body, int slots) {
@@ -79,13 +66,13 @@ size_t Emitter::end_body(size_t body, int slots) {
   mov(rbx, rdi);
   mov(r15, rsi);
   mov(rax, rsp);
-  int frame = kFirstSpill + slots * RegisterAllocator::kSlotBytes;
+  int frame = kFirstSpill + slots * kSlotBytes;
   for (; frame > kPageBytes; frame -= kPageBytes) {  // Touches each page, so as not to step over the stack's guard.
     sub(rsp, kPageBytes);
     mov(ptr[rsp], rax);
   }
   sub(rsp, frame);
-  and_(rsp, -RegisterAllocator::kSlotBytes);
+  and_(rsp, -kSlotBytes);
   mov(ptr[rsp + kSavedStackPointer], rax);
   jump(When::kAlways, body);
   return entry;
@@ -100,38 +87,16 @@ Emitter::Jump Emitter::jump(When when, size_t target) {
 
 void Emitter::land(Jump jump) { rewrite(jump - 4, getSize() - jump, 4); }
 
-int Emitter::bytes_of(Type type) const { return lanes() * (type == Type::kMask ? mask_lane_bytes_ : lane_bytes(type)); }
-
 Xbyak::Xmm Emitter::sized(int reg, int bytes) {
   using Kind = Xbyak::Operand::Kind;
   return Xmm(bytes == 64 ? Kind::ZMM : bytes == 32 ? Kind::YMM : Kind::XMM, reg);
 }
 
-Xbyak::RegExp Emitter::pooled_vector(const Inst& constant) {
-  if (constant.op == Op::kTable) return pooled(function_->tables[constant.imm].data(), bytes_of(Type::kI32));
-  if (constant.type == Type::kIndex || (constant.type == Type::kMask && mask_registers_)) {
-    return pooled(&constant.imm, sizeof constant.imm);
-  }
-  std::byte vector[64];
-  const int width = bytes_of(constant.type) / lanes();
-  for (int i = 0; i < lanes(); ++i) {
-    const int64_t lane = constant.type == Type::kMask ? -(constant.imm >> i & 1) : constant.imm;
-    std::memcpy(vector + i * width, &lane, width);
-  }
-  return pooled(vector, bytes_of(constant.type));
-}
-
 Xbyak::RegExp Emitter::home(Id value) {
   const Inst& inst = function_->insts[value];
   if (inst.op == Op::kArgument) return rbx + inst.imm * sizeof(uintptr_t);
-  if (!vir::is_given(inst.op)) return rsp + kFirstSpill + registers_->slot(value) * RegisterAllocator::kSlotBytes;
-  if (homes_[value] < 0) homes_[value] = static_cast<int32_t>(pooled_vector(inst).getDisp());
-  return r15 + homes_[value];
-}
-
-std::optional<int32_t> Emitter::immediate(Id value) const {
-  const Inst& inst = function_->insts[value];
-  return inst.op == Op::kConstant && fits_32_bits(inst.imm) ? std::optional<int32_t>(inst.imm) : std::nullopt;
+  if (!vir::is_given(inst.op)) return rsp + kFirstSpill + registers_->slot(value) * kSlotBytes;
+  return r15 + pooled_value(value);
 }
 
 Emitter::Source Emitter::source(Id value) {
@@ -235,7 +200,6 @@ void Emitter::emit_index(const Inst& inst) {
     return is_wide(inst.type) ? vpbroadcastq(result, scratch(0, 16)) : vpbroadcastd(result, scratch(0, 16));
   }
   const auto limit = static_cast<uint64_t>(inst.imm);
-  const int log = std::bit_width(limit - 1);
   if (inst.op == Op::kBound) {
     mov(rax, limit);
     mov(edx, *immediate(inst.in[1]));
@@ -243,12 +207,12 @@ void Emitter::emit_index(const Inst& inst) {
     cmovbe(rdx, a);
   } else if (std::has_single_bit(limit)) {
     mov(rdx, a);
-    shr(rdx, log);
+    shr(rdx, std::countr_zero(limit));
   } else {
-    // With l = ceil(log2 d) and m = ceil(2^(63 + l) / d), a / d is a * m >> (63 + l) for every a below 2^63.
-    mov(rax, static_cast<uint64_t>((__uint128_t{1} << (63 + log)) / limit + 1));
+    const emit::Reciprocal reciprocal(limit);
+    mov(rax, reciprocal.factor);
     mul(a);
-    shr(rdx, log - 1);
+    shr(rdx, reciprocal.shift);
   }
   mov(Reg64(registers_->define()), rdx);
 }

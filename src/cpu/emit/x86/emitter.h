@@ -2,7 +2,6 @@
 
 #include <xbyak/xbyak.h>
 
-#include <functional>
 #include <optional>
 
 #include "cpu/emit/x86/x86.h"
@@ -12,6 +11,8 @@ namespace canter::cpu::x86 {
 using emit::Bank;
 using emit::ChainPart;
 using emit::RegisterAllocator;
+
+inline constexpr int kSlotBytes = 64;
 
 // What AVX2 and AVX-512 share: frames, loops, indices, calls and arithmetic. A subclass for each supplies masks, and
 // the instructions that differ.
@@ -55,9 +56,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   // Sets a bit in ecx for each lane of the mask that is on.
   virtual void mask_to_bits(vir::Id mask) = 0;
 
-  int lanes() const { return function_->lanes; }
-  int bytes_of(vir::Type type) const;
-  int bytes_of(vir::Id value) const { return bytes_of(function_->insts[value].type); }
   static Xmm sized(int reg, int bytes);
   Xmm scratch(int which, int bytes) const { return sized(vector_registers_ + which, bytes); }
   Xmm use(vir::Id value) { return sized(registers_->use(value), bytes_of(value)); }
@@ -77,11 +75,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   // Jumps are written by hand, since Xbyak's labels cost a hash table entry each.
   enum class When : uint8_t { kZero = 4, kNotZero = 5, kAbove = 7, kLess = 12, kNotLess = 13, kGreater = 15, kAlways };
   Jump jump(When when, size_t target = 0);
-  // Lands a jump in code that is out of the way, and that comes back here. It is written later, and so cannot ask the
-  // allocator.
-  void resume_after(Jump from, std::function<void()> write) {
-    rare_paths_.push_back({from, getSize(), std::move(write)});
-  }
   void rarely(When when, std::function<void()> write) { resume_after(jump(when), std::move(write)); }
 
   // Accesses the element of each lane whose bit is set in ecx, from the address in rax. The values, and any indices
@@ -89,25 +82,24 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void visit_lanes(const vir::Inst& inst);
 
   static constexpr int kPageBytes = 4096;
-  int mask_lane_bytes_ = 4;  // Where masks are vectors: their lanes are as wide as the function's widest.
 
  private:
   static constexpr int kSavedStackPointer = sizeof(vir::CallSlots);
   // A chain keeps its two arguments beside that.
   static constexpr int kChainAddresses = kSavedStackPointer + sizeof(uintptr_t);
   static constexpr int kChainCount = kChainAddresses + sizeof(uintptr_t);
-  static constexpr int kFirstSpill = kSavedStackPointer + RegisterAllocator::kSlotBytes;
+  static constexpr int kFirstSpill = kSavedStackPointer + kSlotBytes;
 
   std::span<const std::byte> instructions() const final { return std::as_bytes(std::span(getCode(), getSize())); }
   void repeat_instructions(size_t begin, size_t end) final;
   void begin_body() final;
-  void write_rare_paths() final;
   size_t end_body(size_t body, int slots) final;
   void emit(const vir::Inst& inst) final;
   Jump skip_loop_if_done(const vir::Inst& loop) final;
   void repeat_loop(const vir::Inst& end, size_t head) final;
   void hold_condition(const vir::Inst& exit) final;
   Jump jump_unless_it_held(const vir::Inst& exit) final;
+  Jump jump_always(std::optional<size_t> target) final { return jump(When::kAlways, target.value_or(0)); }
   void land(Jump jump) final;
 
   void begin_chain(int slots) final;
@@ -122,9 +114,7 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void store(Bank bank, int reg, vir::Id value) final;
   void move(Bank bank, int to, int from) final;
 
-  Xbyak::RegExp pooled_vector(const vir::Inst& constant);
   Xbyak::RegExp home(vir::Id value);
-  std::optional<int32_t> immediate(vir::Id value) const;
 
   void emit_index(const vir::Inst& inst);
   void emit_offset(const vir::Inst& inst);
@@ -139,8 +129,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
   void move_register(Bank bank, int reg, const Xbyak::Address& at, bool stores);
 
   // scalars.cc
-  bool is_scalar(vir::Id value) const { return registers_->bank(value) == Bank::kGeneral; }
-  std::optional<int32_t> scalar_immediate(vir::Id value, Type width) const;
   void emit_scalar(const vir::Inst& inst);
   void emit_scalar_division(const vir::Inst& inst);
   void emit_clamp(const vir::Inst& inst);
@@ -154,14 +142,6 @@ class Emitter : public emit::Assembler, protected Xbyak::CodeGenerator {
 
   const int vector_bytes_;
   const int vector_registers_;  // Those that the allocator may hand out.
-  const uint32_t mask_registers_;
-  struct RarePath {
-    Jump from;
-    size_t back;
-    std::function<void()> write;
-  };
-  std::vector<RarePath> rare_paths_;
-  std::vector<int32_t> homes_;  // Of this function's constants, once pooled.
 };
 
 std::unique_ptr<emit::Assembler> make_avx2_emitter(const Machine& machine);

@@ -11,11 +11,9 @@ using vir::Op;
 namespace {
 
 // Xbyak throws for a displacement beyond 32 bits, and an access in pieces adds up to a vector to that of its address.
-constexpr int64_t kMaxDisplacement = INT32_MAX - RegisterAllocator::kSlotBytes;
+constexpr int64_t kMaxDisplacement = INT32_MAX - kSlotBytes;
 
-constexpr int kIndices = sizeof(vir::CallSlots::value_type);  // Their place in the frame.
-
-bool is_indexed(const Inst& inst) { return inst.op == Op::kGather || inst.op == Op::kScatter; }
+constexpr int kIndices = vir::kCallSlotBytes;  // Their place in the frame.
 
 }  // namespace
 
@@ -28,7 +26,7 @@ Xbyak::RegExp Emitter::address(const Inst& inst) {
     lea(rax, ptr[base + rax]);
     base = rax;
   }
-  return inst.in[1] == kNoId || is_indexed(inst) ? base : base + use_index(inst.in[1]) * size_of(inst.memory);
+  return inst.in[1] == kNoId || inst.is_indexed() ? base : base + use_index(inst.in[1]) * size_of(inst.memory);
 }
 
 void Emitter::load_extended(const Xmm& to, const Xbyak::Address& from, Memory memory) {
@@ -58,7 +56,7 @@ void Emitter::load_scalar(const Xbyak::Reg64& to, const Xbyak::RegExp& from, Mem
 void Emitter::emit_access(const Inst& inst) {
   const int size = size_of(inst.memory);
   const bool masked = inst.in[2] != kNoId;
-  if (is_indexed(inst)) {
+  if (inst.is_indexed()) {
     if (size < 4 || !emit_indexed_access(inst)) emit_access_by_lanes(inst);
     return;
   }
@@ -126,7 +124,7 @@ void Emitter::visit_lanes(const Inst& inst) {
   const size_t next = getSize();
   bsf(edx, ecx);
   const Xbyak::RegExp lane = rsp + rdx * lane_size;
-  if (is_indexed(inst)) {
+  if (inst.is_indexed()) {
     movsxd(rsi, dword[rsp + kIndices + rdx * 4]);
   } else {
     mov(esi, edx);

@@ -14,14 +14,9 @@ Xbyak::Reg32e general(int reg, vir::Type width) { return Xbyak::Reg32e(reg, 8 * 
 
 }  // namespace
 
-std::optional<int32_t> Emitter::scalar_immediate(vir::Id value, Type width) const {
-  const Inst& inst = function_->insts[value];
-  return inst.op == Op::kConstant && !is_wide(width) ? static_cast<int32_t>(inst.imm) : immediate(value);
-}
-
 void Emitter::compare_scalars(const Inst& test) {
   const Xbyak::Reg32e a = general(registers_->use(test.in[0]), test.operand);
-  const std::optional<int32_t> fixed = scalar_immediate(test.in[1], test.operand);
+  const std::optional<int32_t> fixed = immediate(test.in[1], test.operand);
   fixed ? cmp(a, *fixed) : cmp(a, general(registers_->use(test.in[1]), test.operand));
 }
 
@@ -78,7 +73,7 @@ void Emitter::emit_scalar(const Inst& inst) {
   }
 
   const std::optional<int32_t> fixed =
-      inst.in[1] == vir::kNoId ? static_cast<int32_t>(inst.imm) : scalar_immediate(inst.in[1], inst.operand);
+      inst.in[1] == vir::kNoId ? static_cast<int32_t>(inst.imm) : immediate(inst.in[1], inst.operand);
   const Xbyak::Reg32e b = general(fixed ? 0 : registers_->use(inst.in[1]), inst.operand);
   if (inst.op == Op::kAdd) {
     const Xbyak::Reg64 a = use_index(inst.in[0]);
