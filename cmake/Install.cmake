@@ -28,7 +28,7 @@ list(TRANSFORM back_end PREPEND canter::)
 target_link_libraries(canter_all INTERFACE ${back_end})
 
 # The libraries of the system that libcanter.a needs, as a linker takes them.
-set(CANTER_SYSTEM_LIBRARIES -lasmjit -lsleef -lhwy_contrib -lhwy -lz -pthread -ldl -lrt)
+set(CANTER_SYSTEM_LIBRARIES -Wl,--exclude-libs=libasmjit.a -lasmjit -lsleef -lhwy_contrib -lhwy -lz -pthread -ldl -lrt)
 
 install(DIRECTORY include/canter TYPE INCLUDE)
 install(TARGETS canter canter_c canter_stablehlo_archive canter_archive)

@@ -53,11 +53,6 @@ Emitter::Emitter() : Assembler({kGeneralRegisters, kVectorRegisters, 0}, kSlotBy
   holder_.attach(&a_);
 }
 
-void Emitter::handleError(asmjit::Error error, const char* message, asmjit::BaseEmitter*) {
-  if (error == asmjit::kErrorOutOfMemory) throw std::bad_alloc();
-  unreachable(message);
-}
-
 // The buffer may move as it grows.
 void Emitter::repeat_instructions(size_t begin, size_t end) {
   const std::vector<uint8_t> copy(a_.bufferData() + begin, a_.bufferData() + end);

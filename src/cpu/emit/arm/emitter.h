@@ -46,8 +46,10 @@ class Emitter final : public emit::Assembler, private asmjit::ErrorHandler {
  private:
   using When = a64::CondCode;
 
-  // emitter.cc: frames, operands and loops.
+  // errors.cc
   void handleError(asmjit::Error error, const char* message, asmjit::BaseEmitter* origin) override;
+
+  // emitter.cc: frames, operands and loops.
   std::span<const std::byte> instructions() const override {
     return std::as_bytes(std::span(a_.bufferData(), a_.offset()));
   }
