@@ -60,6 +60,32 @@ TEST(Assembler, StoresPartOfAVectorAtAnyDistance) {
   }
 }
 
+TEST(Assembler, ShiftsWideLanesByAnyConstant) {
+  for (const Isa isa : supported_isas().subspan(1)) {
+    for (const uint64_t amount : {0UL, 1UL, 63UL, 64UL, 65UL, UINT64_MAX}) {
+      constexpr int64_t kNumber = -0x123456789ABCDEF;
+      Writer w(isa);
+      w.function.lanes /= 2;
+      const Value x = w.b.bits(Type::kI64, kNumber), by = w.b.bits(Type::kI64, amount);
+      const Value rotated = w.b.bit_or(w.b.shl(x, by), w.b.shr(x, w.b.bits(Type::kI64, 64 - amount)));
+      for (int64_t i = 0; const Value y : {w.b.shl(x, by), w.b.shr(x, by), w.b.sar(x, by), rotated}) {
+        w.b.emit({.op = vir::Op::kStoreFirst,
+                  .operand = Type::kI64,
+                  .memory = vir::Memory::k64,
+                  .in = {w.b.argument(0).id, vir::kNoId, vir::kNoId, y.id},
+                  .imm = 8 * i++});
+      }
+      const auto left = [](uint64_t n) { return n < 64 ? static_cast<uint64_t>(kNumber) << n : 0; };
+      const auto right = [](uint64_t n) { return n < 64 ? static_cast<uint64_t>(kNumber) >> n : 0; };
+      const auto signs = static_cast<uint64_t>(kNumber >> std::min<uint64_t>(amount, 63));
+      std::array<uint64_t, 4> stored{};
+      run(isa, w.function, reinterpret_cast<uintptr_t>(stored.data()));
+      EXPECT_EQ(stored, (std::array{left(amount), right(amount), signs, left(amount) | right(64 - amount)}))
+          << name(isa) << " by " << amount;
+    }
+  }
+}
+
 // A conditional branch reaches 1 MiB on Arm, and a load 64 KiB of the constants.
 TEST(Assembler, RepeatsAndLeavesALongLoopWithManyConstants) {
   constexpr int kTerms = 120'000;

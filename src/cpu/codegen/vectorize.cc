@@ -374,8 +374,10 @@ class Vectorizer {
 
   // The part of an access's constant offset that is added before the loops, in bytes. Neighbours share it.
   int64_t far_offset(Id id) const {
-    if (b_.machine().has(kIndexedVectors) || !varies(id)) return 0;
-    return access_of(id).offset.constant * size_of(inst(id).memory) / kNearBytes * kNearBytes;
+    const Affine& offset = access_of(id).offset;
+    const auto differs_by_lane = [&](Affine::Term term) { return s_.varies(term.atom); };
+    if (b_.machine().has(kIndexedVectors) || std::ranges::none_of(offset.terms, differs_by_lane)) return 0;
+    return offset.constant * size_of(inst(id).memory) / kNearBytes * kNearBytes;
   }
 
   // The address from the loops outside, plus the uniform terms that are new at `level`. If `element` is given, one term

@@ -203,7 +203,8 @@ Value Builder::bit_or(Value a, Value b) {
     const auto up = constant_of({left.in[1]});
     const auto down = constant_of({right.in[1]});
     const uint64_t width = 8 * lane_bytes(a.type);
-    if (up && down && *up < width && *down == width - *up) return emit(Op::kRotate, {left.in[0], a.type}, {}, {}, *up);
+    if (up && down && *up > 0 && *up < width && *down == width - *up)
+      return emit(Op::kRotate, {left.in[0], a.type}, {}, {}, *up);
   }
   return emit(Op::kOr, a, b);
 }

@@ -84,9 +84,10 @@ void Emitter::emit_shift(const Inst& inst) {
     return void(a_.sri(d, a, width - inst.imm));
   }
   if (const Inst& fixed = function_->insts[inst.in[1]]; fixed.op == Op::kConstant) {
-    const uint64_t amount = std::min<uint64_t>(fixed.imm, width);
+    const uint64_t amount = std::min<uint64_t>(fixed.imm, inst.op == Op::kSar ? width - 1 : width);
     const Vec d = as(define(), inst.type);
-    if (amount == 0 || (inst.op == Op::kShl && amount < width)) return void(a_.shl(d, a, amount));
+    if (amount == width) return void(a_.movi(d.b16(), 0));
+    if (amount == 0 || inst.op == Op::kShl) return void(a_.shl(d, a, amount));
     return void(inst.op == Op::kSar ? a_.sshr(d, a, amount) : a_.ushr(d, a, amount));
   }
   // The instruction takes its amount from a signed byte, and goes right if that is negative.
