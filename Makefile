@@ -14,7 +14,9 @@
 #   make bench-libraries   time programs on other people's libraries; ARGS="--avx2 --rounds 5" goes to the script
 #   make bench-models   time pretrained models beside onnxruntime, OpenVINO and llama.cpp; ARGS="resnet50" picks ONNX models
 #   make install PREFIX=DIR   install the command, the libraries and their headers
-#   make wheel   write a self-contained wheel and an sdist to dist/
+#   make wheel   write a self-contained wheel for this machine's Python and glibc, and an sdist, to dist/
+#   make manylinux   write the four wheels that install anywhere, and an sdist; ARGS="--arch x86_64" goes to the script
+#   make test-manylinux   build those, and try each in fresh environments
 #   make test-aarch64   cross-compile for AArch64, and run the C++ tests and the corpus under qemu-user
 #   make test-old-cpus  run the corpus on emulated x86-64 CPUs without AVX-512, and with only SSE3
 #   make lint    run clang-format, clang-tidy, ruff and mypy
@@ -34,9 +36,10 @@ export CANTER_CORPUS ?= $(abspath ../shared/corpus)
 # Lets the folders of build/ share their objects.
 export CCACHE_BASEDIR ?= $(or $(shell ccache --get-config base_dir 2>/dev/null),$(CURDIR))
 
-COMMAND_PACKAGES := ccache clang-19 cmake lld-19 ninja-build \
-  libasmjit-dev libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev libsleef-dev libxbyak-dev \
-  nlohmann-json3-dev zlib1g-dev
+COMPILER_PACKAGES := ccache clang-19 cmake lld-19 ninja-build
+LIBRARY_PACKAGES := libasmjit-dev libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev libsleef-dev \
+  libxbyak-dev nlohmann-json3-dev zlib1g-dev
+COMMAND_PACKAGES := $(COMPILER_PACKAGES) $(LIBRARY_PACKAGES)
 BUILD_PACKAGES := $(COMMAND_PACKAGES) libclang-rt-19-dev libgloo-dev libgmock-dev libgtest-dev libopenblas0 python3-dev python3-venv
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
@@ -62,7 +65,7 @@ OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22 r-base-core r-cran-cpp11
 CXX_FILES = $(shell find include bench r/src src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel test test-jax test-torch test-r newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel manylinux test-manylinux test test-jax test-torch test-r newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -121,6 +124,14 @@ wheel: packages $(VENV)/requirements.txt
 	  -Ccmake.args=--preset=release -Ccmake.define.CANTER_TESTS=OFF
 	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --exclude 'libgloo*' --wheel-dir $(DIST) build/dist/*.whl
 	cp build/dist/*.tar.gz $(DIST)
+
+manylinux:
+	@scripts/install-packages $(COMPILER_PACKAGES) python3
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) python3 scripts/manylinux_wheels.py --dist $(DIST) $(ARGS)
+
+test-manylinux: manylinux $(VENV)/requirements.txt
+	@scripts/install-packages qemu-user
+	CANTER_DIST=$(DIST) $(PYTHON) -m pytest -q tests/manylinux
 
 test-aarch64: packages
 	@scripts/install-packages $(AARCH64_PACKAGES)

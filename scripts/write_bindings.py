@@ -12,9 +12,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from r_bindings import r_files
-
 from canter._records import Parameter, Record, docstring, records
+from r_bindings import r_files
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Written by scripts/write_bindings.py from the op records."

@@ -12,8 +12,9 @@ def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    package = os.path.join(os.path.dirname(__file__), "canter")
-    core = ctypes.CDLL(os.path.join(package, "_core" + EXTENSION_SUFFIXES[0]))
+    stem = os.path.join(os.path.dirname(__file__), "canter", "_core")
+    paths = (stem + suffix for suffix in EXTENSION_SUFFIXES)
+    core = ctypes.CDLL(next(filter(os.path.exists, paths)))
     words = [os.fsencode(word) for word in sys.argv]
     argv = (ctypes.c_char_p * (len(words) + 1))(*words)
     return core.canter_command(len(words), argv)

@@ -18,6 +18,13 @@ const T* bound(nb::handle object) {
   return PyObject_TypeCheck(object.ptr(), type) && nb::inst_ready(object) ? nb::inst_ptr<T>(object) : nullptr;
 }
 
+bool is_function(nb::handle object) {
+  // The stable ABI does not name this type. The GIL guards the variable.
+  static PyObject* type = nullptr;
+  if (!type) type = nb::object(nb::module_::import_("types").attr("FunctionType")).release().ptr();
+  return object.type().is(type) || PyCFunction_Check(object.ptr());
+}
+
 class Converter {
  public:
   Converter(std::string_view name, std::string_view op) : name_(name), op_(op) {}
@@ -28,19 +35,19 @@ class Converter {
     if (object.is_none()) return {};
     if (PyBool_Check(raw)) return raw == Py_True;
     if (PyLong_Check(raw)) return integer(object);
-    if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
+    if (PyFloat_CheckExact(raw)) return PyFloat_AsDouble(raw);
     if (PyUnicode_Check(raw)) return text_of(object, name_);
     if (depth > kMaxDepth) fail(fmt::format("{} nests deeper than the limit of {}", name_, kMaxDepth));
     if (PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw)) return list(object, depth);
     if (PyDict_Check(raw)) return dictionary(object, depth);
-    if (PyBytes_Check(raw)) return std::string(PyBytes_AS_STRING(raw), PyBytes_GET_SIZE(raw));
+    if (PyBytes_Check(raw)) return std::string(PyBytes_AsString(raw), PyBytes_Size(raw));
     if (const auto* function = bound<builder::Function>(object)) return *function;
     if (const auto* type = bound<builder::Type>(object)) return *type;
     if (const auto* text = bound<builder::AttributeText>(object)) return *text;
-    if (PyFunction_Check(raw) || PyCFunction_Check(raw)) return body(object);
+    if (is_function(object)) return body(object);
     if (const std::optional<ElementType> type = element_type_of_dtype(object)) return *type;
     if (is_array(object)) return to_array(object, name_);
-    if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
+    if (PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
     if (PyComplex_Check(raw)) return std::complex(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
     if (PyIndex_Check(raw)) return integer(nb::int_(object));
     if (PyIter_Check(raw)) return list(object, depth);

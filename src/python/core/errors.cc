@@ -1,5 +1,6 @@
 // Errors, and the place in the caller's source that they and ops are given.
 #include <array>
+#include <utility>
 
 #include "core.h"
 #include "stablehlo/builder/handles.h"
@@ -23,28 +24,48 @@ void raise(const Error& error, const char* class_name) {
 
 std::string package_folder;
 
+#ifdef Py_LIMITED_API
+// The stable ABI has these only as attributes, which are slower to read.
+int instruction_of(nb::handle frame) { return nb::cast<int>(frame.attr("f_lasti")); }
+nb::object caller_of(nb::handle frame) { return frame.attr("f_back"); }
+#else
+int instruction_of(nb::handle frame) { return PyFrame_GetLasti(reinterpret_cast<PyFrameObject*>(frame.ptr())); }
+nb::object caller_of(nb::handle frame) {
+  return nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(reinterpret_cast<PyFrameObject*>(frame.ptr()))));
+}
+#endif
+
+// Such as "str" or "numpy.ndarray".
+std::string name_of_type(nb::handle object) {
+  if (object.is_none()) return "None";
+  const nb::str name = nb::steal<nb::str>(PyType_GetName(Py_TYPE(object.ptr())));
+  const nb::str module(nb::getattr(object.type(), "__module__", nb::str("builtins")));
+  const std::string_view prefix = text_of(module, "__module__"), last = text_of(name, "__name__");
+  return prefix == "builtins" ? std::string(last) : fmt::format("{}.{}", prefix, last);
+}
+
 // Where an instruction is in the source. Python finds a line by decoding the code's table from its start, which takes
 // as long as building an op, so the latest answers are kept. The GIL guards them.
 struct Site {
-  PyCodeObject* code = nullptr;  // Owned, which keeps the name of its file too.
+  PyObject* code = nullptr;  // Owned, which keeps the name of its file too.
   int instruction = 0;
   std::optional<builder::Location> place;  // None within the package.
 };
 
-const Site& site_of(PyFrameObject* frame) {
+const Site& site_of(nb::handle frame) {
   static std::array<Site, 509> sites;
-  PyCodeObject* code = PyFrame_GetCode(frame);
-  const int instruction = PyFrame_GetLasti(frame);
-  Site& site = sites[(reinterpret_cast<uintptr_t>(code) + instruction) % sites.size()];
-  if (site.code != code || site.instruction != instruction) {
-    const char* file = PyUnicode_AsUTF8(code->co_filename);
+  auto* const raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
+  const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(raw)));
+  const int instruction = instruction_of(frame);
+  Site& site = sites[(reinterpret_cast<uintptr_t>(code.ptr()) + instruction) % sites.size()];
+  if (site.code != code.ptr() || site.instruction != instruction) {
+    const char* file = PyUnicode_AsUTF8AndSize(code.attr("co_filename").ptr(), nullptr);
     if (!file) PyErr_Clear();
-    std::swap(site.code, code);
+    const nb::object replaced = nb::steal(std::exchange(site.code, code.inc_ref().ptr()));
     site.instruction = instruction;
     site.place.reset();
-    if (file && !std::string_view(file).starts_with(package_folder)) site.place = {file, PyFrame_GetLineNumber(frame)};
+    if (file && !std::string_view(file).starts_with(package_folder)) site.place = {file, PyFrame_GetLineNumber(raw)};
   }
-  Py_XDECREF(code);
   return site;
 }
 
@@ -71,10 +92,9 @@ PyObject* raise_current() noexcept {
 
 builder::Location caller() {
   // A frame on the stack keeps its code, and so the name of its file.
-  for (nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); frame.is_valid();) {
-    auto* raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
-    if (const Site& site = site_of(raw); site.place) return *site.place;
-    frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
+  nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  for (; frame.is_valid() && !frame.is_none(); frame = caller_of(frame)) {
+    if (const Site& site = site_of(frame); site.place) return *site.place;
   }
   return {"", 0};
 }
@@ -86,9 +106,7 @@ void wrong_call(const std::string& message, std::string_view name, std::string_v
 }
 
 void wrong_type(std::string_view name, std::string_view wanted, nb::handle given, std::string_view op) {
-  wrong_call(
-      fmt::format("{} must be {}, not {}", name, wanted, given.is_none() ? "None" : Py_TYPE(given.ptr())->tp_name),
-      name, op);
+  wrong_call(fmt::format("{} must be {}, not {}", name, wanted, name_of_type(given)), name, op);
 }
 
 nb::str to_str(std::string_view text) {

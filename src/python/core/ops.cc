@@ -108,7 +108,9 @@ nb::object add_placed(const Signature& signature, const Placed& placed) {
 nb::object add_op(nb::handle name, const nb::tuple& args, const nb::dict& kwargs) {
   const Signature& signature = signature_named(name);
   Placed placed(signature);
-  placed.place({PySequence_Fast_ITEMS(args.ptr()), args.size()});
+  SmallVector<PyObject*, 8> objects;
+  for (const nb::handle object : args) objects.push_back(object.ptr());
+  placed.place({objects.data(), objects.size()});
   for (const auto [keyword, object] : kwargs) placed.place(keyword, object);
   return add_placed(signature, placed);
 }
@@ -125,8 +127,8 @@ PyObject* call_op(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObj
     const Signature& signature = *static_cast<const OpFunction*>(PyModule_GetState(self))->signature;
     Placed placed(signature);
     placed.place({args, static_cast<size_t>(count)});
-    for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
-      placed.place(PyTuple_GET_ITEM(keywords, k), args[count + k]);
+    if (keywords) {
+      for (const nb::handle keyword : nb::borrow<nb::tuple>(keywords)) placed.place(keyword, args[count++]);
     }
     return add_placed(signature, placed).release().ptr();
   } catch (...) {
