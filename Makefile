@@ -38,7 +38,7 @@ export CCACHE_BASEDIR ?= $(or $(shell ccache --get-config base_dir 2>/dev/null),
 
 COMPILER_PACKAGES := ccache clang-19 cmake lld-19 ninja-build
 LIBRARY_PACKAGES := libasmjit-dev libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev libsleef-dev \
-  libxbyak-dev nlohmann-json3-dev zlib1g-dev
+  nlohmann-json3-dev zlib1g-dev $(if $(filter x86_64,$(shell uname -m)),libxbyak-dev)
 COMMAND_PACKAGES := $(COMPILER_PACKAGES) $(LIBRARY_PACKAGES)
 BUILD_PACKAGES := $(COMMAND_PACKAGES) libclang-rt-19-dev libgloo-dev libgmock-dev libgtest-dev libopenblas0 python3-dev python3-venv
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.

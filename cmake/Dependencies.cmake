@@ -36,7 +36,10 @@ canter_require(PROTOZERO_INCLUDE_DIR protozero libprotozero-dev https://github.c
 find_library(SLEEF_LIBRARY sleef)
 canter_require(SLEEF_LIBRARY SLEEF libsleef-dev https://github.com/shibatch/sleef)
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
-canter_require(XBYAK_INCLUDE_DIR Xbyak libxbyak-dev https://github.com/herumi/xbyak)
+# On Arm it serves only --dump-isa, and neither Debian nor Ubuntu offers it there.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  canter_require(XBYAK_INCLUDE_DIR Xbyak libxbyak-dev https://github.com/herumi/xbyak)
+endif()
 find_package(ZLIB QUIET)
 canter_require(ZLIB_FOUND zlib zlib1g-dev https://zlib.net)
 

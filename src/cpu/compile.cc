@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "cpu/emit/arm/arm.h"
-#include "cpu/emit/x86/x86.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/arena.h"
 #include "cpu/plan/call_sites.h"
@@ -12,6 +11,9 @@
 #include "cpu/plan/planner.h"
 #include "cpu/plan/prelude.h"
 #include "hlo/print.h"
+#ifdef CANTER_HAS_XBYAK
+#include "cpu/emit/x86/x86.h"
+#endif
 
 namespace canter::cpu {
 namespace {
@@ -60,13 +62,20 @@ Result<Program> make_program(const Lowered& lowered, const Machine& machine, con
 // This is the one place that knows the architectures.
 std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine) {
   if (machine.is_interpreted) return nullptr;
-  return without_dots(machine.isa) == Isa::kNeon ? arm::make_assembler() : x86::make_assembler(machine);
+  if (without_dots(machine.isa) == Isa::kNeon) return arm::make_assembler();
+#ifdef CANTER_HAS_XBYAK
+  return x86::make_assembler(machine);
+#else
+  return nullptr;
+#endif
 }
 
 Result<Executable> compile(hlo::Module module, const CompileOptions& options) {
   static std::atomic<bool> must_interpret = false;
   const auto machine_for = [&](Isa isa) { return Machine::of(options.passes.exact ? keeping_subnormals(isa) : isa); };
   const Machine native = machine_for(options.isa), shown = machine_for(options.dumped_isa.value_or(options.isa));
+  if (options.dumped_isa && !shown.is_interpreted && !assembler_for(shown))
+    return error("this build cannot write code for {}, because it was made without Xbyak", name(shown.isa));
   hlo::Pipeline pipeline(module, options.passes);
   CANTER_TRY(pipeline.dump("input", module));
   const CallSites call_sites = options.describes ? mark_call_sites(module) : CallSites();

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, run
 
 
 def packages_named_by(*command: object) -> set[str]:
@@ -31,9 +31,8 @@ def test_pip_names_every_library_that_the_demo_installs(tmp_path: Path) -> None:
         *(ROOT, "--wheel-dir", tmp_path, f"--config-settings=build-dir={tmp_path}"),
         *(f"--config-settings=cmake.define.{define}" for define in defines),
     )
-    makefile = (ROOT / "Makefile").read_text().replace("\\\n", "")
-    (line,) = re.findall(r"^LIBRARY_PACKAGES := (.*)", makefile, re.M)
-    assert named == set(line.split())
+    rule = "--eval=show: ; @echo $(LIBRARY_PACKAGES)"
+    assert named == set(run("make", "--silent", "-C", ROOT, rule, "show").split())
 
 
 def test_cmake_names_only_what_is_missing(tmp_path: Path) -> None:

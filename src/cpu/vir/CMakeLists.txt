@@ -1,4 +1,3 @@
 canter_layer(cpu/vir USES cpu/machine COMMON cpu/vir/function.h)
 
-find_library(SLEEF_LIBRARY sleef REQUIRED)
 target_link_libraries(canter_cpu_vir PRIVATE ${SLEEF_LIBRARY})
