@@ -3,10 +3,8 @@ target_link_libraries(canter_parameters PRIVATE nlohmann_json::nlohmann_json ZLI
 
 # The codebooks of GGML's IQ encodings come from the gguf package. Without it, those encodings cannot be decoded.
 set(python python3)
-if(DEFINED Python_EXECUTABLE)
+if(Python_EXECUTABLE)
   set(python ${Python_EXECUTABLE})
-elseif(EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
-  set(python ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 endif()
 execute_process(COMMAND ${python} ${PROJECT_SOURCE_DIR}/scripts/write_codebooks.py
                 OUTPUT_VARIABLE codebooks RESULT_VARIABLE failed ERROR_QUIET)
