@@ -126,7 +126,7 @@ wheel: packages $(VENV)/requirements.txt
 	cp build/dist/*.tar.gz $(DIST)
 
 manylinux:
-	@scripts/install-packages $(COMPILER_PACKAGES) python3
+	@scripts/install-packages $(COMPILER_PACKAGES) advancecomp python3
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) python3 scripts/manylinux_wheels.py --dist $(DIST) $(ARGS)
 
 test-manylinux: manylinux $(VENV)/requirements.txt

@@ -19,5 +19,5 @@ endforeach()
 set(CMAKE_CXX_FLAGS_INIT "-ffunction-sections -fdata-sections")
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-fuse-ld=lld")
 # The linker strips, since the host's `strip` knows only its own architecture.
-set(CMAKE_MODULE_LINKER_FLAGS_INIT "-fuse-ld=lld -Wl,--gc-sections,--icf=safe,--strip-all")
+set(CMAKE_MODULE_LINKER_FLAGS_INIT "-fuse-ld=lld -Wl,-O2,--gc-sections,--icf=safe,--strip-all")
 set(CMAKE_SKIP_RPATH ON)

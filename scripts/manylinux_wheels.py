@@ -138,7 +138,6 @@ def build_wheel(arch: str, version: str, dist: Path) -> None:
     python = builder(version)
     libraries_folder = libraries(arch) / f"usr/lib/{arch}-linux-gnu"
     defines = {
-        "CANTER_STATIC_LIBSTDCXX": "ON",
         "CANTER_WERROR": "ON",
         "CMAKE_TOOLCHAIN_FILE": ROOT / "cmake/manylinux.cmake",
         "MANYLINUX_ARCH": arch,
@@ -161,11 +160,15 @@ def build_wheel(arch: str, version: str, dist: Path) -> None:
             *(python, "-m", "auditwheel", "repair", *Path(scratch).glob("*.whl")),
             f"--plat=manylinux_{GLIBC.replace('.', '_')}_{arch}",
             "--only-plat",
-            "--exclude=libgloo*",
             f"--ldpaths={libraries_folder}:{sysroot(arch)}/lib64",
-            f"--wheel-dir={dist}",
+            f"--wheel-dir={scratch}/repaired",
             PATH=f"{python.parent}:{os.environ['PATH']}",
         )
+        (wheel,) = Path(scratch).glob("repaired/*.whl")
+        # The same format, and 4% smaller than zlib makes it.
+        run("advzip", "--quiet", "--recompress", "--shrink-normal", wheel)
+        dist.mkdir(parents=True, exist_ok=True)
+        shutil.copy(wheel, dist)
 
 
 def main() -> None:

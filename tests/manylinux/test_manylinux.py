@@ -164,11 +164,8 @@ def on_old_glibc(
 
 
 @pytest.mark.parametrize(("arch", "version"), WHEELS)
-def test_auditwheel_confirms_the_tag(arch: str, version: str, tmp_path: Path) -> None:
-    # To auditwheel, the system's Gloo is a library that the wheel lacks. So it sees the
-    # wheel as it is, and must name no other one.
+def test_auditwheel_confirms_the_tag(arch: str, version: str) -> None:
     report = run(sys.executable, "-m", "auditwheel", "show", wheel(arch, version))
-    print(report)
     words = " ".join(report.split())
     found = re.search(rf'following platform tag: "manylinux_2_(\d+)_{arch}"', words)
     assert found and int(found[1]) <= 28, report
