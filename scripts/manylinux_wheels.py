@@ -9,6 +9,7 @@ build/manylinux, and none is installed on the system.
 import argparse
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -155,16 +156,18 @@ def build_wheel(arch: str, version: str, dist: Path) -> None:
             _PYTHON_HOST_PLATFORM=f"linux-{arch}",
             SETUPTOOLS_EXT_SUFFIX=f".{abi}.so",
         )
-        # It copies Highway and SLEEF into the wheel, and fails on a symbol that is too new.
+        # It copies Highway and SLEEF into the wheel, and gives it the oldest tag that fits.
         run(
             *(python, "-m", "auditwheel", "repair", *Path(scratch).glob("*.whl")),
-            f"--plat=manylinux_{GLIBC.replace('.', '_')}_{arch}",
             "--only-plat",
             f"--ldpaths={libraries_folder}:{sysroot(arch)}/lib64",
             f"--wheel-dir={scratch}/repaired",
             PATH=f"{python.parent}:{os.environ['PATH']}",
         )
         (wheel,) = Path(scratch).glob("repaired/*.whl")
+        tag = re.search(r"manylinux_2_(\d+)", wheel.name)
+        if not tag or int(tag[1]) > int(GLIBC.removeprefix("2.")):
+            sys.exit(f"{wheel.name} needs a newer system than glibc {GLIBC}")
         # The same format, and 4% smaller than zlib makes it.
         run("advzip", "--quiet", "--recompress", "--shrink-normal", wheel)
         dist.mkdir(parents=True, exist_ok=True)

@@ -94,7 +94,7 @@ def run(*command: object, cwd: Path = ROOT, **variables: str) -> str:
 
 def wheel(arch: str, version: str) -> Path:
     tag = "cp311-cp311" if version == "3.11" else "cp312-abi3"
-    (found,) = DIST.glob(f"canter-*-{tag}-manylinux_2_28_{arch}.whl")
+    (found,) = DIST.glob(f"canter-*-{tag}-manylinux_*_{arch}.whl")
     return found
 
 
@@ -126,7 +126,9 @@ def unpacked(tmp_path_factory: pytest.TempPathFactory) -> Installer:
     @cache
     def install(arch: str, version: str, extras: str = "") -> Path:
         folder = tmp_path_factory.mktemp(f"{arch}-{version}")
-        platforms = [f"--platform=manylinux_2_{minor}_{arch}" for minor in (17, 27, 28)]
+        platforms = [
+            f"--platform=manylinux_2_{minor}_{arch}" for minor in range(17, 29)
+        ]
         run(
             *(
                 sys.executable,
@@ -169,6 +171,7 @@ def test_auditwheel_confirms_the_tag(arch: str, version: str) -> None:
     words = " ".join(report.split())
     found = re.search(rf'following platform tag: "manylinux_2_(\d+)_{arch}"', words)
     assert found and int(found[1]) <= 28, report
+    assert f"manylinux_2_{found[1]}_{arch}" in wheel(arch, version).name
 
 
 @pytest.mark.parametrize(("arch", "version"), WHEELS)
