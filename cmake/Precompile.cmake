@@ -2,6 +2,10 @@
 
 # CMake would mark them as system headers, which would hide their warnings.
 set(CMAKE_PCH_PROLOGUE "")
+# A source whose flags do not fit GCC's shared header reads it as text, which needs no warning.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(CMAKE_CXX_COMPILE_OPTIONS_INVALID_PCH "")
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -32,7 +36,14 @@ function(canter_precompile target)
   set(headers precompiled.h ${ARGN})
   list(TRANSFORM headers REPLACE "(.+)" "\"\\1\"")
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/precompiled)
-  target_precompile_headers(${target} PRIVATE ${headers})
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_precompile_headers(${target} PRIVATE ${headers})
+  elseif(target STREQUAL canter_base)
+    # Each of GCC's takes over 100 MB, so all targets share one of the standard headers.
+    target_precompile_headers(${target} PRIVATE [["precompiled.h"]])
+  else()
+    target_precompile_headers(${target} REUSE_FROM canter_base)
+  endif()
   if(CANTER_SHARE_OBJECTS)
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir)
     target_include_directories(${target} PRIVATE ${folder})
