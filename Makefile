@@ -13,11 +13,12 @@
 #   make bench   time Canter beside the newest XLA; ARGS="--rounds 5 resnet18" goes to the script
 #   make bench-libraries   time programs on other people's libraries; ARGS="--avx2 --rounds 5" goes to the script
 #   make bench-models   time pretrained models beside onnxruntime, OpenVINO and llama.cpp; ARGS="resnet50" picks ONNX models
+#   make bench-arm   estimate the loops for Arm with llvm-mca, beside the cores' peaks and Clang's loops
 #   make install PREFIX=DIR   install the command, the libraries and their headers
 #   make wheel   write a self-contained wheel for this machine's Python and glibc, and an sdist, to dist/
 #   make manylinux   write the four wheels that install anywhere, and an sdist; ARGS="--arch x86_64" goes to the script
 #   make test-manylinux   build those, and try each in fresh environments
-#   make test-aarch64   cross-compile for AArch64, and run the C++ tests and the corpus under qemu-user
+#   make test-aarch64   cross-compile for AArch64, and run the tests on emulated CPUs; SAMPLE=20 runs about a 20th
 #   make test-old-cpus  run the corpus on emulated x86-64 CPUs without AVX-512, and with only SSE3
 #   make lint    run clang-format, clang-tidy, ruff and mypy
 
@@ -44,8 +45,8 @@ BUILD_PACKAGES := $(COMMAND_PACKAGES) libclang-rt-19-dev libgloo-dev libgmock-de
 # The tests build the examples against an installed Canter, and open reports in Qt's Chromium: Ubuntu's own is a snap.
 TEST_PACKAGES := g++ graphviz iproute2 pkgconf python3-pyqt6.qtwebengine qt6-qpa-plugins r-base-core strace
 R_PACKAGES := r-base-dev r-cran-cpp11 r-cran-knitr r-cran-markdown r-cran-testthat
-AARCH64_PACKAGES := qemu-user libasmjit-dev:arm64 libsleef-dev:arm64 libstdc++-12-dev:arm64 libfmt-dev:arm64 libgmock-dev:arm64 libgtest-dev:arm64 libhwy-dev:arm64 \
-  zlib1g-dev:arm64
+AARCH64_PACKAGES := qemu-user $(addsuffix :arm64,libasmjit-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev libsleef-dev \
+  libstdc++-12-dev zlib1g-dev)
 # This file's check leaves no room for a fused multiply-add: see ROUNDING_MISSES in tests/python/test_corpus.py.
 NEEDS_EXACT := random_gamma_float64_3_chlo.mlir
 # These expect XLA's errors: see WRONG_EXPECTATIONS there.
@@ -65,7 +66,9 @@ OLD_JAXLIBS := build/jaxlib-0.4.30 build/jaxlib-0.6.2
 LINT_PACKAGES := clang-22 clang-format-19 clang-tidy-22 r-base-core r-cran-cpp11
 CXX_FILES = $(shell find include bench r/src src tests -name '*.cc' -o -name '*.h' | sort)
 
-.PHONY: all demo install wheel manylinux test-manylinux test test-jax test-torch test-r newest-jax test-aarch64 test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy lint-ruff lint-mypy clean packages lint-packages configure
+.PHONY: all demo install wheel manylinux test-manylinux test test-jax test-torch test-r newest-jax test-aarch64 \
+  test-old-cpus test-compat test-sanitize test-threads fuzz bench bench-libraries bench-models lint lint-format lint-tidy \
+  lint-ruff lint-mypy clean packages lint-packages configure aarch64 bench-arm
 # Ninja runs the jobs; two package installs cannot run at once.
 .NOTPARALLEL:
 
@@ -133,13 +136,16 @@ test-manylinux: manylinux $(VENV)/requirements.txt
 	@scripts/install-packages qemu-user
 	CANTER_DIST=$(DIST) $(PYTHON) -m pytest -q tests/manylinux
 
-test-aarch64: packages
+aarch64: all
 	@scripts/install-packages $(AARCH64_PACKAGES)
 	cmake --preset aarch64 --log-level=WARNING
-	cmake --build --preset aarch64 -j $(JOBS)
-	ctest --preset aarch64 -j $(JOBS)
-	$(WITH_SELF_CHECKING) qemu-aarch64 build/aarch64/bin/canter test
-	qemu-aarch64 build/aarch64/bin/canter test --exact $(wildcard $(CANTER_CORPUS)/jax/$(NEEDS_EXACT)) tests/cases/sort_*.mlir
+	cmake --build --preset aarch64 -j $(JOBS) --target canter
+
+# tests/arm runs the two suites of generated code and kernels on each CPU. The others need only one.
+test-aarch64: aarch64
+	cmake --build --preset aarch64 -j $(JOBS) $(if $(SAMPLE),--target differential_test kernels_test)
+	$(if $(SAMPLE),,ctest --preset aarch64 -j $(JOBS) -E '^(differential|kernels)$$')
+	CANTER_SAMPLE=$(SAMPLE) $(PYTHON) -m pytest -q -n $(JOBS) -o pythonpath='bench tests/python' tests/arm $(ARGS)
 
 test-old-cpus: all
 	@scripts/install-packages qemu-user
@@ -199,6 +205,11 @@ bench-models: all
 	  --prefix "$$(build/peers/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')" > /dev/null
 	build/peers/bin/python bench/pretrained.py build/models $(ARGS)
 	build/peers/bin/python bench/llama.py build/models
+
+bench-arm: aarch64
+	@scripts/install-packages llvm-19
+	$(PYTHON) bench/arm_gemm.py
+	$(PYTHON) bench/arm_loops.py --canter $(CANTER) $(ARGS)
 
 lint: lint-format lint-tidy lint-ruff lint-mypy
 

@@ -14,33 +14,33 @@ def attend_64() -> Workload:
     return attend, tuple(r.noise(64, 64) for _ in "qkv")
 
 
-def attention_long() -> Workload:
+def attention_long(heads: int = 8, tokens: int = 4096) -> Workload:
     """Naive causal attention: 8 heads, 4096 tokens, dimension 64."""
     r = Inputs(21)
 
     def fn(q: Array, k: Array, v: Array) -> Array:
-        return attend(q, k, v, jnp.tri(4096, dtype=bool))
+        return attend(q, k, v, jnp.tri(tokens, dtype=bool))
 
-    return fn, tuple(r.noise(8, 4096, 64) for _ in "qkv")
+    return fn, tuple(r.noise(heads, tokens, 64) for _ in "qkv")
 
 
-def matmul_1024() -> Workload:
+def matmul_1024(n: int = 1024) -> Workload:
     """The product of two 1024x1024 matrices."""
     r = Inputs(22)
-    return jnp.matmul, (r.noise(1024, 1024), r.noise(1024, 1024))
+    return jnp.matmul, (r.noise(n, n), r.noise(n, n))
 
 
-def layernorm_gelu() -> Workload:
+def layernorm_gelu(rows: int = 8192) -> Workload:
     """Residual add, layer norm and GELU on 8192x1024: bound by memory."""
     r = Inputs(23)
 
     def fn(p: Tree, x: Array, residual: Array) -> Array:
         return jax.nn.gelu(layer_norm(p, x + residual))
 
-    return fn, (r.norm(1024), r.noise(8192, 1024), r.noise(8192, 1024))
+    return fn, (r.norm(1024), r.noise(rows, 1024), r.noise(rows, 1024))
 
 
-def stencil() -> Workload:
+def stencil(side: int = 512) -> Workload:
     """200 explicit steps of the heat equation on a 512x512 plate."""
 
     def step(_: Array, u: Array) -> Array:
@@ -51,10 +51,10 @@ def stencil() -> Workload:
     def fn(u: Array) -> Array:
         return lax.fori_loop(0, 200, step, u)
 
-    return fn, (Inputs(24).noise(512, 512),)
+    return fn, (Inputs(24).noise(side, side),)
 
 
-def nbody() -> Workload:
+def nbody(bodies: int = 2048) -> Workload:
     """Softened gravitational accelerations of 2048 bodies, by broadcasting."""
     r = Inputs(25)
 
@@ -63,7 +63,7 @@ def nbody() -> Workload:
         inverse = lax.rsqrt((gap * gap).sum(-1) + 0.01)
         return (gap * (mass * inverse**3)[..., None]).sum(1)
 
-    return fn, (r.noise(2048, 3), 1 + r.noise(2048, std=0.2))
+    return fn, (r.noise(bodies, 3), 1 + r.noise(bodies, std=0.2))
 
 
 def ode_scan() -> Workload:
@@ -89,7 +89,7 @@ def ode_scan() -> Workload:
     return fn, (np.array([5, 3, 9], np.float32), np.array([10, 16, 8 / 3], np.float32))
 
 
-def hmc_logreg() -> Workload:
+def hmc_logreg(transitions: int = 50) -> Workload:
     """50 HMC transitions of 16 leapfrog steps: logistic regression, 1000x25."""
     r = Inputs(26)
     x = r.noise(1000, 25)
@@ -115,17 +115,17 @@ def hmc_logreg() -> Workload:
             w = jnp.where(accept, w2, w)
             return w, (w, accept)
 
-        keys = jax.random.split(jax.random.key(seed), 50)
+        keys = jax.random.split(jax.random.key(seed), transitions)
         return lax.scan(transition, start, keys)[1]
 
     return fn, (np.uint32(1), r.noise(25, std=0.1), x, y)
 
 
-def kmeans() -> Workload:
+def kmeans(count: int = 50_000) -> Workload:
     """Ten Lloyd iterations: 50,000 points, 32 dimensions, 64 separate clusters."""
     r = Inputs(27)
     truth = r.noise(64, 32, std=3)
-    points = truth[r.ints(64, 50_000)] + r.noise(50_000, 32)
+    points = truth[r.ints(64, count)] + r.noise(count, 32)
 
     def fn(points: Array, centers: Array) -> Array:
         def step(_: Array, c: Array) -> Array:
@@ -139,26 +139,26 @@ def kmeans() -> Workload:
     return fn, (points, truth + r.noise(64, 32))
 
 
-def sort_topk() -> Workload:
+def sort_topk(count: int = 100_000, rows: int = 32) -> Workload:
     """Sort and argsort 100,000 values; the top 40 of 32 rows of 32,000 logits."""
     r = Inputs(28)
 
     def fn(x: Array, logits: Array) -> Tree:
         return jnp.sort(x), jnp.argsort(x), lax.top_k(logits, 40)
 
-    return fn, (r.noise(100_000), r.noise(32, 32_000))
+    return fn, (r.noise(count), r.noise(rows, 32_000))
 
 
-def random_normal() -> Workload:
+def random_normal(side: int = 2048) -> Workload:
     """Four million threefry normal deviates."""
 
     def fn(seed: Array) -> Array:
-        return jax.random.normal(jax.random.key(seed), (2048, 2048), jnp.float32)
+        return jax.random.normal(jax.random.key(seed), (side, side), jnp.float32)
 
     return fn, (np.uint32(2),)
 
 
-def fft_conv() -> Workload:
+def fft_conv(signals: int = 128) -> Workload:
     """Causal convolution of 128 signals of 8192 samples by real FFT."""
     r = Inputs(29)
 
@@ -166,4 +166,4 @@ def fft_conv() -> Workload:
         n = x.shape[-1]
         return jnp.fft.irfft(jnp.fft.rfft(x, 2 * n) * jnp.fft.rfft(h, 2 * n))[:, :n]
 
-    return fn, (r.noise(128, 8192), r.noise(128, 8192))
+    return fn, (r.noise(signals, 8192), r.noise(signals, 8192))

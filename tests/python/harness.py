@@ -29,6 +29,7 @@ ISA_FLAGS = {
     "portable": set(),
     "avx2": {"avx2", "fma", "f16c", "bmi2"},
     "avx512": {"avx2", "avx512f", "avx512vl", "avx512dq", "avx512bw"},
+    "neon": {"asimd"},
 }
 CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 # The instruction sets that this CPU runs, and those with the reference engine.

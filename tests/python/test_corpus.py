@@ -62,7 +62,10 @@ def test_case_is_rejected(case):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("folder", SELF_CHECKING)
 def test_self_checking_programs_pass(folder, engine):
-    files = programs(folder, SELF_CHECKING[folder])
+    assert_checks_hold(programs(folder, SELF_CHECKING[folder]), engine)
+
+
+def assert_checks_hold(files: list[Path], engine: str | None) -> None:
     if engine != "reference":  # Only the reference engine has a grid of processes.
         files = [f for f in files if b"interpreter.run_parallel" not in f.read_bytes()]
     found = errors("test", files, engine)
