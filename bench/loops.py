@@ -170,6 +170,7 @@ LOOPS = {
         lambda a, b: (a.astype(np.float32) * b).astype(np.float16),
         "out[i] = (_Float16)((float)a[i] * b[i]);",
     ),
+    "add_bytes": Loop("uint8 uint8", lambda a, b: a + b, "out[i] = a[i] + b[i];"),
     "lerp_f64": Loop(
         "float64 " * 3,
         lambda a, b, c: a + c * (b - a),

@@ -62,7 +62,7 @@ void Emitter::repeat_instructions(size_t begin, size_t end) {
 void Emitter::begin_body() {
   a_.align(asmjit::AlignMode::kZero, 64);
   last_access_ = {};
-  narrow_stores_.last = nullptr;
+  narrow_run_.last = nullptr;
 }
 
 size_t Emitter::end_body(size_t body, int slots) {

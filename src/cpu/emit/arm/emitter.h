@@ -123,7 +123,10 @@ class Emitter final : public emit::Assembler, private asmjit::ErrorHandler {
   Place place_of(const vir::Inst& inst, int bytes);
   a64::Mem address_of_element(const vir::Inst& inst);
   void move_vector(const vir::Inst& inst, const Vec& packed, const Place& place);
-  bool try_join_narrow_stores(const vir::Inst& inst, const Vec& value, const Place& place);
+  bool try_join_narrow(const vir::Inst& inst, const Vec& value, const Place& place);
+  void load_joined(vir::Memory memory, std::span<const Vec> values, const a64::Mem& from);
+  void store_joined(vir::Memory memory, std::span<const Vec> values, const a64::Mem& to);
+  void move_all_indexed(const vir::Inst& inst, const Vec& packed, const Gp& base, const Vec& indices);
   void move_lanes(const vir::Inst& inst, const Vec& packed, const Place& place, std::optional<Vec> indices);
   // Between lanes and elements as memory has them.
   void unpack(const Vec& reg, vir::Memory memory);
@@ -154,13 +157,13 @@ class Emitter final : public emit::Assembler, private asmjit::ErrorHandler {
     size_t end = 0;  // Of its instruction, if that moved a whole register and has no partner yet.
     Vec reg;
   } last_access_;
-  // Consecutive stores of narrow elements, which are written again as one when they fill a register.
+  // Consecutive loads or stores of narrow elements, which are written again as one when they fill a register.
   struct {
     const vir::Inst* last = nullptr;
     size_t begin = 0, end = 0;  // Of their instructions.
     Place place;                // Of the first.
     std::vector<Vec> values;
-  } narrow_stores_;
+  } narrow_run_;
 };
 
 }  // namespace canter::cpu::arm

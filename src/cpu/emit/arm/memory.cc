@@ -131,13 +131,48 @@ void Emitter::move_vector(const Inst& inst, const Vec& packed, const Place& plac
   last_access_ = {&inst, place, is_whole && !pairs ? a_.offset() : 0, packed};
 }
 
-// Their values are still in their registers, since nothing but these stores has been written since the first.
-bool Emitter::try_join_narrow_stores(const Inst& inst, const Vec& value, const Place& place) {
-  auto& [last, begin, end, first, values] = narrow_stores_;
+void Emitter::load_joined(Memory memory, std::span<const Vec> values, const a64::Mem& from) {
+  const bool is_signed = memory == Memory::kI8 || memory == Memory::kI16, is_float = memory == Memory::kF16;
+  const asmjit::InstId lower = is_float    ? a64::Inst::kIdFcvtl_v
+                               : is_signed ? a64::Inst::kIdSxtl_v
+                                           : a64::Inst::kIdUxtl_v;
+  const asmjit::InstId upper = is_float    ? a64::Inst::kIdFcvtl2_v
+                               : is_signed ? a64::Inst::kIdSxtl2_v
+                                           : a64::Inst::kIdUxtl2_v;
+  a_.ldr(kFirstScratch.q(), from);
+  if (size_of(memory) == 1) {
+    a_.emit(upper, kSecondScratch.h8(), kFirstScratch.b16());
+    a_.emit(lower, kFirstScratch.h8(), kFirstScratch.b8());
+  }
+  for (size_t i = 0; i < values.size(); i += 2) {
+    const Vec& halves = i == 0 ? kFirstScratch : kSecondScratch;
+    a_.emit(lower, values[i].s4(), halves.h4());
+    a_.emit(upper, values[i + 1].s4(), halves.h8());
+  }
+}
+
+void Emitter::store_joined(Memory memory, std::span<const Vec> values, const a64::Mem& to) {
+  if (memory == Memory::kF16) {
+    a_.fcvtn(kFirstScratch.h4(), values[0].s4());
+    a_.fcvtn2(kFirstScratch.h8(), values[1].s4());
+  } else {
+    a_.uzp1(kFirstScratch.h8(), values[0].h8(), values[1].h8());
+  }
+  if (size_of(memory) == 1) {
+    a_.uzp1(kSecondScratch.h8(), values[2].h8(), values[3].h8());
+    a_.uzp1(kFirstScratch.b16(), kFirstScratch.b16(), kSecondScratch.b16());
+  }
+  a_.str(kFirstScratch.q(), to);
+}
+
+// The values keep their registers, since nothing but these accesses has been written since the first.
+bool Emitter::try_join_narrow(const Inst& inst, const Vec& value, const Place& place) {
+  auto& [last, begin, end, first, values] = narrow_run_;
   const int size = size_of(inst.memory);
-  const bool continues =
-      last && last + 1 == &inst && end == a_.offset() && last->memory == inst.memory && first.base == place.base &&
-      first.offset + std::ssize(values) * lanes() * size == place.offset && is_in_reach(first.offset, 16);
+  const bool continues = last && last + 1 == &inst && end == a_.offset() && last->op == inst.op &&
+                         last->memory == inst.memory && first.base == place.base &&
+                         first.offset + std::ssize(values) * lanes() * size == place.offset &&
+                         is_in_reach(first.offset, 16);
   if (!continues) {
     begin = a_.offset();
     first = place;
@@ -147,12 +182,8 @@ bool Emitter::try_join_narrow_stores(const Inst& inst, const Vec& value, const P
   values.push_back(value);
   if (std::ssize(values) * lanes() * size < 16) return false;
   a_.setOffset(begin);
-  a_.uzp1(kFirstScratch.h8(), values[0].h8(), values[1].h8());
-  if (size == 1) {
-    a_.uzp1(kSecondScratch.h8(), values[2].h8(), values[3].h8());
-    a_.uzp1(kFirstScratch.b16(), kFirstScratch.b16(), kSecondScratch.b16());
-  }
-  a_.str(kFirstScratch.q(), a64::ptr(first.base, static_cast<int32_t>(first.offset)));
+  const a64::Mem all = a64::ptr(first.base, static_cast<int32_t>(first.offset));
+  inst.op == Op::kLoad ? load_joined(inst.memory, values, all) : store_joined(inst.memory, values, all);
   last = nullptr;
   return true;
 }
@@ -192,6 +223,21 @@ void Emitter::move_lanes(const Inst& inst, const Vec& packed, const Place& place
   }
 }
 
+// The addresses come first, so that a core which runs in order does not wait for each. The entry has saved x30.
+void Emitter::move_all_indexed(const Inst& inst, const Vec& packed, const Gp& base, const Vec& indices) {
+  const Gp places[] = {kLaneBits, kScratch, a64::x30, kLaneBits};
+  const int size = size_of(inst.memory), early = std::min(lanes(), 3);
+  const auto scaled = a64::lsl(log_size(inst.memory));
+  const bool loads = inst.op == Op::kGather;
+  for (int lane = 0; lane < early; ++lane) a_.smov(places[lane], indices.s(lane));
+  a_.emit(loads ? a64::Inst::kIdLdr_v : a64::Inst::kIdStr_v, first_bytes(packed, size),
+          a64::ptr(base, places[0], scaled));
+  if (lanes() > early) a_.smov(places[early], indices.s(early));
+  for (int lane = 1; lane < lanes(); ++lane) a_.add(places[lane], base, places[lane], scaled);
+  for (int lane = 1; lane < lanes(); ++lane)
+    a_.emit(loads ? a64::Inst::kIdLd1_v : a64::Inst::kIdSt1_v, lane_of(packed, lane, size), a64::ptr(places[lane]));
+}
+
 void Emitter::emit_access(const Inst& inst) {
   const bool loads = inst.in[3] == kNoId;
   const std::optional<uint32_t> fixed = fixed_lanes(inst);
@@ -205,12 +251,14 @@ void Emitter::emit_access(const Inst& inst) {
     }
   }
   if (!fixed) mask_to_bits(inst.in[2]);
-  const bool may_join = inst.op == Op::kStore && inst.in[2] == kNoId && lanes() == 4 && size_of(inst.memory) < 4 &&
-                        inst.memory != Memory::kF16;
-  if (may_join && try_join_narrow_stores(inst, use(inst.in[3]), place)) return;
-  const Vec packed = !loads ? pack(use(inst.in[3]), inst.memory) : indices ? define_apart() : define();
+  const Vec value = !loads ? use(inst.in[3]) : indices ? define_apart() : define();
+  const bool may_join = !inst.is_indexed() && inst.in[2] == kNoId && lanes() == 4 && size_of(inst.memory) < 4;
+  if (may_join && try_join_narrow(inst, value, place)) return;
+  const Vec packed = loads ? value : pack(value, inst.memory);
 
-  if (inst.is_indexed() || (fixed && std::popcount(*fixed) < lanes())) {
+  if (indices && inst.in[2] == kNoId) {
+    move_all_indexed(inst, packed, place.base, *indices);
+  } else if (inst.is_indexed() || (fixed && std::popcount(*fixed) < lanes())) {
     move_lanes(inst, packed, place, indices);
   } else if (fixed) {
     move_vector(inst, packed, place);
@@ -226,8 +274,8 @@ void Emitter::emit_access(const Inst& inst) {
       a_.bind(done);
     });
   }
-  if (may_join) narrow_stores_.end = a_.offset();
   if (loads) unpack(packed, inst.memory);
+  if (may_join) narrow_run_.end = a_.offset();
 }
 
 }  // namespace canter::cpu::arm
