@@ -121,12 +121,16 @@ install: all
 	cmake --install build/release --prefix $(PREFIX)
 
 # auditwheel copies Highway and SLEEF into the wheel, under names that no other copy in a process can have.
+# advzip compresses it 4% better.
 wheel: packages $(VENV)/requirements.txt
+	@scripts/install-packages advancecomp
 	rm -rf build/dist
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m build --no-isolation --sdist --wheel --outdir build/dist \
 	  -Ccmake.args=--preset=release -Ccmake.define.CANTER_TESTS=OFF
-	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --exclude 'libgloo*' --wheel-dir $(DIST) build/dist/*.whl
-	cp build/dist/*.tar.gz $(DIST)
+	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --exclude 'libgloo*' --wheel-dir build/dist/repaired build/dist/*.whl
+	if command -v advzip >/dev/null; then advzip --quiet --recompress --shrink-normal build/dist/repaired/*.whl; fi
+	mkdir -p $(DIST)
+	cp build/dist/repaired/*.whl build/dist/*.tar.gz $(DIST)
 
 manylinux:
 	@scripts/install-packages $(COMPILER_PACKAGES) advancecomp python3
