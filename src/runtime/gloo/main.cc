@@ -176,7 +176,14 @@ class TcpEndpoint final : public Endpoint {
   std::shared_ptr<::gloo::transport::Device>& device_at(const std::string& address) {
     std::shared_ptr<::gloo::transport::Device>& device = devices_[address];
     try {
-      if (!device) device = ::gloo::transport::tcp::CreateDevice(address.c_str());
+      if (!device) {
+        device = ::gloo::transport::tcp::CreateDevice(address.c_str());
+        // Since 2023, Gloo aborts if a caller that sent nothing hangs up after the device is gone. So none goes.
+        static auto& kept = *new std::vector<std::shared_ptr<::gloo::transport::Device>>;
+        static std::mutex mutex;
+        const std::lock_guard lock(mutex);
+        kept.push_back(device);
+      }
     } catch (const std::exception& exception) {
       throw std::runtime_error("cannot listen on " + address + ": " + exception.what());
     }
