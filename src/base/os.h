@@ -19,7 +19,7 @@ int64_t coarse_now();
 // The number that profilers know this thread by.
 int64_t thread_id();
 // Whether this thread is the one that the process began with.
-bool is_first_thread();
+bool is_first_thread() noexcept;
 
 // The number of CPUs that this thread may run on. At least 1. It takes one system call, where a quota takes files.
 int allowed_cpus();

@@ -96,7 +96,7 @@ int64_t coarse_now() { return read_clock(CLOCK_MONOTONIC_COARSE); }
 // glibc has a gettid only from 2.30 on.
 int64_t thread_id() { return syscall(SYS_gettid); }
 
-bool is_first_thread() { return thread_id() == getpid(); }
+bool is_first_thread() noexcept { return thread_id() == getpid(); }
 
 int allowed_cpus() {
   if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
