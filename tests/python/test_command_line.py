@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import platform
 import re
 import resource
 import subprocess
@@ -182,7 +183,10 @@ def test_choice_of_function():
 def test_dump_isa_shows_the_code_for_any_cpu():
     flags = ["run", "add.mlir", "--input", ".", "--dump-ir", "ir", "--dump-isa"]
     plain = canter("run", "add.mlir", "--input", ".").stdout
-    for isa, ending in (("neon", "c0035fd6"), ("avx512", "c5f877c3")):  # ret
+    returns = {"neon": "c0035fd6"}
+    if platform.machine() == "x86_64":  # Elsewhere a build may lack Xbyak.
+        returns["avx512"] = "c5f877c3"
+    for isa, ending in returns.items():
         assert canter(*flags, isa).stdout == plain
         assert bytes.fromhex(ending) in Path("ir/13-code.bin").read_bytes()
     assert "unknown instruction set 'sve'" in canter(*flags, "sve", status=1).stderr
