@@ -33,7 +33,7 @@ struct CompileOptions {
   std::optional<Isa> dumped_isa;
 };
 
-// Null for a machine that is interpreted. Every emitter runs on every host.
+// Null for a machine that is interpreted, and for x86 in a build without Xbyak. The host need not be that machine.
 std::unique_ptr<emit::Assembler> assembler_for(const Machine& machine);
 
 // Optimizes the module, and compiles its entry function. Failures carry the span of the op at fault.
