@@ -173,7 +173,8 @@ std::optional<ConvolutionOp> some_convolution(Generator& g, const Var& x, Form f
   const int64_t batch_groups = !is_transposed && feature_groups == 1 && g.one_in(6) ? some_divisor(g, input[0]) : 1;
   const bool is_filter = form != Form::kTransposed && g.one_in(3);
   const int64_t features =
-      (is_layer && feature_groups < 8 ? g.random.between(8, 20) : g.some_size(is_filter || is_transposed ? 3 : 17)) *
+      (is_layer && feature_groups < 8 ? g.random.between(8, 20)
+                                      : g.some_size(is_filter || (is_transposed && g.one_in(2)) ? 3 : 17)) *
       feature_groups * batch_groups;
   Window window = some_window(g, space, !is_filter);
   for (size_t s = 0; is_filter && s < space.size(); ++s) {
@@ -298,6 +299,7 @@ Vars shifted_layer(Generator& g, const Var& x) {
                 first = g.random.between(0, 2);
   if (g.one_in(2)) {
     const Vars y = dot(g, g.fitted(x, {kF32, {2, rows, narrow}}), g.any({kF32, {narrow, wide}}), {{}, {}, {2}, {0}});
+    if (y.empty()) return {};
     return {g.move("slice", y, 1, {2, rows - 2, wide},
                    fmt::format("start_indices = {}, limit_indices = {}, strides = {}", index_array(Dims{0, first, 0}),
                                index_array(Dims{2, first + rows - 2, wide}), index_array(Dims{1, 1, 1})))};
