@@ -55,6 +55,15 @@ struct ConvolutionKernel::Plan {
     return {microkernel, convolution, input, taps, places};
   }
   void add_phase(Convolution convolution, const Shape& input, DimsView counts, DimsView phase);
+  bool is_finite(const void* weights, const Workspace& workspace) const {
+    return !is_float(kernel.type) ||
+           all_finite(kernel.type, std::span(static_cast<const std::byte*>(weights), kernel.bytes()), workspace);
+  }
+
+  struct Phase {
+    ImplicitGemm gemm;
+    int64_t packed_offset;
+  };
 
   const Microkernel& microkernel;
   Shape kernel, output;
@@ -63,7 +72,10 @@ struct ConvolutionKernel::Plan {
   std::optional<Winograd> winograd;    // In place of the whole, for the weights that it takes.
   std::optional<ImplicitGemm> whole;   // Nothing if there is no matmul to sum.
   // Equal to the whole as long as the weights are finite: an infinity times a hole is NaN.
-  std::vector<ImplicitGemm> phases;
+  std::vector<Phase> phases;
+  Dims phase_taps;  // The offset, the sizes and the strides of each phase's part of the kernel.
+  // Packed phases follow a cache line, whose first byte says whether the weights are finite.
+  int64_t packed_phase_bytes = kCacheLine;
   bool has_phase_without_taps = false;
 };
 
@@ -84,7 +96,9 @@ void ConvolutionKernel::Plan::add_phase(Convolution convolution, const Shape& in
   if (product(taps.dims) == 0) {
     has_phase_without_taps = true;
   } else if (product(places.dims) > 0) {
-    phases.push_back(gemm(convolution, input, taps, places));
+    phases.push_back({gemm(convolution, input, taps, places), packed_phase_bytes});
+    packed_phase_bytes += round_up(phases.back().gemm.packed_bytes(), kCacheLine);
+    phase_taps.append(concat(concat(Dims{taps.offset}, taps.dims), taps.strides));
   }
 }
 
@@ -119,21 +133,29 @@ ConvolutionKernel::ConvolutionKernel(Isa isa, const Convolution& convolution, co
 ScratchSize ConvolutionKernel::scratch() const {
   ScratchSize size = plan_->whole ? plan_->whole->scratch() : ScratchSize{};
   if (plan_->winograd) size = enough_for_either(size, plan_->winograd->scratch());
-  for (const ImplicitGemm& phase : plan_->phases) size = enough_for_either(size, phase.scratch());
+  for (const Plan::Phase& phase : plan_->phases) size = enough_for_either(size, phase.gemm.scratch());
   return size;
 }
 
 int64_t ConvolutionKernel::packed_b_bytes() const {
   const Plan& plan = *plan_;
-  return round_up(plan.winograd                       ? plan.winograd->packed_bytes()
-                  : plan.whole && plan.phases.empty() ? plan.whole->packed_bytes()
-                                                      : 0,
+  if (!plan.phases.empty()) return plan.packed_phase_bytes;
+  return round_up(plan.winograd ? plan.winograd->packed_bytes()
+                  : plan.whole  ? plan.whole->packed_bytes()
+                                : 0,
                   kCacheLine);
 }
 
 void ConvolutionKernel::pack_b(const void* kernel, std::byte* packed, runtime::ThreadPool* pool) const {
-  if (packed_b_bytes() == 0) return;
-  plan_->winograd ? plan_->winograd->pack(kernel, packed, {pool}) : plan_->whole->pack(kernel, packed, {pool});
+  const Plan& plan = *plan_;
+  if (!plan.phases.empty()) {
+    packed[0] = static_cast<std::byte>(plan.is_finite(kernel, {pool}));
+    for (const Plan::Phase& phase : plan.phases) phase.gemm.pack(kernel, packed + phase.packed_offset, {pool});
+  } else if (plan.winograd) {
+    plan.winograd->pack(kernel, packed, {pool});
+  } else if (plan.whole) {
+    plan.whole->pack(kernel, packed, {pool});
+  }
 }
 
 Dims ConvolutionKernel::describe_packing() const {
@@ -141,7 +163,7 @@ Dims ConvolutionKernel::describe_packing() const {
   return concat(
       Dims{microkernel.lanes, microkernel.panel_columns, microkernel.group, static_cast<int64_t>(microkernel.packing),
            static_cast<int64_t>(plan_->kernel.type), plan_->winograd.has_value()},
-      concat(plan_->kernel.dims, plan_->roles));
+      concat(concat(plan_->kernel.dims, plan_->roles), plan_->phase_taps));
 }
 
 void ConvolutionKernel::run(const void* input, const void* kernel, const std::byte* packed, void* output,
@@ -149,16 +171,16 @@ void ConvolutionKernel::run(const void* input, const void* kernel, const std::by
   const Plan& plan = *plan_;
   if (plan.depthwise) return plan.depthwise->run(input, kernel, output, workspace, epilogue);
   if (plan.winograd && plan.winograd->try_run(input, kernel, packed, output, workspace, epilogue)) return;
-  const std::span weights(static_cast<const std::byte*>(kernel), plan.kernel.bytes());
-  if (plan.whole &&
-      (plan.phases.empty() || (is_float(plan.kernel.type) && !all_finite(plan.kernel.type, weights, workspace)))) {
+  const auto is_finite = [&] { return packed ? packed[0] != std::byte{0} : plan.is_finite(kernel, workspace); };
+  if (plan.whole && (plan.phases.empty() || !is_finite())) {
     plan.whole->run(input, kernel, plan.phases.empty() && !plan.winograd ? packed : nullptr, output, workspace,
                     epilogue);
     if (plan.whole->finishes_blocks()) return;
   } else {
     if (!plan.whole || plan.has_phase_without_taps)
       std::fill_n(static_cast<std::byte*>(output), plan.output.bytes(), std::byte{0});
-    for (const ImplicitGemm& phase : plan.phases) phase.run(input, kernel, nullptr, output, workspace);
+    for (const auto& [gemm, offset] : plan.phases)
+      gemm.run(input, kernel, packed ? packed + offset : nullptr, output, workspace);
   }
   const Dims& sizes = plan.output.dims;
   workspace.finish_whole(epilogue, product(DimsView(sizes).first(sizes.size() - 1)), sizes.back());

@@ -164,6 +164,23 @@ Values put_kernel_features_last(Rewriter& rw, Value x) {
   return {rw.convolution(x.operand(0), rw.transpose(x.operand(1), order), std::move(config), x.type())};
 }
 
+// Each phase of a transposed convolution takes every few taps. It can pack them as vectors if the features lie inside
+// the taps, and otherwise must pick out single elements.
+Values put_taps_first(Rewriter& rw, Value x) {
+  Convolution config = x->as<Convolution>();
+  ConvDims& dims = config.dims;
+  const int64_t last = x.rank() - 1;
+  if (!is_float(x.type()) || product(config.window.base_dilations) == 1 || !dims.kernel_spatial.contains(last) ||
+      is_generated_convolution(x))
+    return {};
+  const Dims order = concat(dims.kernel_spatial, Dims{dims.kernel_input_feature, dims.kernel_output_feature});
+  std::iota(dims.kernel_spatial.begin(), dims.kernel_spatial.end(), 0);
+  dims.kernel_input_feature = last - 1;
+  dims.kernel_output_feature = last;
+  const Value kernel = rw.convert(rw.transpose(stored_operands(x)[1], order), x.type());
+  return {rw.convolution(x.operand(0), kernel, std::move(config), x.type())};
+}
+
 // A convolution with a window of one element, on arrays that have their features last, is a matmul.
 Values convolution_as_dot(Rewriter& rw, Value x) {
   const auto& [dims, window, feature_groups, batch_groups] = x->as<Convolution>();
@@ -256,6 +273,7 @@ constexpr hlo::Rule kRules[] = {
     {"split-complex-product", {kConvolution}, kAlways, split_complex_product},
     {"convolution-by-taps", {kConvolution}, kAlways, convolution_by_taps},
     {"put-kernel-features-last", {kConvolution}, kAlways, put_kernel_features_last},
+    {"put-taps-first", {kConvolution}, kAlways, put_taps_first},
     {"pad-before-convolution", {kConvolution}, kAlways, pad_before_convolution},
     {"narrow-group-mask", {kDot}, kAlways, narrow_group_mask},
     {"group-dot-dimensions", {kDot}, kAlways, group_dot_dimensions},
