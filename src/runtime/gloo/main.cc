@@ -173,17 +173,15 @@ class TcpEndpoint final : public Endpoint {
     std::unique_ptr<Buffer> farewell;
   };
 
-  std::shared_ptr<::gloo::transport::Device>& device_at(const std::string& address) {
-    std::shared_ptr<::gloo::transport::Device>& device = devices_[address];
+  // A process has one for each address, and keeps it: since 2023, Gloo aborts if a caller that sent nothing hangs up
+  // after the device is gone.
+  static std::shared_ptr<::gloo::transport::Device> device_at(const std::string& address) {
+    static auto& devices = *new std::map<std::string, std::shared_ptr<::gloo::transport::Device>>;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    std::shared_ptr<::gloo::transport::Device>& device = devices[address];
     try {
-      if (!device) {
-        device = ::gloo::transport::tcp::CreateDevice(address.c_str());
-        // Since 2023, Gloo aborts if a caller that sent nothing hangs up after the device is gone. So none goes.
-        static auto& kept = *new std::vector<std::shared_ptr<::gloo::transport::Device>>;
-        static std::mutex mutex;
-        const std::lock_guard lock(mutex);
-        kept.push_back(device);
-      }
+      if (!device) device = ::gloo::transport::tcp::CreateDevice(address.c_str());
     } catch (const std::exception& exception) {
       throw std::runtime_error("cannot listen on " + address + ": " + exception.what());
     }
@@ -194,7 +192,7 @@ class TcpEndpoint final : public Endpoint {
   void meet(int peer, Host& host) {
     const char* address = nullptr;
     if (!host.choose_address(peer, address)) throw GaveUp();
-    std::shared_ptr<::gloo::transport::Device>& device = device_at(address);
+    std::shared_ptr<::gloo::transport::Device> device = device_at(address);
     const std::string own = std::to_string(process_), other = std::to_string(peer);
     const std::string pair = "gloo/" + (process_ < peer ? own + "-" + other : other + "-" + own) + "/";
     for (int attempt = 1;; ++attempt) {
@@ -259,7 +257,6 @@ class TcpEndpoint final : public Endpoint {
 
   const int process_;
   const std::chrono::milliseconds attempt_time_;
-  std::map<std::string, std::shared_ptr<::gloo::transport::Device>> devices_;  // By address.
   // A device may still call back into the context of an attempt that has failed.
   std::vector<std::shared_ptr<Context>> failed_;
   std::map<int, Connection> peers_;
