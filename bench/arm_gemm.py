@@ -84,7 +84,7 @@ def loop_of(kernel: Kernel, build: Path) -> list[str]:
         for name, body in functions.items()
         if re.search(kernel.function, name)
         for loop in mca.inner_loops(body)
-        if all(each.target is None for each in loop[:-1]) and loop[-1].mnemonic != "b"
+        if all(each.target is None for each in loop[:-1])
     ]
     loops = [
         loop for loop in loops if len(multiplications(kernel, loop)) == kernel.count

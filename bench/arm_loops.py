@@ -44,9 +44,7 @@ class InnerLoop:
 
 
 def loops_of(code: list[mca.Instruction]) -> list[list[str]]:
-    """A jump without a condition only comes back from code that seldom runs."""
-    loops = [loop for loop in mca.inner_loops(code) if loop[-1].mnemonic != "b"]
-    return [[each.text for each in loop] for loop in loops]
+    return [[each.text for each in loop] for loop in mca.inner_loops(code)]
 
 
 def by_canter(canter: Path, loop: Loop, folder: Path) -> InnerLoop:

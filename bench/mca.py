@@ -89,17 +89,21 @@ def disassemble_code(code: bytes) -> list[Instruction]:
 
 
 def inner_loops(body: Sequence[Instruction]) -> list[list[Instruction]]:
-    """Each stretch from a backward jump's target to that jump, unless it holds another."""
+    """Each stretch from a backward jump's target to that jump, unless it holds another.
+
+    A jump without a condition ends no loop: it only comes back from code that seldom runs.
+    """
     spans = [
         (jump.target, jump.address)
         for jump in body
         if jump.target is not None and body[0].address <= jump.target < jump.address
     ]
-    return [
+    stretches = [
         [each for each in body if first <= each.address <= last]
         for first, last in spans
         if not any(first <= begin and end < last for begin, end in spans)
     ]
+    return [stretch for stretch in stretches if stretch[-1].mnemonic != "b"]
 
 
 def cycles(assembly_lines: Sequence[str], cpu: str) -> float:
