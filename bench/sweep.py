@@ -129,7 +129,7 @@ def least_times(calls: tuple[Call, Call], seconds: float) -> list[float]:
             return best
 
 
-def agree(ours: Any, theirs: Any) -> bool:
+def agree(ours: Any, theirs: Any, has_16_bits: bool) -> bool:
     """Loosely, since the tests have the exact bounds, and XLA is not always the closer."""
     for a, b in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         if not is_inexact(b):
@@ -138,12 +138,25 @@ def agree(ours: Any, theirs: Any) -> bool:
             continue
         wide = np.complex128 if np.iscomplexobj(b) else np.float32
         x, y = (np.asarray(z).ravel()[:50_000].astype(wide) for z in (a, b))
-        bound = (0.1 if b.dtype.itemsize == 2 else 2e-3) * abs(y[np.isfinite(y)]).max(
+        bound = (0.1 if has_16_bits else 2e-3) * abs(y[np.isfinite(y)]).max(
             initial=1e-30
         )
         if not np.isclose(x, y, rtol=0, atol=bound, equal_nan=True).all():
             return False
     return True
+
+
+def is_right(cell: Cell, result: Any, expected: Any) -> bool:
+    # Each side may keep more bits than a 16-bit intermediate has, whatever the result's type.
+    has_16_bits = "f16" in str(cell)
+    if agree(result, expected, has_16_bits):
+        return True
+    if "f16" not in cell.type:
+        return False
+    # XLA adds some long sums in 16 bits, where they stall. Its result in f32 then decides.
+    f, args = cell.program()
+    wide = tuple(x.astype(np.float32) if is_inexact(x) else x for x in args)
+    return agree(result, compiled(peer.xla_device(), f, wide)(), has_16_bits)
 
 
 def measure(cell: Cell) -> Timing | None:
@@ -163,7 +176,7 @@ def measure(cell: Cell) -> Timing | None:
     timing.canter, timing.xla = least_times((ours, xla), 0)
     if timing.is_slower_than(0.9):  # Noise must not decide a close race.
         timing.canter, timing.xla = least_times((ours, xla), 0.06)
-    if cell.op.is_comparable and not agree(result, expected):
+    if cell.op.is_comparable and not is_right(cell, result, expected):
         timing.problem = "the values differ"
     return timing
 

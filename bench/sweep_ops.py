@@ -239,6 +239,11 @@ def factorizations(n: int) -> Iterator[Op]:
         values, vectors = jnp.linalg.eigh(x)
         return (vectors * jnp.log(values)[:, None].astype(x.dtype)) @ vectors.conj().mT
 
+    def polar_factor(x: jax.Array) -> jax.Array:
+        # That of x itself is the identity, where the sweep's gradient is zero but for rounding.
+        u, _, vh = jnp.linalg.svd(x[..., ::-1] + jnp.triu(x, 1), full_matrices=False)
+        return u @ vh
+
     functions: dict[str, Callable[..., Any]] = {
         "matmul": lambda x: x @ x,
         "cholesky": jnp.linalg.cholesky,
@@ -248,7 +253,7 @@ def factorizations(n: int) -> Iterator[Op]:
         "slogdet": jnp.linalg.slogdet,
         "qr": jnp.linalg.qr,
         "eigh": by_eigenvectors,
-        "svd": lambda x: jnp.matmul(*jnp.linalg.svd(x, full_matrices=False)[::2]),
+        "svd": polar_factor,
     }
     for name, function in functions.items():
         yield Op(f"{name}_{n or 'whole'}", function, LAPACK, matrices)
