@@ -2,6 +2,8 @@
 #include "cpu/kernels/sort.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -170,6 +172,32 @@ void sort_rows(const SortJob& job, const ScratchSize& scratch, const Workspace& 
   }
 }
 
+// For bytes that are their own and only payload. Counting how often each occurs is all that it takes.
+void sort_by_counting(const SortJob& job, const Workspace& workspace) {
+  constexpr int kValues = 256;
+  const auto& order = std::get<KeyCodes<uint32_t>>(job.orders[0]);
+  static_assert(kValues <= KeyCodes<uint32_t>::kChunk);
+  std::array<uint8_t, kValues> values;
+  std::array<uint32_t, KeyCodes<uint32_t>::kChunk> codes;
+  std::iota(values.begin(), values.end(), 0);
+  order.encode(reinterpret_cast<const std::byte*>(values.data()), 1, kValues, codes.data());
+  std::ranges::sort(values, {}, [&](uint8_t value) { return codes[value]; });
+
+  const int64_t length = job.rows.length, stride = job.rows.stride;
+  for_each_row(job.rows, 8 * kElementsPerTask, workspace, [&](int64_t row, int) {
+    const auto* const from = reinterpret_cast<const uint8_t*>(job.keys[0]) + job.rows.start(row);
+    auto* to = static_cast<uint8_t*>(job.payloads[0].output) + job.rows.start(row);
+    std::array<int64_t, kValues> counts = {};
+    for (int64_t begin = 0; begin < length; begin += kStretch) {
+      if (is_abandoned(job.rows)) return;
+      for (int64_t i = begin, end = std::min(length, begin + kStretch); i < end; ++i) ++counts[from[i * stride]];
+    }
+    for (int64_t done = 0; const uint8_t value : values) {
+      for (const int64_t end = done + counts[value]; done < end; ++done) to[done * stride] = value;
+    }
+  });
+}
+
 }  // namespace
 
 SortRows::SortRows(DimsView dims, int axis)
@@ -206,6 +234,7 @@ void KeySortKernel::run(std::span<const std::byte* const> keys, std::span<const 
   if (plan.across_rows) return plan.across_rows->run(job, plan.rows.length, workspace);
   const bool is_alone = keys.size() == 1 && payloads.size() == 1 && payloads[0].input == keys[0] &&
                         payloads[0].width == plan.first_key_bytes && plan.rows.length > kMaxRanked;
+  if (is_alone && plan.first_key_bytes == 1) return sort_by_counting(job, workspace);
   if (is_alone && plan.first_key_bytes == 4) return sort_rows<ByCodes<uint32_t>>(job, scratch(), workspace);
   if (is_alone && plan.first_key_bytes == 8) return sort_rows<ByCodes<uint64_t>>(job, scratch(), workspace);
   sort_rows<ByDigits>(job, scratch(), workspace, plan.digit_routines);
