@@ -515,26 +515,31 @@ class Vectorizer {
       at(id + part, copy) = b_.permute(low, high, table([&](int lane) { return 2 * lane + part; }));
   }
 
+  // Sends a guarded read to the start of its buffer where no lane is inside that. A splat has no mask to stop it, and a
+  // masked load of a page that is not there takes a hundred times as long as any other.
+  void keep_near_buffer(Id id, Address& address) {
+    const Nest::Access& access = access_of(id);
+    const Interval range = range_of(access.offset, nest_.ranges);
+    const bool strays_far = std::max(-range.low, range.high - access.size) > kMaxStray;
+    const bool loads_vectors =
+        address.stride == 1 || is_done_by_permutes(access, address.stride, s_.lanes, b_.machine());
+    if (address.stride != 0 && !(loads_vectors && strays_far)) return;
+    // How far the first lane may lie before and after the buffer while another is inside it.
+    const int64_t reach = address.stride * s_.lanes * s_.unroll;
+    const int64_t before = std::max<int64_t>(reach, 0), after = std::max<int64_t>(-reach, 0);
+    const Value element = b_.emit(Op::kBound, uniform_part(access.offset + before), b_.index(before + after), {},
+                                  before + access.size - 1 + after);
+    address.first.in = {b_.argument(kFirstBufferArgument + access.buffer).id, element.id};
+    address.first.imm = -before * address.size;
+  }
+
   void emit_read(Id id) {
     Address address = address_of(id);
     const bool is_alternate = address.stride == 2 && permuted_lanes(id, address, 0);
     const bool is_first = is_alternate && id != second_of_pair_ && starts_pair(id);
     const bool is_second = std::exchange(second_of_pair_, is_first ? id + 1 : kNoId) == id;
     const bool is_uniform = address.stride == 0 && !address.is_irregular;
-    if (guard(id, 0)) {
-      const Nest::Access& access = access_of(id);
-      const Interval range = range_of(access.offset, nest_.ranges);
-      const bool strays_far = std::max(-range.low, range.high - access.size) > kMaxStray;
-      if (is_uniform || (address.stride == 1 && !address.is_irregular && strays_far)) {
-        // Where no lane is in the buffer, go to its start. A splat has no mask to stop it, and a masked load of a page
-        // that is not there takes a hundred times as long as any other.
-        const int64_t margin = is_uniform ? 0 : s_.lanes * s_.unroll;
-        const Value element =
-            b_.emit(Op::kBound, uniform_part(access.offset + margin), b_.index(margin), {}, access.size - 1 + margin);
-        address.first.in = {b_.argument(kFirstBufferArgument + access.buffer).id, element.id};
-        address.first.imm = -margin * address.size;
-      }
-    }
+    if (guard(id, 0) && !address.is_irregular) keep_near_buffer(id, address);
     for (int copy = 0; copy < (varies(id) ? copies_ : 1); ++copy) {
       const Value mask = b_.both(guard(id, copy), tail(copy));
       if ((is_first || is_second) && !mask) {
