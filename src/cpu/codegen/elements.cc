@@ -1,6 +1,7 @@
 // How elements are held and compared.
 #include "cpu/codegen/elements.h"
 
+#include <bit>
 #include <cmath>
 
 #include "base/narrow_float.h"
@@ -60,16 +61,31 @@ Value Elements::to_memory(ElementType type, Value value) {
                            b_[{shift.in[0]}].memory == vir::Memory::kU16 && b_.constant_of({shift.in[1]}) == 16;
     return is_loaded ? Value{shift.in[0], Type::kI32} : b_.shr(value.as_int(), 16);
   }
-  return bit_width(type) < 8 ? unsigned_bits(type, value) : value;
+  if (bit_width(type) < 8) return unsigned_bits(type, value);
+  return is_integer(type) ? low_bits(type, value) : value;
+}
+
+int Elements::used_bits(Value x) const {
+  const vir::Inst& inst = b_[x];
+  const std::optional<uint64_t> constant =
+      inst.op == vir::Op::kAnd || inst.op == vir::Op::kShr ? b_.constant_of({inst.in[1]}) : std::nullopt;
+  if (!constant) return 32;
+  if (inst.op == vir::Op::kAnd) return static_cast<int>(std::bit_width(*constant));
+  const Value shifted{inst.in[0], x.type};
+  // One step back is enough, and keeps a long chain of shifts from taking quadratic time.
+  const bool is_shift = b_[shifted].op == vir::Op::kShr;
+  return std::max(0, (is_shift ? 32 : used_bits(shifted)) - static_cast<int>(std::min<uint64_t>(*constant, 32)));
 }
 
 Value Elements::unsigned_bits(ElementType type, Value x) {
-  return bit_width(type) < 32 ? b_.bit_and(x, b_.bits(x.type, (1U << bit_width(type)) - 1)) : x;
+  if (used_bits(x) <= bit_width(type) || bit_width(type) >= 32) return x;
+  return b_.bit_and(low_bits(type, x), b_.bits(x.type, (1U << bit_width(type)) - 1));
 }
 
 Value Elements::wrap(ElementType type, Value x) {
-  const int unused = std::max(0, 32 - bit_width(type));
-  return is_signed(type) ? b_.sar(b_.shl(x, unused), unused) : unsigned_bits(type, x);
+  if (!is_signed(type)) return unsigned_bits(type, x);
+  const int unused = used_bits(x) < bit_width(type) ? 0 : std::max(0, 32 - bit_width(type));
+  return b_.sar(b_.shl(x, unused), unused);
 }
 
 Value Elements::low_bits(ElementType type, Value x) const {
@@ -243,6 +259,12 @@ Element Elements::compare(hlo::Comparison how, Element x, Element y) {
 }
 
 Element Elements::select(Value condition, Element on_true, Element on_false) {
+  // One wrap after the choice does for two before it, and arithmetic on the result then needs none.
+  if (const ElementType type = on_true.type; is_integer(type)) {
+    const Value first = low_bits(type, on_true.value), second = low_bits(type, on_false.value);
+    if (first != on_true.value || second != on_false.value)
+      return {type, wrap(type, b_.select(condition, first, second))};
+  }
   return {on_true.type, b_.select(condition, on_true.value, on_false.value),
           on_true.imag ? b_.select(condition, on_true.imag, on_false.imag) : Value{}};
 }

@@ -71,6 +71,8 @@ class Elements {
   vir::Value integer_power(ElementType type, vir::Value x, vir::Value y);
   vir::Value count_ones(vir::Value x, int width);
   vir::Value count_leading_zeros(ElementType type, vir::Value x);
+  // For i32 lanes: the bits from this one up are known to be zero.
+  int used_bits(vir::Value x) const;
   // Brings an integer back into the range of its type.
   vir::Value wrap(ElementType type, vir::Value x);
   // An integer's bits with anything above them: what it was before it was wrapped.
