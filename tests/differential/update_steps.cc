@@ -40,6 +40,11 @@ Vars guarded_updates(Generator& g, const Var& x) {
   return {g.one_in(2) ? g.select(condition, changed, array) : g.select(condition, array, changed)};
 }
 
+std::string sum_body(Generator& g, ElementType type) {
+  const Shape element{type};
+  return g.region({element, element}, Sees::kNothing, [&](const Vars& p) { return Vars{g.binary("add", p[0], p[1])}; });
+}
+
 // Many updates that are added to a few rows: short or long, with one index or two, and alone or in a batch of tables.
 Vars segment_sum(Generator& g, const Var& x) {
   const ElementType type = g.random.among({kF16, kF32, kF32, kF64, kF64, kC64, kC128});
@@ -52,9 +57,7 @@ Vars segment_sum(Generator& g, const Var& x) {
     const int64_t run = 1 + count / (rows + 1);
     indices = g.binary("divide", positions, g.number(static_cast<double>(run), positions.shape));
   }
-  const Shape element{type};
-  const std::string body =
-      g.region({element, element}, Sees::kNothing, [&](const Vars& p) { return Vars{g.binary("add", p[0], p[1])}; });
+  const std::string body = sum_body(g, type);
   const Var table = g.bounded(g.fitted(x, {type, {batches, rows, 2, width}}), 8);
   const Var updates = g.bounded(g.any({type, {count, batches, parts == 2 ? 1 : 2, width}}), 8);
   return g.emit(
@@ -64,6 +67,20 @@ Vars segment_sum(Generator& g, const Var& x) {
           "scatter_dims_to_operand_dims = [{}], index_vector_dim = 1>",
           parts == 2 ? "1, 2" : "1"),
       {body});
+}
+
+// The same under `vmap`, where each table has its own indices.
+Vars batched_segment_sum(Generator& g, const Var& x) {
+  const ElementType type = g.random.among({kBF16, kF32, kF64, kC64});
+  const int64_t count = g.random.between(65, 80), rows = g.random.among({1, 3, 20}), width = g.random.between(8, 9);
+  const Var table = g.bounded(g.fitted(x, {type, {2, rows, width}}), 3);
+  const Var indices = g.indices({g.index_type(), {2, count, 1}}, rows - 1);
+  const Var updates = g.bounded(g.any({type, {2, count, width}}), 3);
+  return g.emit("scatter", {table, indices, updates}, {table.shape},
+                "scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [2], inserted_window_dims = [1], "
+                "input_batching_dims = [0], scatter_indices_batching_dims = [0], scatter_dims_to_operand_dims = [1], "
+                "index_vector_dim = 2>",
+                {sum_body(g, type)});
 }
 
 // Picks a label's logit from each row, and scatters those into zeros as its gradient does.
@@ -236,9 +253,30 @@ Vars scalar_program(Generator& g, const Var& x) {
   });
 }
 
+// Stacks rows into splats, as `scan` does. Some loops miss a row or a column, or read what they stack into.
+Vars stacked_rows(Generator& g, const Var& x) {
+  const Shape index{g.random.among({kI32, kI64, kU32})}, row{x.type(), {1, g.one_in(6) ? kColumns - 1 : kColumns}};
+  const Var splat = g.number(1, {x.type(), {kRows, kColumns}}), first = g.fitted(x, row), zero = g.number(0, index);
+  const Var steps = g.number(g.one_in(6) ? kRows - 1 : kRows, index);
+  return counted_loop(g, {splat, splat}, steps, [&](const Var& counter, Vars state) {
+    for (Var& stack : state) {
+      const int64_t shift = g.random.among({0, 0, 0, 1});
+      const Var at = g.one_in(2)
+                         ? g.binary("add", counter, g.number(static_cast<double>(shift), index))
+                         : g.binary("subtract", g.number(static_cast<double>(kRows - 1 + shift), index), counter);
+      const Var part = g.one_in(6) ? g.move("dynamic_slice", {g.random.one_of(state), counter, zero}, 1, row.dims,
+                                            "slice_sizes = " + index_array(row.dims))
+                                   : first;
+      stack = g.move("dynamic_update_slice", {stack, part, at, zero}, 2, stack.dims());
+    }
+    return state;
+  });
+}
+
 constexpr Step kSteps[] = {{guarded_updates, 2, 0}, {segment_sum, 2, 2},     {dilated_rows, 1, 0},
                            {bitboards, 1, 0},       {matvecs_in_loop, 1, 0}, {sparse_sums, 2, 0},
-                           {one_in_each_row, 1, 0}, {scalar_program, 3, 0}};
+                           {one_in_each_row, 1, 0}, {scalar_program, 3, 0},  {batched_segment_sum, 1, 0},
+                           {stacked_rows, 3, 0}};
 
 }  // namespace
 

@@ -269,6 +269,12 @@ Result<BoundNest> threshold_nest(const NestContext& context, Value x, double thr
   });
 }
 
+Result<BoundNest> placeholder_nest(const NestContext& context, Value splat) {
+  return build_nest(context, 1, [&](NestBuilder& b) {
+    b.write(0, splat.shape(), b.flat_place(0), b.elements.constant(*hlo::splat_value(splat)));
+  });
+}
+
 Result<BoundNest> interleaving_nest(const NestContext& context, Value concatenation) {
   return build_nest(context, 1, [&](NestBuilder& b) {
     const Dims& sizes = concatenation.operand(0).sizes();

@@ -22,6 +22,9 @@ Result<BoundNest> predicate_nest(const NestContext& context, hlo::Value x, bool 
 // Writes whether each element of an array of floats is above `threshold`, or NaN.
 Result<BoundNest> threshold_nest(const NestContext& context, hlo::Value x, double threshold);
 
+// Writes only the first element of a splat, for one whose values nothing will read.
+Result<BoundNest> placeholder_nest(const NestContext& context, hlo::Value splat);
+
 // Writes a whole concatenation whose parts have one shape, in one pass.
 Result<BoundNest> interleaving_nest(const NestContext& context, hlo::Value concatenation);
 // Writes operand `part` of a concatenation, which starts at `offset` along its dimension, to its place in the result.

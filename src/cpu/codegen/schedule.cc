@@ -167,12 +167,14 @@ Cost cost_of(const Nest& nest, const Schedule& s, Id id, const Machine& machine)
   if (is_near && !is_guarded && !machine.has(kMaskedStores)) return cost::kAccess * parts * s.lanes;
   // A running total with a row in each lane took 10 times as long as a scalar one where the rows lie a multiple of 1
   // KiB apart, so that their cache lines evict each other. So it did with long rows, of which a tile has too few.
-  constexpr int64_t kConflictingBytes = 1 << 10, kLongRowBytes = 8 << 10;
+  constexpr int64_t kConflictingBytes = 1 << 10, kLongRowBytes = 6 << 10;
   constexpr Cost kBadScatter = 4 * cost::kLaneStore;
   const int64_t apart = std::abs(stride) * size_of(inst.memory);
   const bool is_running_total = nest.loops.back().reduces() && index->scale_of(nest.loops.back().index) != 0;
   const bool is_bad = is_running_total && (apart % kConflictingBytes == 0 || apart >= kLongRowBytes);
-  return (inst.op == Op::kRead ? cost::kLaneLoad : is_bad ? kBadScatter : cost::kLaneStore) * parts * s.lanes;
+  // No instruction set scatters narrow elements. The loop over the lanes takes about a nanosecond for each.
+  const Cost store = is_bad ? kBadScatter : size_of(inst.memory) < 4 ? 2 * cost::kLaneStore : cost::kLaneStore;
+  return (inst.op == Op::kRead ? cost::kLaneLoad : store) * parts * s.lanes;
 }
 
 Cost total_cost(const Nest& nest, const Schedule& s, const Machine& machine) {

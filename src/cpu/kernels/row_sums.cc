@@ -19,6 +19,8 @@ constexpr int64_t kMinTermsPerRow = 4, kMaxParts = 8;
 constexpr int64_t kTermsPerStopCheck = 1 << 18;
 // With up to so many sorted updates for a row, mispredicting where its run ends costs more than adding in memory.
 constexpr int64_t kMaxShortRun = 4;
+// Random indices, so many for each counter on average, never bring one to kMaxShortAccumulation.
+constexpr int64_t kUpdatesPerCounter = 16;
 // With this many tables, each is one thread's work.
 constexpr int64_t kEnoughBatches = 8;
 // So many totals fill a cache line, and those of two parts must not share one.
@@ -56,17 +58,6 @@ struct PlainTotal {
   void add(T term) { sum += term; }
 };
 
-// f64 has no wider type, but needs none for a few terms. So this is tried first, and says afterwards if it had too
-// many.
-struct CountedTotal {
-  double sum, terms = 0;
-  void add(double term) {
-    sum += term;
-    terms += 1;
-  }
-  double rounded() const { return sum; }
-};
-
 // As unsigned numbers, so that negative indices come last with the others that are out of range.
 bool is_sorted(const uint32_t* indices, int64_t count) {
   constexpr int64_t kStretch = 256;
@@ -91,9 +82,8 @@ struct ShortRows {
   int64_t rows, count;
   bool exact;
 
-  template <typename Kind = Total<T>>
-  static Totals<Kind> start(const Row& row) {
-    Totals<Kind> totals;
+  static Totals<Total<T>> start(const Row& row) {
+    Totals<Total<T>> totals;
     for (int k = 0; k < kWidth; ++k) totals[k] = {row[k]};
     return totals;
   }
@@ -101,8 +91,7 @@ struct ShortRows {
   static void add(Totals<Kind>& totals, const Terms& terms) {
     for (int k = 0; k < kWidth; ++k) totals[k].add(terms[k]);
   }
-  template <typename Kind>
-  void finish(int64_t row, const Totals<Kind>& totals) const {
+  void finish(int64_t row, const Totals<Total<T>>& totals) const {
     for (int k = 0; k < kWidth; ++k) result[row][k] = totals[k].rounded();
   }
 
@@ -154,17 +143,6 @@ struct ShortRows {
     for (; i < part.end; ++i) take(indices[i], i);
   }
 
-  // Writes nothing unless it succeeds.
-  bool try_short_sums(std::byte* scratch) const {
-    auto* const totals = reinterpret_cast<Totals<CountedTotal>*>(scratch);
-    for (int64_t row = 0; row < rows; ++row) totals[row] = start<CountedTotal>(table[row]);
-    add_unsorted({0, count}, totals);
-    if (std::any_of(totals, totals + rows, [](const auto& row) { return row[0].terms > kMaxShortAccumulation; }))
-      return false;
-    for (int64_t row = 0; row < rows; ++row) finish(row, totals[row]);
-    return true;
-  }
-
   template <typename Fn>
   void share_rows(int64_t terms, const Workspace& workspace, const Fn& fn) const {
     const int64_t share = ceil_div(rows, ceil_div(terms, kTermsPerTask));
@@ -180,10 +158,6 @@ struct ShortRows {
 
   void run(bool sorted, int64_t parts, const Workspace& workspace) const {
     if (sorted) return share_rows(count + rows, workspace, [&](Range part) { add_sorted(part); });
-    if constexpr (std::is_same_v<T, double>) {
-      if (!exact && parts == 1 && count <= rows * kMaxShortAccumulation / 2 && try_short_sums(workspace.scratch))
-        return;
-    }
     auto* const totals = reinterpret_cast<Totals<Total<T>>*>(workspace.scratch);
     const int64_t apart = round_up(rows, kTotalsPerLine);
     Row nothing;
@@ -208,11 +182,16 @@ struct Job : RowSumsKernel::Plan {
   const uint32_t* indices;
   T* result;
 
-  // Whether no row has so many updates that it needs wider totals. `counts` has room for each.
+  // True only if no row has so many updates that it needs wider totals. The rows of a large table share counters, so
+  // that those stay in the cache. `counts` has room for one for each row.
   bool are_all_rare(uint32_t* counts) const {
-    std::fill_n(counts, rows, 0);
-    return std::all_of(indices, indices + updates,
-                       [&](uint32_t row) { return row >= rows || ++counts[row] <= kMaxShortAccumulation; });
+    if (updates > rows * kMaxShortAccumulation / 2) return false;
+    const auto counters = static_cast<uint32_t>(std::bit_ceil<uint64_t>(updates / kUpdatesPerCounter + 1));
+    const int64_t used = std::min<int64_t>(counters, rows);
+    std::fill_n(counts, used, 0);
+    return std::all_of(indices, indices + updates, [counts, mask = counters - 1, limit = rows](uint32_t row) {
+      return row >= limit || ++counts[row & mask] <= kMaxShortAccumulation;
+    });
   }
 
   template <int kWidth>
@@ -220,8 +199,8 @@ struct Job : RowSumsKernel::Plan {
     using Row = std::array<T, kWidth>;
     // A few rows with many terms would leave threads idle.
     const bool sorted = updates / rows < kTermsPerTask && is_sorted(indices, updates);
-    const bool is_plain =
-        !exact && batches >= kEnoughBatches && are_all_rare(reinterpret_cast<uint32_t*>(workspace.scratch));
+    const bool is_plain = !exact && (batches >= kEnoughBatches || (!sorted && parts == 1)) &&
+                          are_all_rare(reinterpret_cast<uint32_t*>(workspace.scratch));
     const auto add = [&](int64_t batch, const Workspace& own) {
       const ShortRows<T, kWidth> one{reinterpret_cast<const Row*>(tables) + batch * rows,
                                      reinterpret_cast<const Row*>(terms) + batch * updates,

@@ -1,5 +1,6 @@
 #include "cpu/lowering/encoded_matmuls.h"
 #include "cpu/lowering/factorization_calls.h"
+#include "cpu/lowering/loop_splats.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/lowering/serial_work.h"
 #include "cpu/lowering/weights.h"
@@ -16,6 +17,7 @@ Status lower(hlo::Module& module, const hlo::PassOptions& options) {
   narrow_before_transposing(module.entry());
   take_encoded_matmuls(module.entry(), options.exact);
   expand_decoding(module.entry());
+  separate_loop_splats(module.entry());
   return {};
 }
 

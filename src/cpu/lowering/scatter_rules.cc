@@ -91,6 +91,35 @@ Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
   return {rw.convert(rw.reshape(sums, x.sizes()), x.type())};
 }
 
+// Under `vmap`, each table has indices of its own. The tables are then one, with each member's rows in turn.
+Values stack_summed_tables(hlo::Rewriter& rw, Value x) {
+  constexpr int64_t kMinColumns = 8;  // Threads share shorter rows better by their tables.
+  if (x->is_tuple || !has_kernel(x) || hlo::commutative_op(x->bodies[0]) != Op::kAdd) return {};
+  const IndexingDims& dims = x->indexing();
+  const Value updates = x.operand(2);
+  const auto first = static_cast<int64_t>(dims.operand_batching_dims.size());
+  const Dims leading = iota_dims(first);
+  if (first == 0 || dims.operand_batching_dims != leading || dims.indices_batching_dims != leading ||
+      dims.index_map != Dims{first} || dims.collapsed_dims != dims.index_map || x->as<hlo::Scatter>().most_collisions)
+    return {};
+  const DimsView row = DimsView(x.sizes()).subspan(first + 1);
+  const int64_t tables = product(pick(x.sizes(), leading)), rows = x.sizes()[first], columns = product(row);
+  const int64_t each = scatter_terms(dims, updates.sizes());
+  if (columns < kMinColumns || dims.window_dims[0] + std::ssize(row) != updates.rank() ||
+      pick(updates.sizes(), dims.window_dims) != Dims(row) || each <= kMaxShortAccumulation ||
+      rows > kMaxRowsPerUpdate * each || tables * std::max(rows, each) > INT32_MAX)
+    return {};
+  const Value own = rw.reshape(row_numbers(rw, x, {first, {1, rows, columns}, tables * each}), Dims{tables, each});
+  const Value fits = rw.compare(Direction::kLt, rw.convert(own, ElementType::kU32),
+                                rw.splat(Scalar::from_int(ElementType::kU32, rows), own.sizes()));
+  const Value starts = rw.binary(Op::kMultiply, rw.iota(own.shape(), 0), rw.splat_like(own, static_cast<double>(rows)));
+  const Value places = rw.select(fits, rw.binary(Op::kAdd, starts, own), rw.splat_like(own, -1));
+  const Values sums = rw.scatter(
+      Values{rw.reshape(x.operand(0), Dims{1, tables * rows, columns})}, rw.reshape(places, Dims{tables * each}),
+      Values{rw.reshape(updates, Dims{1, tables * each, columns})}, kernel_dims(), x->bodies[0]);
+  return {rw.reshape(sums[0], x.sizes())};
+}
+
 // The dimension along which `x` counts from zero, if it does.
 std::optional<int64_t> counted_dimension(Value x, int depth = hlo::kSearchDepth) {
   if (x.is(Op::kIota)) return x->dimension();
@@ -154,6 +183,7 @@ Values scatter_as_select(hlo::Rewriter& rw, Value x) {
 constexpr hlo::Rule kRules[] = {
     {"index-by-row", {Op::kGather, Op::kScatter}, hlo::Numerics::kExact, index_by_row},
     {"scatter-as-select", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_select},
+    {"stack-summed-tables", {Op::kScatter}, hlo::Numerics::kExact, stack_summed_tables},
     {"scatter-as-row-sums", {Op::kScatter}, hlo::Numerics::kExact, scatter_as_row_sums},
 };
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cpu/codegen/scalar_loop.h"
 #include "cpu/lowering/grouped_dots.h"
+#include "cpu/lowering/loop_splats.h"
 #include "cpu/lowering/rules.h"
 #include "cpu/plan/fusion.h"
 #include "cpu/plan/masks.h"
@@ -60,6 +61,7 @@ class TaskMaker {
       : graph_(graph),
         fusions_(choose_fusions(graph, machine)),
         uses_(count_uses(graph)),
+        is_unread_(find_unread_splats(graph)),
         context_{graph, in_memory_, uses_, machine, exact},
         first_result_(graph.size()) {}
 
@@ -159,6 +161,7 @@ class TaskMaker {
     const Value x = task.node;
     if (x.is(Op::kReduce)) CANTER_TRY(describe_reduction(task));
     if (!task.starts_as.empty()) return add_update(task);
+    if (is_unread_[x.id()] && task.outputs.size() == 1) return add_nest(task, placeholder_nest(context_, x));
     if (is_padded_copy(x)) {
       CANTER_ASSIGN(std::vector<BoundNest> nests, padding_nests(context_, x));
       for (BoundNest& nest : nests) CANTER_TRY(add_nest(task, std::move(nest)));
@@ -217,6 +220,7 @@ class TaskMaker {
   const Fusions fusions_;
   std::vector<bool> in_memory_;
   const std::vector<uint32_t> uses_;
+  const std::vector<bool> is_unread_;  // By node.
   const NestContext context_;
   std::vector<uint32_t> first_result_;  // By node, in `results_`.
   std::vector<Location> results_;
