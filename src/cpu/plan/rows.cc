@@ -38,6 +38,15 @@ bool is_dense_by_depth(const MatmulShape& shape, const Strided& view, int64_t Ma
   return view.offset == 0 && view.encoding == Encoding::kDense && stride == view.base.shape().count();
 }
 
+// Whether loop `i` goes along the elements that the reducing loops after it jump across, as in a sum of columns.
+bool reduces_columns(const Nest& nest, int i) {
+  if (i + 1 == nest.loops.size() || !nest.loops[i + 1].reduces()) return false;
+  return std::ranges::any_of(nest.accesses, [&](const Nest::Access& access) {
+    const int64_t along = std::abs(access.offset.scale_of(nest.loops[i].index));
+    return along > 0 && along < std::abs(access.offset.scale_of(nest.loops.back().index));
+  });
+}
+
 }  // namespace
 
 int64_t count_rows(const MatmulShape& shape) {
@@ -61,7 +70,8 @@ Dims row_choices(const Task& task, const Machine& machine) {
     rows *= nest.loops[i].extent;
     // Lanes cannot run across several row loops, so some other loop must be left for them.
     const bool leaves_lanes =
-        i == 0 || i + 1 < nest.loops.size() || task.node.shape().bytes() < machine.planned_cache_bytes() / 2;
+        i == 0 || (i + 1 < nest.loops.size() ? !reduces_columns(nest, i)
+                                             : task.node.shape().bytes() < machine.planned_cache_bytes() / 2);
     const auto is_by_row = [&](int64_t output) { return stays_in_row(nest, output, i + 1); };
     if (rows >= kMinRows && leaves_lanes && std::ranges::all_of(iota_dims(task.outputs.size()), is_by_row))
       choices.push_back(rows);
