@@ -27,6 +27,7 @@ import numpy as np
 from jax import lax
 
 import peer
+from sweep_idioms import all_idioms
 from sweep_ops import INEXACT, Arrays, Op, all_ops
 
 # The side of an op's main operand. Those of f32 take 0.6 KB, 160 KB and 4 MB.
@@ -100,7 +101,7 @@ def gradient_of(f: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def all_cells() -> Iterator[Cell]:
-    for op in all_ops():
+    for op in itertools.chain(all_ops(), all_idioms()):
         for cell in itertools.starmap(
             Cell, itertools.product([op], op.types, SIDES, SETTINGS)
         ):
@@ -151,12 +152,15 @@ def is_right(cell: Cell, result: Any, expected: Any) -> bool:
     has_16_bits = "f16" in str(cell)
     if agree(result, expected, has_16_bits):
         return True
-    if "f16" not in cell.type:
-        return False
-    # XLA adds some long sums in 16 bits, where they stall. Its result in f32 then decides.
+    # XLA adds some long sums in 16 bits, where they stall, and jaxlib 0.12.2 miscompiles the
+    # gradient of a normalization along a leading axis. So it is asked again, op by op.
     f, args = cell.program()
-    wide = tuple(x.astype(np.float32) if is_inexact(x) else x for x in args)
-    return agree(result, compiled(peer.xla_device(), f, wide)(), has_16_bits)
+    wide = (
+        x.astype(np.float32) if "f16" in cell.type and is_inexact(x) else x
+        for x in args
+    )
+    with jax.default_device(peer.xla_device()):
+        return agree(result, f(*map(jnp.asarray, wide)), has_16_bits)
 
 
 def measure(cell: Cell) -> Timing | None:
