@@ -1,6 +1,7 @@
 #include "cpu/codegen/nests.h"
 
 #include "cpu/codegen/accumulation.h"
+#include "cpu/codegen/schedule.h"
 #include "hlo/builder.h"
 #include "hlo/match.h"
 
@@ -250,7 +251,10 @@ Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<cons
   CANTER_ASSIGN(BoundNest rolled, build(0));
   const int written_out = dimensions_to_write_out(rolled.nest, x, context.machine);
   if (written_out == 0) return rolled;
-  return build(written_out);
+  CANTER_ASSIGN(BoundNest unrolled, build(written_out));
+  // Where the rows do not follow each other in memory, a row in each lane takes more permutes than it saves.
+  const auto cost_of = [&](Nest nest) { return schedule(nest, context.machine, {}).partition.cost; };
+  return cost_of(rolled.nest) < cost_of(unrolled.nest) ? rolled : unrolled;
 }
 
 Result<BoundNest> predicate_nest(const NestContext& context, Value x, bool wanted) {

@@ -459,11 +459,32 @@ class Vectorizer {
     return b_.permute(merged, table([&](int lane) { return lane * address.stride % s_.lanes; }));
   }
 
+  // Takes every other element of pairs of vectors, again and again. The reads of a row's other elements then share its
+  // loads and most of its permutes. Gives nothing unless the stride is a power of two, and whole rows lie in the
+  // buffer.
+  Value read_by_halving(Id id, const Address& address, int copy) {
+    const Nest::Access& access = access_of(id);
+    const int64_t stride = address.stride;
+    if (stride < 4 || !std::has_single_bit<uint64_t>(stride) || inst(id).in[2] != kNoId) return {};
+    const int64_t place = access.offset.constant & (stride - 1);
+    const Interval range = range_of(access.offset, nest_.ranges);
+    if (range.low < place || range.high - place + stride > access.size) return {};
+    SmallVector<Value, 8> vectors;
+    for (int64_t i = 0; i < stride; ++i)
+      vectors.push_back(b_.emit(address.moved(Op::kLoad, (copy * stride + i) * s_.lanes - place, {})));
+    for (int64_t count = stride / 2, bits = place; count > 0; count /= 2, bits /= 2) {
+      const Table picks = table([&](int lane) { return 2 * lane + bits % 2; });
+      for (int64_t i = 0; i < count; ++i) vectors[i] = b_.permute(vectors[2 * i], vectors[2 * i + 1], picks);
+    }
+    return vectors[0];
+  }
+
   // Covers the elements of the first `lanes` lanes with whole vectors, the last of which overlaps so as not to read
   // past them. If the read has a guard, those may lie outside the buffer, and each vector is masked to it.
   Value read_and_permute(Id id, const Address& address, int copy, int lanes) {
     if (address.stride % 2 == 1 && address.size >= 4 && inst(id).in[2] == kNoId)
       return read_at_odd_stride(address, copy, lanes);
+    if (const Value halved = lanes == s_.lanes ? read_by_halving(id, address, copy) : Value{}) return halved;
     const int64_t reach = std::abs(address.stride) * (lanes - 1);
     const int64_t lowest = address.stride < 0 ? -reach : 0;
     Value result, first_vector;
