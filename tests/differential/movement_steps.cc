@@ -94,6 +94,10 @@ Vars concatenate(Generator& g, const Var& x) {
     parts.insert(g.one_in(2) ? parts.begin() : parts.end(), part);
   }
   const Var whole = g.move("concatenate", parts, parts.size(), sizes, fmt::format("dimension = {} : i64", d));
+  if (g.one_in(6)) {
+    sizes[d] += parts[0].dims()[d];
+    return {g.move("concatenate", {whole, parts[0]}, 2, sizes, fmt::format("dimension = {} : i64", d))};
+  }
   if (!g.one_in(4)) return {whole};
   // The first part again, which needs no concatenation.
   return {whole, g.move("slice", {whole}, 1, parts[0].dims(),

@@ -47,7 +47,12 @@ int64_t reduced_count(Value reduce) { return product(pick(reduce.operand(0).size
 
 // Whether a part of a concatenation is a masked load or a constant. A fused concatenation evaluates every part for
 // every element. So a slice of a computed array is stored first, not recomputed.
-bool is_plain_load(Value part) { return part.is(Op::kSlice) || part.is(Op::kParameter) || hlo::splat_value(part); }
+bool is_plain_load(Value part) {
+  // Padding by reflection reverses a slice, and padding with the edge repeats one.
+  if (part.is(Op::kBroadcast) && part.operand(0).is(Op::kReshape)) part = part.operand(0).operand(0);
+  if (part.is(Op::kReverse)) part = part.operand(0);
+  return part.is(Op::kSlice) || part.is(Op::kParameter) || hlo::splat_value(part);
+}
 
 bool is_fusible(Value x) {
   switch (x->op) {

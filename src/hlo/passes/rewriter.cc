@@ -71,7 +71,7 @@ class Driver final : public Rewriter {
     return {};
   }
 
-  bool has_one_use(Value x) const override { return x.id() < originals_ && uses_[x.id()] == 1; }
+  bool has_uses(Value x, uint32_t count) const override { return x.id() < originals_ && uses_[x.id()] == count; }
   bool uses_element(Value tuple, int64_t i) const override {
     const auto found = used_elements_.find(tuple.id());
     return found == used_elements_.end() || found->second.contains(i);

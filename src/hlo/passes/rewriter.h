@@ -16,7 +16,8 @@ class Rewriter : public Builder {
   using Builder::Builder;
 
   // May wrongly say no, which costs a rewrite but never a result.
-  virtual bool has_one_use(Value x) const = 0;
+  virtual bool has_uses(Value x, uint32_t count) const = 0;
+  bool has_one_use(Value x) const { return has_uses(x, 1); }
   // Whether anything may use element `i` of a tuple.
   virtual bool uses_element(Value tuple, int64_t i) const = 0;
   // How many rewrites in a row led to the node at hand. A rule that could follow a chain of any length stops by this.

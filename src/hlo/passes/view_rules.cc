@@ -52,15 +52,53 @@ Values transpose_of_pattern(Rewriter& rw, Value x) {
   return {rw.broadcast(inner.operand(0), x.sizes(), pick(moved_to, inner->dimensions()))};
 }
 
+// The elementwise ops of a formula that reads only transposes and broadcasts.
+class TransposedFormula {
+ public:
+  // Whether `root` is such a formula, with a transpose in it, and nothing outside it needs any of its steps.
+  bool find(const Rewriter& rw, Value root) {
+    return family(root->op) == Family::kElementwise && add(root) && has_transpose_ &&
+           std::ranges::all_of(steps_, [&](const Step& step) { return rw.has_uses(step.value, step.uses); });
+  }
+
+  Value transposed(Rewriter& rw, Value x, const Dims& order) {
+    Step* const step = std::ranges::find(steps_, x, &Step::value);
+    if (step == steps_.end()) return rw.transpose(x, order);
+    if (!step->transposed) {
+      Values operands = x.operands();
+      for (Value& operand : operands) operand = transposed(rw, operand, order);
+      step->transposed = rw.elementwise_like(*x, operands);
+    }
+    return step->transposed;
+  }
+
+ private:
+  static constexpr size_t kMaxSteps = kSearchBudget / 4;
+
+  struct Step {
+    Value value;
+    uint32_t uses = 1;
+    Value transposed;
+  };
+
+  bool add(Value x) {
+    has_transpose_ |= x.is(Op::kTranspose);
+    if (x.is(Op::kTranspose) || x.is(Op::kBroadcast)) return true;
+    if (Step* const known = std::ranges::find(steps_, x, &Step::value); known != steps_.end())
+      return ++known->uses, true;
+    if (family(x->op) != Family::kElementwise || steps_.size() == kMaxSteps) return false;
+    steps_.push_back({x});
+    return std::ranges::all_of(x.operands(), [&](Value operand) { return add(operand); });
+  }
+
+  SmallVector<Step, kMaxSteps> steps_;
+  bool has_transpose_ = false;
+};
+
 // transpose(f(transpose(x), broadcasts)) -> f of each operand transposed, so that the two transposes merge.
 Values transpose_through_elementwise(Rewriter& rw, Value x) {
-  const Value inner = x.operand(0);
-  if (family(inner->op) != Family::kElementwise || !rw.has_one_use(inner)) return {};
-  Values operands = inner.operands();
-  const auto count = [&](Op op) { return std::ranges::count_if(operands, [&](Value v) { return v.is(op); }); };
-  if (count(Op::kTranspose) == 0 || count(Op::kTranspose) + count(Op::kBroadcast) != operands.size()) return {};
-  for (Value& operand : operands) operand = rw.transpose(operand, x->dimensions());
-  return {rw.elementwise_like(*inner, operands)};
+  TransposedFormula formula;
+  return formula.find(rw, x.operand(0)) ? Values{formula.transposed(rw, x.operand(0), x->dimensions())} : Values{};
 }
 
 // Arrays that are stacked and then have the new dimension moved can be stacked there at once.
@@ -137,6 +175,25 @@ Values slice_of_concatenation(Rewriter& rw, Value x) {
   return {};
 }
 
+// A part that is itself a concatenation would be copied twice, as in padding by reflection.
+Values merge_concatenations(Rewriter& rw, Value x) {
+  constexpr size_t kMaxParts = 8;  // So that a long chain does not take quadratic time.
+  const auto is_nested = [&](Value part) { return part.is(Op::kConcatenate) && part->dimension() == x->dimension(); };
+  if (x->operands.size() > kMaxParts || std::ranges::none_of(x.operands(), is_nested)) return {};
+  Values parts;
+  for (const Value part : x.operands()) {
+    if (is_nested(part) && part->operands.size() > kMaxParts) return {};
+    parts.append(is_nested(part) ? part.operands() : Values{part});
+  }
+  // If the inner one stays for other users, a part that it computes would be needed in two places.
+  const auto is_stored = [](Value part) { return part.is(Op::kParameter) || family(part->op) == Family::kView; };
+  const auto is_free = [&](Value part) {
+    return !is_nested(part) || rw.has_one_use(part) || std::ranges::all_of(part.operands(), is_stored);
+  };
+  if (parts.size() > kMaxParts || !std::ranges::all_of(x.operands(), is_free)) return {};
+  return {rw.concatenate(parts, x->dimension())};
+}
+
 // A dynamic slice at constant indices is a slice.
 Values fix_dynamic_slice(Rewriter& rw, Value x) {
   SliceBounds bounds{.strides = Dims(x.rank(), 1)};
@@ -167,6 +224,7 @@ constexpr Rule kRules[] = {
     {"reshape-of-broadcast", {kReshape}, kExact, reshape_of_broadcast},
     {"merge-slices", {kSlice}, kExact, merge_slices},
     {"slice-of-concatenation", {kSlice}, kExact, slice_of_concatenation},
+    {"merge-concatenations", {kConcatenate}, kExact, merge_concatenations},
     {"fix-dynamic-slice", {kDynamicSlice}, kExact, fix_dynamic_slice},
 };
 
