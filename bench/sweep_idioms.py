@@ -3,6 +3,7 @@
 An op that is fast alone can still be slow beside the op that it is fused or tiled with.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -106,6 +107,8 @@ ANY_NUMBERS: dict[str, Idiom] = {
     "smooth_edge": partial(smooth, "edge"),
     "smooth_reflect": partial(smooth, "reflect"),
     "smooth_wrap": partial(smooth, "wrap"),
+    "ragged_ratio": lambda x, d: part(x, d, 0, -3) / x.mean(d, keepdims=True),
+    "padded_ratio": lambda x, d: padded(x / (x + 1), d, "constant") + 1,
     "mirror": lambda x, d: x * jnp.flip(x, d),
     "rotate_pairs": rotate_pairs,
     "rotate_halves": rotate_halves,
@@ -162,15 +165,17 @@ def points(a: Arrays) -> tuple[np.ndarray, ...]:
     return (a(rows, rows, 4),)
 
 
+# In bf16, the gradient of a normalization is a difference of rounded terms, and that of a
+# median goes to any of the elements that tie.
+UNSTABLE_IN_BF16 = ("standardize", "group_norm", "median")
+
+
 def all_idioms() -> Iterator[Op]:
-    reals = ("bf16", "f32", "f64")
-    for idioms, types in ((ANY_NUMBERS, (*reals, "c64")), (REAL_NUMBERS, reals)):
-        for name, idiom in idioms.items():
-            for operands in (cube, points):
-                for axis in range(3):
-                    yield Op(
-                        f"{operands.__name__}_{name}_axis{axis}",
-                        partial(lambda f, d, x: f(x, d), idiom, axis),
-                        types,
-                        operands,
-                    )
+    for (name, idiom), operands, axis in itertools.product(
+        (ANY_NUMBERS | REAL_NUMBERS).items(), (cube, points), range(3)
+    ):
+        label = f"{operands.__name__}_{name}_axis{axis}"
+        function = partial(lambda f, d, x: f(x, d), idiom, axis)
+        wide = ("f32", "f64", "c64") if name in ANY_NUMBERS else ("f32", "f64")
+        yield Op(label, function, wide, operands)
+        yield Op(label, function, ("bf16",), operands, name not in UNSTABLE_IN_BF16)

@@ -303,3 +303,39 @@ def test_the_small_kernels_of_a_loop_are_one_function(tmp_path, size, counted, p
     (kernels,) = tmp_path.glob("*-kernels.vir")
     assert ": a chain" in kernels.read_text()
     assert ("stop if false" in kernels.read_text()) == (not counted and not product)
+
+
+def kernels(folder):
+    """The vector IR of each kernel of the last `schedule`."""
+    (listing,) = folder.glob("*-kernels.vir")
+    return listing.read_text().split("\n\n")
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_arrays_that_a_scan_stacks_are_neither_zeroed_nor_copied(tmp_path, reverse):
+    def stacks(xs):
+        def step(state, x):
+            return (state := jnp.tanh(state + x)), (state, 2 * state)
+
+        return lax.scan(step, xs[0], xs, reverse=reverse)[1]
+
+    steps = schedule(tmp_path, stacks, noise(50, 300))
+    assert "copy 60000 bytes" not in steps
+    fills = {int(step.split()[-1]) for step in steps if step.startswith("broadcast")}
+    assert fills
+    assert not any("loop" in kernels(tmp_path)[number] for number in fills)
+
+
+def test_pooling_over_a_middle_axis_loads_whole_vectors(tmp_path):
+    schedule(tmp_path, lambda x: jnp.tanh(x.mean(1)), noise(8, 128, 768))
+    assert not any("gather" in kernel for kernel in kernels(tmp_path))
+
+
+@pytest.mark.parametrize("step", [1, 2, 4, -1, -2])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_strided_reads_under_wide_padding(tmp_path, step, dtype):
+    def padded(x):
+        inside = x[:, ::step] / (x[:1, ::step] + 9)
+        return jnp.pad(inside, ((40, 70), (3, 300))) + 1
+
+    schedule(tmp_path, padded, noise(5, 264).view(dtype))

@@ -9,6 +9,7 @@ Element Elements::call_library(vir::Call call, ElementType result, std::span<con
   call.result = result;
   call.is_vector = call.is_vector && vir::has_vector_function(call.op) &&
                    (call.operand == ElementType::kF32 || call.operand == ElementType::kF64);
+  if (needed) needed = b_.both(needed, wanted);
   SmallVector<vir::Value, 4> slots;
   for (const Element& operand : operands) {
     slots.push_back(to_memory(real_type(operand.type), operand.value));

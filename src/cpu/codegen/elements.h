@@ -31,6 +31,9 @@ class Elements {
  public:
   explicit Elements(vir::Builder& builder) : b_(builder) {}
 
+  // If it is given, only the lanes where this mask is on need the right result for a rare argument.
+  vir::Value wanted;
+
   Element constant(Scalar value);
   // Between an element, or one part of a complex one, and the lanes that a load gives or a store takes.
   vir::Value from_memory(ElementType type, vir::Value loaded);

@@ -235,7 +235,12 @@ Element NestBuilder::elementwise(Value x, const Place& at) {
   }
   SmallVector<Element, 3> operands;
   for (size_t i = 0; i < x->operands.size(); ++i) operands.push_back(get(x.operand(i), at));
-  return x.is(Op::kMap) ? call(x->bodies[0], operands)[0] : elements.evaluate(*x, operands);
+  if (x.is(Op::kMap)) return call(x->bodies[0], operands)[0];
+  // Padding reads as zeros, which are a rare argument for a division.
+  elements.wanted = at.guard;
+  const Element result = elements.evaluate(*x, operands);
+  elements.wanted = {};
+  return result;
 }
 
 std::vector<Element> NestBuilder::call(const hlo::Graph& body, std::span<const Element> arguments) {

@@ -16,9 +16,9 @@ using Place = NestBuilder::Place;
 // Up to this many elements are reduced in order, as the spec's interpreter does; lanes would gain nothing.
 constexpr int64_t kMaxOrderedReduction = 16;
 
-// A row or a reduction of up to so many elements has code for each, unless one takes more than so many instructions.
+// A row or a reduction of up to so many elements has code for each, unless all take more than so many instructions.
 constexpr int64_t kMaxWrittenOut = 4;
-constexpr size_t kMaxWrittenOutInsts = 500;
+constexpr size_t kMaxWrittenOutInsts = 2000;
 
 Index reducing_loops(NestBuilder& b, DimsView sizes) {
   if (product(sizes) == 1) b.add_loop(Kind::kReduce, 1);
@@ -175,18 +175,34 @@ void fill_convolution(NestBuilder& b, Value x) {
   write_all(b, x, b.place(x.sizes(), out), accumulation.finish(b, running.totals()));
 }
 
-// The last `written_out` dimensions get no loops: the body has a copy for each of their elements.
-void fill_elements(NestBuilder& b, Value x, int written_out) {
-  const Index row = b.loops(Kind::kParallel, DimsView(x.sizes()).first(x.rank() - written_out));
-  std::vector<std::tuple<Place, Element, std::vector<Element>>> writes;
-  Dims within(written_out);
+// Adds loops over the rows of an array, which have `row_length` elements, and gives an index for each of those. A row
+// may take several dimensions, and the inner part of one.
+std::vector<Index> loop_over_rows(NestBuilder& b, const Dims& sizes, int64_t row_length) {
+  Dims outer = sizes, inner(sizes.size(), 1);
+  for (size_t d = sizes.size(); row_length > 1; row_length /= inner[d]) {
+    --d;
+    inner[d] = std::min(sizes[d], row_length);
+    outer[d] /= inner[d];
+  }
+  const Index row = b.loops(Kind::kParallel, outer);
+  std::vector<Index> indices;
+  Dims within(sizes.size());
   do {
-    Index index = row;
-    index.insert(index.end(), within.begin(), within.end());
+    Index& index = indices.emplace_back(row);
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (inner[d] > 1) index[d] = index[d] * inner[d] + within[d];
+    }
+  } while (next_index(within, inner));
+  return indices;
+}
+
+void fill_elements(NestBuilder& b, Value x, int64_t row_length) {
+  std::vector<std::tuple<Place, Element, std::vector<Element>>> writes;
+  for (Index& index : loop_over_rows(b, x.sizes(), row_length)) {
     const Place at = b.place(x.sizes(), std::move(index));
     const Element value = b.compute(x, at);
     writes.emplace_back(at, value, b.get_extra_outputs(at));
-  } while (next_index(within, DimsView(x.sizes()).last(written_out)));
+  }
   for (const auto& [at, value, others] : writes) {
     b.write(0, x.shape(), at, value);
     b.write_extra_outputs(at, others);
@@ -195,27 +211,42 @@ void fill_elements(NestBuilder& b, Value x, int written_out) {
 
 // Rows of a few elements, such as points, cannot fill a vector unless they are all treated alike. If they are written
 // out, each lane takes a row, and whole vectors can be stored.
-int dimensions_to_write_out(const Nest& nest, Value x, const Machine& machine) {
-  if (nest.loops.size() < 2 || nest.loops.back().kind != Kind::kParallel ||
-      nest.body.insts.size() > kMaxWrittenOutInsts)
-    return 0;
+int64_t row_length_to_write_out(const Nest& nest, Value x, const Machine& machine) {
+  if (nest.loops.size() < 2 || nest.loops.back().kind != Kind::kParallel) return 1;
   size_t first = nest.loops.size() - 1;
   int64_t run = nest.loops[first].extent;
   while (first > 0 && can_merge(nest, first - 1)) run *= nest.loops[--first].extent;
-  if (run > kMaxWrittenOut || x.shape().count() < 2 * run * machine.lanes(sizeof(float))) return 0;
-  int count = 0;
-  int64_t elements = 1;
-  while (elements * x.sizes()[x.rank() - 1 - count] <= kMaxWrittenOut) elements *= x.sizes()[x.rank() - ++count];
-  return elements > 1 ? count : 0;
+  if (run > kMaxWrittenOut || x.shape().count() < 2 * run * machine.lanes(sizeof(float))) return 1;
+  // The stores are whole vectors only if the row takes in all the short loops.
+  const int64_t longest = std::min<int64_t>(kMaxInterleaved, kMaxWrittenOutInsts / nest.body.insts.size());
+  while (first > 1 && run * nest.loops[first - 1].extent <= longest) run *= nest.loops[--first].extent;
+  return run <= longest ? run : 1;
+}
+
+// For a nest that writes the elements of `x`. `build` takes the length of the rows to write out.
+Result<BoundNest> with_cheapest_rows(const NestContext& context, Value x,
+                                     const std::function<Result<BoundNest>(int64_t)>& build) {
+  CANTER_ASSIGN(BoundNest rolled, build(1));
+  const int64_t row_length = row_length_to_write_out(rolled.nest, x, context.machine);
+  if (row_length == 1) return rolled;
+  CANTER_ASSIGN(BoundNest unrolled, build(row_length));
+  // Where the rows do not follow each other in memory, a row in each lane takes more permutes than it saves.
+  const auto cost_of = [&](Nest nest) { return schedule(nest, context.machine, {}).partition.cost; };
+  return cost_of(rolled.nest) < cost_of(unrolled.nest) ? rolled : unrolled;
 }
 
 // Writes `part` into the output, whose shape is `whole`, from the index that `find_start` gives.
-void fill_region(NestBuilder& b, Value part, const Shape& whole, const std::function<Index()>& find_start) {
-  const Index within = b.loops(Kind::kParallel, part.sizes());
-  Index index = find_start();
-  for (int d = 0; d < part.rank(); ++d) index[d].plus(within[d], 1);
-  const Element value = b.get(part, b.place(part.sizes(), within));
-  b.write(0, whole, b.place(whole.dims, index), value);
+void fill_region(NestBuilder& b, Value part, const Shape& whole, const std::function<Index()>& find_start,
+                 int64_t row_length = 1) {
+  const std::vector<Index> row = loop_over_rows(b, part.sizes(), row_length);
+  const Index start = find_start();
+  std::vector<std::pair<Index, Element>> writes;
+  for (const Index& within : row) {
+    Index index = start;
+    for (int d = 0; d < part.rank(); ++d) index[d].plus(within[d], 1);
+    writes.emplace_back(std::move(index), b.get(part, b.place(part.sizes(), within)));
+  }
+  for (const auto& [index, value] : writes) b.write(0, whole, b.place(whole.dims, index), value);
 }
 
 }  // namespace
@@ -235,7 +266,7 @@ Result<BoundNest> build_nest(const NestContext& context, int outputs, const std:
 }
 
 Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<const hlo::NodeId> extra_outputs) {
-  const auto build = [&](int written_out) {
+  const auto build = [&](int64_t row_length) {
     return build_nest(context, x->results().size() + extra_outputs.size(), [&](NestBuilder& b) {
       b.extra_outputs = extra_outputs;
       if (x.is(Op::kConvolution)) return fill_convolution(b, x);
@@ -245,16 +276,10 @@ Result<BoundNest> value_nest(const NestContext& context, Value x, std::span<cons
       }
       const bool is_short = x.is(Op::kReduce) && extra_outputs.empty() && !x->is_tuple &&
                             x.operand(0).shape().count() <= kMaxWrittenOut * x.shape().count();
-      x.is(Op::kReduce) && !is_short ? fill_reduce(b, x) : fill_elements(b, x, written_out);
+      x.is(Op::kReduce) && !is_short ? fill_reduce(b, x) : fill_elements(b, x, row_length);
     });
   };
-  CANTER_ASSIGN(BoundNest rolled, build(0));
-  const int written_out = dimensions_to_write_out(rolled.nest, x, context.machine);
-  if (written_out == 0) return rolled;
-  CANTER_ASSIGN(BoundNest unrolled, build(written_out));
-  // Where the rows do not follow each other in memory, a row in each lane takes more permutes than it saves.
-  const auto cost_of = [&](Nest nest) { return schedule(nest, context.machine, {}).partition.cost; };
-  return cost_of(rolled.nest) < cost_of(unrolled.nest) ? rolled : unrolled;
+  return with_cheapest_rows(context, x, build);
 }
 
 Result<BoundNest> predicate_nest(const NestContext& context, Value x, bool wanted) {
@@ -330,11 +355,14 @@ Result<std::vector<BoundNest>> padding_nests(const NestContext& context, Value p
 
 Result<UpdateNests> update_nests(const NestContext& context, Value x) {
   if (x.is(Op::kScatter)) return scatter_nests(context, x);
-  const auto fill = [x](NestBuilder& b) {
-    fill_region(b, x.operand(1), x.shape(), [&] { return b.slice_start(x, 2, x.operand(1).sizes()); });
+  const Value update = x.operand(1);
+  const auto build = [&](int64_t row_length) {
+    return build_nest(context, 1, [&](NestBuilder& b) {
+      fill_region(b, update, x.shape(), [&] { return b.slice_start(x, 2, update.sizes()); }, row_length);
+    });
   };
   UpdateNests made;
-  CANTER_ASSIGN(made.nests.emplace_back(), build_nest(context, 1, fill));
+  CANTER_ASSIGN(made.nests.emplace_back(), with_cheapest_rows(context, update, build));
   return made;
 }
 

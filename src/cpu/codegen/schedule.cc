@@ -295,11 +295,10 @@ bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, 
 }
 
 SmallVector<Id, 8> interleaved_writes(const Nest& nest, const Schedule& s, Id id) {
-  constexpr int64_t kMaxStride = 8;  // More would not fit in the registers.
   const Inst& write = nest.body.insts[id];
   const Nest::Access& own = nest.accesses[write.imm];
   const int64_t stride = own.offset.scale_of(nest.loops[s.vector_loop].index), parts = write.in[1] == kNoId ? 1 : 2;
-  if (stride <= parts || stride > kMaxStride || stride % parts != 0) return {};
+  if (stride <= parts || stride > kMaxInterleaved || stride % parts != 0) return {};
   SmallVector<Id, 8> group(stride / parts, kNoId);
   const int64_t first = floor_div(own.offset.constant, stride) * stride;
   for (const Id other : s.writes) {

@@ -67,6 +67,9 @@ struct Schedule {
 // Short strides are read and written with whole vectors and permutes, which beats a gather or a scatter.
 bool is_done_by_permutes(const Nest::Access& access, int64_t stride, int lanes, const Machine& machine);
 
+// More vectors than this would not fit in the registers.
+inline constexpr int64_t kMaxInterleaved = 8;
+
 // The writes that together fill `stride` consecutive elements in each lane, in the order of those, if write `id` is one
 // of such. They are interleaved in registers.
 SmallVector<vir::Id, 8> interleaved_writes(const Nest& nest, const Schedule& s, vir::Id id);

@@ -48,10 +48,13 @@ int64_t reduced_count(Value reduce) { return product(pick(reduce.operand(0).size
 // Whether a part of a concatenation is a masked load or a constant. A fused concatenation evaluates every part for
 // every element. So a slice of a computed array is stored first, not recomputed.
 bool is_plain_load(Value part) {
-  // Padding by reflection reverses a slice, and padding with the edge repeats one.
-  if (part.is(Op::kBroadcast) && part.operand(0).is(Op::kReshape)) part = part.operand(0).operand(0);
-  if (part.is(Op::kReverse)) part = part.operand(0);
-  return part.is(Op::kSlice) || part.is(Op::kParameter) || hlo::splat_value(part);
+  if (part.is(Op::kSlice) || part.is(Op::kParameter) || hlo::splat_value(part)) return true;
+  // Only AVX-512 has masked loads of narrower elements.
+  if (byte_width(part.type()) < 4 || part->operands.empty()) return false;
+  // Padding by reflection reverses a slice, padding with the edge repeats one, and `scan` reshapes a dynamic one.
+  const Value inner = part.operand(0);
+  return (part.is(Op::kReverse) && inner.is(Op::kSlice)) || (part.is(Op::kReshape) && inner.is(Op::kDynamicSlice)) ||
+         (part.is(Op::kBroadcast) && inner.is(Op::kReshape) && inner.operand(0).is(Op::kSlice));
 }
 
 bool is_fusible(Value x) {

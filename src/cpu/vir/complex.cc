@@ -34,9 +34,11 @@ class Formulas {
     };
     const Value norm = b_.fma(w.real, w.real, b_.mul(w.imag, w.imag));
     require(b_.less(f_(0), norm));
+    const Value back = enlarge(z);
     for (const Value part : {z.real, z.imag, w.real, w.imag}) require_moderate(part);
-    return {b_.div(sum_of_products(z.real, w.real, z.imag, w.imag), norm),
-            b_.div(sum_of_products(z.imag, w.real, negate(b_, z.real), w.imag), norm)};
+    const auto part = [&](Value sum) { return b_.mul(b_.div(sum, norm), back); };
+    const Value real = part(sum_of_products(z.real, w.real, z.imag, w.imag));
+    return {real, part(sum_of_products(z.imag, w.real, negate(b_, z.real), w.imag))};
   }
 
   Complex sqrt(Complex z) {
@@ -55,7 +57,12 @@ class Formulas {
     return {b_.select(left, smaller, larger), copy_sign(b_, b_.select(left, larger, smaller), negate(b_, z.imag))};
   }
 
-  Complex sign(Complex z) { return {b_.div(z.real, length(z)), b_.div(z.imag, length(z))}; }
+  Complex sign(Complex z) {
+    enlarge(z);
+    const Value is_zero = b_.equal(b_.add(abs(b_, z.real), abs(b_, z.imag)), f_(0));
+    const Value size = length({b_.select(is_zero, f_(1), z.real), z.imag});
+    return {b_.div(z.real, size), b_.div(z.imag, size)};
+  }
 
   Complex exp(ComplexPair z) {
     require(b_.less(z.real.high, f_(f_.by_type(88, 700))));
@@ -220,9 +227,18 @@ class Formulas {
     const Value size = abs(b_, x);
     require(b_.less(size, f_(limit)));
   }
+  double moderate_limit() const { return f_.by_type(0x1p48, 0x1p400); }
+  // Brings a tiny number, as in the tail of a wave packet, to a moderate size. Gives the factor that undoes this.
+  Value enlarge(Complex& z) {
+    const double factor = moderate_limit() * moderate_limit() / 4;
+    const Value is_tiny = b_.less(b_.add(abs(b_, z.real), abs(b_, z.imag)), f_(4 / moderate_limit()));
+    const Value up = b_.select(is_tiny, f_(factor), f_(1));
+    z = {b_.mul(z.real, up), b_.mul(z.imag, up)};
+    return b_.select(is_tiny, f_(1 / factor), f_(1));
+  }
   // Zero, or of a size whose products, and their rounding errors, are far from the ends of the range.
   void require_moderate(Value x) {
-    const double limit = f_.by_type(0x1p48, 0x1p400);
+    const double limit = moderate_limit();
     require_below(x, limit);
     const Value is_zero = b_.equal(x, f_(0)), size = abs(b_, x);
     require(b_.bit_or(is_zero, b_.less(f_(1 / limit), size)));

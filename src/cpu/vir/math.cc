@@ -250,7 +250,8 @@ Pair precise_log(Builder& b, Pair x) {
   return add(b, whole, exact_sum(b, b.add(s, s), tail));
 }
 
-// The quotient may have been rounded up to a whole number, and then the rest is negative.
+// The quotient may have been rounded up to a whole number, and then the rest is negative. A rest that is smaller than
+// the divisor is exact, however large the quotient is, since it is a multiple of the divisor's last place.
 Mostly<Value> remainder(Builder& b, Value x, Value y) {
   const Floats f(b, x.type);
   const Value dividend = abs(b, x), divisor = abs(b, y);
@@ -258,8 +259,10 @@ Mostly<Value> remainder(Builder& b, Value x, Value y) {
   const Value rest = b.fma(quotient, divisor, dividend, Signs::kNegateProduct);
   const Value is_negative = b.less(rest, f(0));
   const Value size = b.select(is_negative, b.add(rest, divisor), rest);
-  const Value is_whole = b.less(quotient, f(1 / f.epsilon()));
-  return {b.bit_or(size, b.bit_and(x, b.sign_bit(x.type))), b.bit_and(is_whole, b.less(rest, divisor))};
+  // With a NaN, an infinite dividend or a divisor of zero, the rest is rightly NaN.
+  const Value is_undefined = b.bit_and(b.differ(rest, rest), b.differ(divisor, f(INFINITY)));
+  const Value is_exact = b.less(abs(b, rest), divisor);
+  return {b.bit_or(size, b.bit_and(x, b.sign_bit(x.type))), b.bit_or(is_exact, is_undefined)};
 }
 
 }  // namespace canter::cpu::vir
