@@ -196,6 +196,9 @@ Element Elements::apply(Op op, Element x, Element y) {
     if (bit_width(x.type) >= 64) result = apply_to_complex(op, x, y);
   } else if (op == Op::kComplex) {
     result = {type, x.value, y.value};
+  } else if (op == Op::kRemainder && info(x.type).specials == Specials::kFiniteOnly) {
+    // The sign of a NaN would show in the zero that stands for it, and the formula's is not the library's.
+    return call_arithmetic(op, type, x, y);
   } else if (is_common_float(x.type)) {
     const Value first = widen(x);
     const Value wide = apply_to_floats(op, first, y.value ? widen(y) : Value{});
