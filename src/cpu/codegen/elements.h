@@ -69,7 +69,7 @@ class Elements {
   vir::Value integer_remainder(ElementType type, vir::Value x, vir::Value y);
   vir::Value divide_scalars(ElementType type, vir::Value x, vir::Value y, int64_t flags);
   vir::Value divide_by_constant(vir::Value x, uint64_t divisor, int bits);
-  vir::Value divide_u64(vir::Value x, vir::Value y);
+  vir::Value divide_u64(vir::Value x, vir::Value y, bool are_magnitudes);
   vir::Value truncate_to_u64(vir::Value x);
   vir::Value integer_power(ElementType type, vir::Value x, vir::Value y);
   vir::Value count_ones(vir::Value x, int width);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cpu/codegen/elements.h"
+#include "cpu/vir/math.h"
 #include "cpu/vir/scalars.h"
 
 namespace canter::cpu {
@@ -29,12 +30,20 @@ Value Elements::divide_by_constant(Value x, uint64_t divisor, int bits) {
 }
 
 // A reciprocal that is a little too small gives the first 48 bits of the quotient, and then the rest, less at most 1.
-Value Elements::divide_u64(Value x, Value y) {
-  const Value inverse = b_.div(b_.number(Type::kF64, 1 - 0x1p-50), integer_to_float({kU64, y}, Type::kF64));
-  const auto estimate = [&](Value dividend) { return b_.mul(integer_to_float({kU64, dividend}, Type::kF64), inverse); };
-  const Value first = truncate_to_u64(estimate(x));
+// With `are_magnitudes`, neither is above 2^63, and so the machine's signed conversions may do.
+Value Elements::divide_u64(Value x, Value y, bool are_magnitudes) {
+  const bool is_native = are_magnitudes && b_.machine().has(kInt64Vectors);
+  const auto to_float = [&](Value v) {
+    return is_native ? vir::abs(b_, b_.convert(v, Type::kF64)) : integer_to_float({kU64, v}, Type::kF64);
+  };
+  const Value inverse = b_.div(b_.number(Type::kF64, 1 - 0x1p-50), to_float(y));
+  const auto estimate = [&](Value dividend) {
+    const Value ratio = b_.mul(to_float(dividend), inverse);
+    return is_native ? b_.convert(ratio, Type::kI64) : truncate_to_u64(ratio);
+  };
+  const Value first = estimate(x);
   const Value rest = b_.sub(x, b_.mul(first, y));
-  const Value second = truncate_to_u64(estimate(rest));
+  const Value second = estimate(rest);
   const Value last = ordered(kU64, b_.sub(rest, b_.mul(second, y)));
   const Value sum = b_.add(first, second);
   const Value is_whole = b_.less(last, ordered(kU64, y));
@@ -79,7 +88,7 @@ Value Elements::divide_integers(ElementType type, Value x, Value y) {
   } else if (x.type == Type::kI64) {
     const Value x_signs = signs_of(x), y_signs = signs_of(y);
     const Value dividend = flipped(x, x_signs), divisor = flipped(y, y_signs);
-    quotient = divide_u64(dividend, divisor);
+    quotient = divide_u64(dividend, divisor, is_signed(type));
     quotient = flipped(quotient, b_.bit_xor(x_signs, y_signs));
   } else {
     // A float with a few more bits than the integers divides them closely enough to truncate.
