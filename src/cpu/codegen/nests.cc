@@ -232,7 +232,7 @@ Result<BoundNest> with_cheapest_rows(const NestContext& context, Value x,
   CANTER_ASSIGN(BoundNest unrolled, build(row_length));
   // Where the rows do not follow each other in memory, a row in each lane takes more permutes than it saves.
   const auto cost_of = [&](Nest nest) { return schedule(nest, context.machine, {}).partition.cost; };
-  return cost_of(rolled.nest) < cost_of(unrolled.nest) ? rolled : unrolled;
+  return std::move(cost_of(rolled.nest) < cost_of(unrolled.nest) ? rolled : unrolled);
 }
 
 // Writes `part` into the output, whose shape is `whole`, from the index that `find_start` gives.

@@ -349,7 +349,7 @@ class Vectorizer {
       if (input != kNoId) input = at(input, copy).id;
     }
     // The lanes beyond a row hold zeros, which are a rare argument for a division.
-    if (made.is_rare_call() && varies(id)) made.in[4] = b_.both({made.in[4], Type::kMask}, tail(copy)).id;
+    if (made.is_rare_call() && varies(id)) made.in.back() = b_.both({made.in.back(), Type::kMask}, tail(copy)).id;
     return b_.emit(made);
   }
 

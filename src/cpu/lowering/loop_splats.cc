@@ -66,14 +66,12 @@ void separate_loop_splats(Graph& graph) {
   if (graph.size() != size) graph.sweep();
 }
 
-std::vector<bool> find_unread_splats(const Graph& graph) {
+std::vector<bool> find_unread_splats(const Graph& graph, const std::vector<uint32_t>& uses) {
   std::vector<bool> is_unread(graph.size());
-  std::vector<uint32_t> uses;
   for (const NodeId id : graph.ids()) {
     const Value loop = graph.value(id);
     const int64_t steps = loop.is(Op::kWhile) ? trip_count(loop).value_or(0) : 0;
     if (steps == 0) continue;
-    if (uses.empty()) uses = count_uses(graph);
     const Graph &test = loop->bodies[0], &step = loop->bodies[1];
     const std::vector<uint32_t> in_test = count_uses(test), in_step = count_uses(step);
     for (size_t i = 0; i < step.roots.size(); ++i) {

@@ -12,6 +12,7 @@ namespace canter::cpu {
 void separate_loop_splats(hlo::Graph& graph);
 
 // By node: whether it is a splat that nothing reads, because its one user is a loop that overwrites it row by row.
-std::vector<bool> find_unread_splats(const hlo::Graph& graph);
+// `uses` is what count_uses gives for the graph.
+std::vector<bool> find_unread_splats(const hlo::Graph& graph, const std::vector<uint32_t>& uses);
 
 }  // namespace canter::cpu

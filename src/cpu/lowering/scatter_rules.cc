@@ -21,9 +21,13 @@ struct Tables {
   int64_t updates;  // For each.
 };
 
+// Whether a scatter adds into one array, with no bound on how many updates meet.
+bool is_unbounded_sum(Value x) {
+  return !x->is_tuple && hlo::commutative_op(x->bodies[0]) == Op::kAdd && !x->as<hlo::Scatter>().most_collisions;
+}
+
 std::optional<Tables> summed_tables(Value x) {
-  if (x->is_tuple || hlo::commutative_op(x->bodies[0]) != Op::kAdd || x->as<hlo::Scatter>().most_collisions)
-    return std::nullopt;
+  if (!is_unbounded_sum(x)) return std::nullopt;
   const IndexingDims& dims = x->indexing();
   if (dims.index_map.empty() || !dims.operand_batching_dims.empty()) return std::nullopt;
 
@@ -94,13 +98,13 @@ Values scatter_as_row_sums(hlo::Rewriter& rw, Value x) {
 // Under `vmap`, each table has indices of its own. The tables are then one, with each member's rows in turn.
 Values stack_summed_tables(hlo::Rewriter& rw, Value x) {
   constexpr int64_t kMinColumns = 8;  // Threads share shorter rows better by their tables.
-  if (x->is_tuple || !has_kernel(x) || hlo::commutative_op(x->bodies[0]) != Op::kAdd) return {};
+  if (!is_unbounded_sum(x) || !has_kernel(x)) return {};
   const IndexingDims& dims = x->indexing();
   const Value updates = x.operand(2);
   const auto first = static_cast<int64_t>(dims.operand_batching_dims.size());
   const Dims leading = iota_dims(first);
   if (first == 0 || dims.operand_batching_dims != leading || dims.indices_batching_dims != leading ||
-      dims.index_map != Dims{first} || dims.collapsed_dims != dims.index_map || x->as<hlo::Scatter>().most_collisions)
+      dims.index_map != Dims{first} || dims.collapsed_dims != dims.index_map)
     return {};
   const DimsView row = DimsView(x.sizes()).subspan(first + 1);
   const int64_t tables = product(pick(x.sizes(), leading)), rows = x.sizes()[first], columns = product(row);

@@ -61,7 +61,7 @@ class TaskMaker {
       : graph_(graph),
         fusions_(choose_fusions(graph, machine)),
         uses_(count_uses(graph)),
-        is_unread_(find_unread_splats(graph)),
+        is_unread_(find_unread_splats(graph, uses_)),
         context_{graph, in_memory_, uses_, machine, exact},
         first_result_(graph.size()) {}
 
