@@ -130,7 +130,7 @@ def least_times(calls: tuple[Call, Call], seconds: float) -> list[float]:
             return best
 
 
-def agree(ours: Any, theirs: Any, has_16_bits: bool) -> bool:
+def agree(ours: Any, theirs: Any, passes_16_bits: bool) -> bool:
     """Loosely, since the tests have the exact bounds, and XLA is not always the closer."""
     for a, b in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         if not is_inexact(b):
@@ -139,28 +139,25 @@ def agree(ours: Any, theirs: Any, has_16_bits: bool) -> bool:
             continue
         wide = np.complex128 if np.iscomplexobj(b) else np.float32
         x, y = (np.asarray(z).ravel()[:50_000].astype(wide) for z in (a, b))
-        bound = (0.1 if has_16_bits else 2e-3) * abs(y[np.isfinite(y)]).max(
-            initial=1e-30
-        )
+        is_narrow = passes_16_bits or b.dtype.itemsize == 2
+        bound = (0.1 if is_narrow else 2e-3) * abs(y[np.isfinite(y)]).max(initial=1e-30)
         if not np.isclose(x, y, rtol=0, atol=bound, equal_nan=True).all():
             return False
     return True
 
 
 def is_right(cell: Cell, result: Any, expected: Any) -> bool:
-    # Each side may keep more bits than a 16-bit intermediate has, whatever the result's type.
-    has_16_bits = "f16" in str(cell)
-    if agree(result, expected, has_16_bits):
+    # The gradient of a conversion to 16 bits is computed in those, though its type is wider.
+    passes_16_bits = cell.setting == "grad" and cell.op.name in ("to_f16", "to_bf16")
+    if agree(result, expected, passes_16_bits):
         return True
     # XLA adds some long sums in 16 bits, where they stall, and jaxlib 0.12.2 miscompiles the
     # gradient of a normalization along a leading axis. So it is asked again, op by op.
     f, args = cell.program()
-    wide = (
-        x.astype(np.float32) if "f16" in cell.type and is_inexact(x) else x
-        for x in args
-    )
+    is_narrow = "f16" in cell.type
+    wide = (x.astype(np.float32) if is_narrow and is_inexact(x) else x for x in args)
     with jax.default_device(peer.xla_device()):
-        return agree(result, f(*map(jnp.asarray, wide)), has_16_bits)
+        return agree(result, f(*map(jnp.asarray, wide)), passes_16_bits or is_narrow)
 
 
 def measure(cell: Cell) -> Timing | None:
@@ -180,7 +177,12 @@ def measure(cell: Cell) -> Timing | None:
     timing.canter, timing.xla = least_times((ours, xla), 0)
     if timing.is_slower_than(0.9):  # Noise must not decide a close race.
         timing.canter, timing.xla = least_times((ours, xla), 0.06)
-    if cell.op.is_comparable and not is_right(cell, result, expected):
+    is_unstable = cell.setting == "grad" and cell.type in cell.op.unstable_gradients
+    if (
+        cell.op.is_comparable
+        and not is_unstable
+        and not is_right(cell, result, expected)
+    ):
         timing.problem = "the values differ"
     return timing
 

@@ -176,6 +176,6 @@ def all_idioms() -> Iterator[Op]:
     ):
         label = f"{operands.__name__}_{name}_axis{axis}"
         function = partial(lambda f, d, x: f(x, d), idiom, axis)
-        wide = ("f32", "f64", "c64") if name in ANY_NUMBERS else ("f32", "f64")
-        yield Op(label, function, wide, operands)
-        yield Op(label, function, ("bf16",), operands, name not in UNSTABLE_IN_BF16)
+        types = ("bf16", "f32", "f64", *(["c64"] if name in ANY_NUMBERS else []))
+        unstable = ("bf16",) if name in UNSTABLE_IN_BF16 else ()
+        yield Op(label, function, types, operands, unstable_gradients=unstable)

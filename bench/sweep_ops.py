@@ -87,6 +87,8 @@ class Op:
     operands: Operands = one
     # Whether its rounding is the op's own, so that the two sides' values must be close.
     is_comparable: bool = True
+    # The types in which the two sides' gradients need not be close, though their values are.
+    unstable_gradients: tuple[str, ...] = ()
 
 
 def named(names: str, types: tuple[str, ...], operands: Operands = one) -> list[Op]:
